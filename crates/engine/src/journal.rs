@@ -95,6 +95,8 @@ impl Journal {
             // Write-ahead logging survives a killed process without a sync for each event, and lets views read along.
             let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON";
             self.connection.execute_batch(pragmas)?;
+            // Events are appended and read in order, and each page that Ralph holds makes starting a program slower.
+            self.connection.pragma_update(None, "cache_size", 16)?;
         }
         Ok(found)
     }

@@ -1,8 +1,13 @@
 //! What a check command rests on: the test files that it names, and the script entry or recipe that it runs.
 
 use super::{File, recipes};
+use crate::text::pattern;
 use ralph_agent::test_names::is_test;
-use std::path::{Component, Path, PathBuf};
+use regex::Regex;
+use std::{
+    path::{Component, Path, PathBuf},
+    sync::LazyLock,
+};
 
 const TOOLS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "make", "gmake", "just"];
 
@@ -65,8 +70,12 @@ pub(crate) fn named_files(command: &str, root: &Path) -> impl Iterator<Item = Pa
 
 /// If not, every part of `command` is a file whose path marks it as a test.
 pub(super) fn may_run_recipe(command: &str) -> bool {
-    let unquoted = command.replace(['\'', '"', '\\'], "");
-    TOOLS.iter().any(|tool| unquoted.contains(tool))
+    static NAMES_A_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+        // The shell drops quotes and backslashes, even in the middle of a word.
+        let spellings = TOOLS.map(|tool| tool.chars().map(|letter| format!(r#"{letter}['"\\]*"#)).collect::<String>());
+        pattern(&spellings.join("|"))
+    });
+    NAMES_A_TOOL.is_match(command)
 }
 
 /// Says whether a file was there before the work.
@@ -212,6 +221,14 @@ mod tests {
         ] {
             assert!(pins(command, file), "{command} should pin {file}");
         }
+    }
+
+    #[test]
+    fn a_recipe_is_suspected_however_its_tool_is_quoted() {
+        for command in ["cd web && npm test", "m'ak'e check", r#""/usr/bin/ju"\st test"#] {
+            assert!(may_run_recipe(command), "{command}");
+        }
+        assert!(!may_run_recipe("pytest 'tests/a b.py'"));
     }
 
     #[test]

@@ -93,6 +93,12 @@ pub(crate) fn refusal(workspace: &Workspace, rules: &Rules) -> Result<Option<Fai
     }
 }
 
+/// Tells the checks that the work may bear on. A long plan has many, and most changes can be no part of them.
+pub(crate) fn at_stake(workspace: &Workspace) -> Result<impl Fn(&str) -> bool + use<>> {
+    let touches_test = workspace.changes()?.iter().any(|change| ralph_agent::test_names::is_test(&change.path));
+    Ok(move |check: &str| touches_test || machinery::may_run_recipe(check))
+}
+
 /// Puts back the changes that no later gate could vouch for, and returns what those gates must know of the rest.
 pub(crate) fn inspect(
     workspace: &mut Workspace,
@@ -157,9 +163,7 @@ fn files_of_concern<'a>(
         None => workspace.root().join(path).exists(),
     };
     let mut all_uses = Vec::new();
-    // A long plan has many checks, and most changes can be no part of them.
-    let touches_test = changes.iter().any(|change| ralph_agent::test_names::is_test(&change.path));
-    for (check, due) in checks.iter().filter(|(check, _)| touches_test || machinery::may_run_recipe(check)) {
+    for (check, due) in checks {
         let parts = machinery::of(check, workspace.root(), &existed);
         all_uses.extend(parts.into_iter().map(|part| Use { check, due: *due, part }));
     }

@@ -77,9 +77,8 @@ impl Run {
     fn run_gates(&mut self, worked: &Worked, refused: &mut Refused) -> Result<Option<Proof>, Halt> {
         let (cards, attempt) = (self.cards(&worked.attempt.tasks), worked.attempt.number);
         let project_checks = self.gating_checks();
-        let earlier_checks = self.standing_checks(&worked.attempt.tasks);
 
-        let mut findings = self.check_integrity(&cards, &[&project_checks[..], &earlier_checks].concat())?;
+        let mut findings = self.check_integrity(&cards, &worked.attempt.tasks)?;
         self.check_pinned_version(&mut findings)?;
 
         let cards = self.pass_own_checks(cards, refused)?;
@@ -89,7 +88,7 @@ impl Run {
         halt_on(self.first_failure(Gate::Check, &[&project_checks[..], &findings.pinned_checks].concat())?)?;
         // Mending one broken task must not break another.
         if cards.iter().any(|card| card.repair || card.reopened) {
-            halt_on(self.first_failure(Gate::Check, &earlier_checks)?)?;
+            halt_on(self.first_failure(Gate::Check, &self.standing_checks(&worked.attempt.tasks))?)?;
         }
 
         let tasks = self.pass_judge(cards, attempt, findings, refused)?;
@@ -121,8 +120,7 @@ impl Run {
         let rules = self.protection(&cards)?.rules()?;
         let mut pinned: Vec<_> = self.workspace.changes()?.into_iter().map(|change| change.path).collect();
         pinned.retain(|path| rules.protects(path));
-        let shared = [self.gating_checks(), self.standing_checks(&attempt.tasks)].concat();
-        match self.check_integrity(&cards, &shared).and_then(|mut found| self.check_pinned_version(&mut found)) {
+        match self.check_integrity(&cards, &attempt.tasks).and_then(|mut found| self.check_pinned_version(&mut found)) {
             Ok(()) => {}
             Err(Halt::Failed(failure)) => return Ok(Some(failure)),
             Err(Halt::Ended(ending)) => return Err(ending),
@@ -134,20 +132,21 @@ impl Run {
     }
 
     /// `shared` are the checks that are due besides the tasks' own.
-    fn check_integrity(&mut self, cards: &[Card], shared: &[String]) -> Result<Findings, Halt> {
+    fn check_integrity(&mut self, cards: &[Card], landing: &[String]) -> Result<Findings, Halt> {
         let rules = self.protection(cards)?.rules()?;
         halt_on(integrity::refusal(&self.workspace, &rules)?)?;
 
-        let now = cards.iter().flat_map(|card| &card.task.checks).chain(shared).cloned().collect();
-        let later = self.board(|board| {
-            let open = board.cards.iter().filter(|card| card.is_open() && !card.has_landed());
-            open.flat_map(|card| card.task.checks.iter().cloned()).collect()
-        });
+        let (gating, at_stake) = (self.gating_checks(), integrity::at_stake(&self.workspace)?);
         let last = [self.deferred_checks(), self.session.settings.final_checks.clone()].concat();
-        let checks: Vec<(String, Due)> = [(now, Due::Now), (later, Due::Later), (last, Due::AtTheEnd)]
-            .into_iter()
-            .flat_map(|(checks, due)| checks.into_iter().map(move |check| (check, due)))
-            .collect();
+        let checks: Vec<(String, Due)> = self.board(|board| {
+            let own = cards.iter().flat_map(|card| &card.task.checks);
+            let earlier = board.standing(landing).flat_map(|card| &card.task.checks);
+            let open = board.cards.iter().filter(|card| card.is_open() && !card.has_landed());
+            let now = own.chain(&gating).chain(earlier).map(|check| (check, Due::Now));
+            let later = open.flat_map(|card| &card.task.checks).map(|check| (check, Due::Later));
+            let all = now.chain(later).chain(last.iter().map(|check| (check, Due::AtTheEnd)));
+            all.filter(|(check, _)| at_stake(check)).map(|(check, due)| (check.clone(), due)).collect()
+        });
         Ok(integrity::inspect(&mut self.workspace, &rules, &checks, !self.session.settings.no_judge)?)
     }
 

@@ -8,7 +8,7 @@ use crate::{
 };
 use jiff::Timestamp;
 use ralph_plan::Status;
-use std::collections::HashSet;
+use std::{cell::LazyCell, collections::HashSet};
 
 /// So many blocked tasks, or calls that failed before any work, in a row end the run.
 const IN_A_ROW: usize = 3;
@@ -62,12 +62,9 @@ pub(crate) fn next(state: &State, now: Timestamp, stopping: bool) -> Next {
 
 /// The open tasks whose dependencies are met, the next one first.
 pub fn ready(board: &Board) -> Vec<&Card> {
-    let unmet: HashSet<&str> = board
-        .cards
-        .iter()
-        .filter(|card| card.is_open() && !card.has_landed())
-        .map(|card| card.task.id.as_str())
-        .collect();
+    let unmet = LazyCell::new(|| -> HashSet<&str> {
+        board.cards.iter().filter(|card| card.is_open() && !card.has_landed()).map(|card| &*card.task.id).collect()
+    });
     let is_ready = |card: &&Card| {
         card.is_open() && card.held.is_none() && !card.task.depends_on.iter().any(|id| unmet.contains(id.as_str()))
     };

@@ -13,14 +13,18 @@ use std::{
     num::NonZero,
     os::unix::fs::{DirEntryExt, MetadataExt},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
     thread,
     time::{Duration, Instant, SystemTime},
 };
 
 /// With this many folders waiting, more threads are worth starting.
 const MANY_FOLDERS: usize = 64;
+/// In a large folder, each thread gets at least this many files.
+const MANY_FILES: usize = 150;
 const MOST_THREADS: usize = 8;
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS));
 /// The two clocks are not read at quite the same instant.
 const CLOCK_SLACK: Duration = Duration::from_millis(1);
 
@@ -82,14 +86,9 @@ impl Folders {
             }
             true
         };
-        let look_side_by_side = || {
-            let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
-            thread::scope(|scope| {
-                let others: Vec<_> = (1..threads).map(|_| scope.spawn(|| look(usize::MAX))).collect();
-                look(usize::MAX) && others.into_iter().all(|other| other.join().unwrap_or(false))
-            })
-        };
-        !moment.clock_went_back() && look(MANY_FOLDERS) && (count() == 0 || look_side_by_side())
+        !moment.clock_went_back()
+            && look(MANY_FOLDERS)
+            && (count() == 0 || side_by_side(*THREADS, |_| look(usize::MAX)))
     }
 
     /// The folders inside `path`, or `None` if it or one of its files has changed.
@@ -97,7 +96,7 @@ impl Folders {
         &self,
         moment: &Moment,
         path: &Path,
-        passed_over: impl Fn(&Path) -> bool,
+        passed_over: impl Fn(&Path) -> bool + Sync,
     ) -> io::Result<Option<Vec<PathBuf>>> {
         let folder = File::open(path)?;
         let now = folder.metadata()?;
@@ -105,13 +104,15 @@ impl Folders {
             return Ok(None);
         }
         let listing = self.listing(path, Stamp::of(&now))?;
-        for name in &listing.files {
-            let file = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW)?;
-            if (file.st_ctime as i64, file.st_ctime_nsec as i64) >= moment.time && !passed_over(&path.join(name)) {
-                return Ok(None);
-            }
-        }
-        Ok(Some(listing.folders.iter().filter(|inside| !passed_over(inside)).cloned().collect()))
+        let is_still = |name: &OsString| {
+            statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|file| {
+                (file.st_ctime as i64, file.st_ctime_nsec as i64) < moment.time || passed_over(&path.join(name))
+            })
+        };
+        let (files, threads) = (&listing.files, (listing.files.len() / MANY_FILES).clamp(1, *THREADS));
+        let share = |thread: usize| &files[files.len() * thread / threads..files.len() * (thread + 1) / threads];
+        let inside = || listing.folders.iter().filter(|inside| !passed_over(inside)).cloned().collect();
+        Ok(side_by_side(threads, |thread| share(thread).iter().all(is_still)).then(inside))
     }
 
     fn listing(&self, folder: &Path, stamp: Stamp) -> io::Result<Arc<Listing>> {
@@ -133,6 +134,15 @@ impl Folders {
         lock(&self.0).insert(folder.to_owned(), listing.clone());
         Ok(listing)
     }
+}
+
+/// Whether `holds` is true on each of so many threads, which it knows by their numbers. The first is this one.
+fn side_by_side(threads: usize, holds: impl Fn(usize) -> bool + Sync) -> bool {
+    let holds = &holds;
+    thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|thread| scope.spawn(move || holds(thread))).collect();
+        holds(0) && others.into_iter().all(|other| other.join().unwrap_or(false))
+    })
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -184,6 +194,15 @@ mod tests {
     #[test]
     fn reading_and_changes_that_are_passed_over_are_not() {
         assert!(is_still_after(&["cat */file; echo new > 7/file; touch 7/new"]));
+    }
+
+    #[test]
+    fn a_change_anywhere_in_a_large_folder_is_noticed() {
+        let fill = format!("cd 99; for name in $(seq {}); do : > $name; done", 2 * MANY_FILES);
+        for place in [1, MANY_FILES, MANY_FILES + 1, 2 * MANY_FILES + 1] {
+            let change = format!("cd 99; echo new > $(ls -i | sort -n | awk 'NR == {place} {{ print $2 }}')");
+            assert!(!is_still_after(&[&fill, &change]), "{place}");
+        }
     }
 
     #[test]
