@@ -23,6 +23,7 @@ from stated_examples import check_program, stated_examples
 
 Problem = dict[str, str]
 ARMS = {"once": "One attempt", "asks": "A loop that asks the model", "checks": "Ralph with checks"}
+LOOPS = ("checks", "asks")
 PYTHON = "/usr/bin/python3"
 SCORE = """\
 import resource
@@ -191,6 +192,7 @@ def main() -> None:
     parser.add_argument("--agent", default="local")
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--skip", type=int, default=0, help="problems to pass over first")
+    parser.add_argument("--arm", choices=LOOPS, action="append", help="only this loop; `checks` gives one attempt too")
     parser.add_argument("--jobs", type=int, default=1, help="problems at once, each with its own copy of the model")
     parser.add_argument("--report", action="store_true", help="only print the results so far")
     options = parser.parse_args()
@@ -205,7 +207,7 @@ def main() -> None:
         ):
             raise SystemExit(f"A known solution does not pass. Install bubblewrap and {PYTHON}, and try `bwrap` alone.")
         options.results.mkdir(parents=True, exist_ok=True)
-        work = [(problem, arm) for arm in ("checks", "asks") for problem in problems]
+        work = [(problem, arm) for arm in options.arm or LOOPS for problem in problems]
         with ThreadPoolExecutor(options.jobs) as pool:
             list(pool.map(lambda item: measure(options, *item), work))
     report(options, problems)

@@ -32,6 +32,15 @@ impl History {
         self.written.iter().filter(|text| substance(text).ne(substance(&self.original))).cloned().collect()
     }
 
+    /// The file's first line, if it stands alone, as an import does, and every failed version kept it.
+    /// A sampled reply is begun with it, since it is apt to skip ahead to the part that matters.
+    pub fn first_line(&self) -> Option<&str> {
+        let mut lines = self.original.lines();
+        let (first, second) = (lines.next()?, lines.next()?);
+        let kept = self.written.iter().all(|version| version.lines().next() == Some(first));
+        (kept && !second.starts_with([' ', '\t'])).then(|| first.trim_start_matches('\u{feff}'))
+    }
+
     /// Other comments or blank lines do not make a version new.
     pub fn has_tried(&self, text: &str) -> bool {
         let mut versions = self.written.iter().chain([&self.original]);

@@ -20,9 +20,9 @@ pub fn edit(model: &dyn TextModel, rules: &Rules, call: &Call, brief: &Brief, on
     let denied = rules.paths(|rule| rule.is_about_reads() || rule.is_about_edits(), &call.place.dir);
     let mut brief = brief.clone();
     brief.files.retain(|file| denied.rule_for(file).is_none());
-    let failure = brief.failure.as_deref().map(|failure| shorten(failure.trim(), model.room() / 8));
+    let failure = feedback(&brief).map(|failure| shorten(failure.trim(), model.room() / 8).into_owned());
     let system = call.system.as_deref().unwrap_or(SYSTEM).trim();
-    let fixed = system.len() + PROMPT.len() + brief.task.len() + failure.as_ref().map_or(0, |failure| failure.len());
+    let fixed = system.len() + PROMPT.len() + brief.task.len() + failure.as_ref().map_or(0, String::len);
     let Some(room) = model.room().checked_sub(fixed) else {
         return failed(FailureKind::ContextFull, "the task is too long for this model; split it".to_owned());
     };
@@ -50,7 +50,10 @@ pub fn edit(model: &dyn TextModel, rules: &Rules, call: &Call, brief: &Brief, on
         Err(error) => return failed(FailureKind::Setup, format!("the prompt cannot be made: {error}")),
     };
 
-    let start = only.map(|path| blocks::opening(path, choice.text(path).unwrap_or_default())).unwrap_or_default();
+    let mut start = only.map(|path| blocks::opening(path, choice.text(path).unwrap_or_default())).unwrap_or_default();
+    if let Some(line) = history.as_ref().and_then(History::first_line).filter(|_| call.attempt > 1) {
+        start = format!("{start}\n{line}");
+    }
     // What follows the one file is an explanation that nobody reads, and takes as long to write.
     let is_whole =
         |text: &str| text.ends_with('\n') && only.is_some_and(|path| files(text, &choice).contains_key(path));
@@ -89,6 +92,12 @@ pub fn edit(model: &dyn TextModel, rules: &Rules, call: &Call, brief: &Brief, on
         return reply;
     }
     Reply { text: report.join("\n"), ..reply }
+}
+
+/// The last failure without the check's command, which the model cannot run and is apt to copy into the file.
+fn feedback(brief: &Brief) -> Option<String> {
+    let unnamed = |failure: String, check| failure.replacen(&format!("`{check}`"), "The check", 1);
+    Some(brief.checks.iter().fold(brief.failure.clone()?, unnamed))
 }
 
 /// Asks until the reply is no repeat, a few times at most and within the limits of one call.

@@ -176,6 +176,33 @@ fn a_retry_starts_from_the_original_unless_the_file_holds_other_work() {
 }
 
 #[test]
+fn a_retry_is_begun_with_a_first_line_that_stands_alone_and_was_kept() {
+    let starts = |original: &str, failed: &str| {
+        let mut project = Project::new("Implement total").with("shop/cart.py", original);
+        let model = Scripted::says(&format!("```\n{failed}```"));
+        [1, 2].map(|attempt| {
+            project.call.attempt = attempt;
+            project.run(&model);
+            model.start.lock().unwrap().replace("shop/cart.py\n```python", "")
+        })
+    };
+    let kept = STUB.replace("pass", "return 0");
+    assert_eq!(starts(STUB, &kept), ["", "\nfrom shop.money import cents"]);
+    assert_eq!(starts(&format!("\u{feff}{}", STUB.replace('\n', "\r\n")), &kept), starts(STUB, &kept));
+    assert_eq!(starts(STUB, NEW), ["", ""]);
+    assert_eq!(starts("def total(items):\n    pass\n", NEW), ["", ""]);
+}
+
+#[test]
+fn a_failure_is_shown_without_the_command() {
+    let mut project = Project::new("Implement total");
+    project.brief.failure = Some(format!("`{}` exited with 1\n2 != 3", project.brief.checks[0]));
+    let model = Scripted::says("");
+    project.run(&model);
+    assert!(model.prompt().contains("```\nThe check exited with 1\n2 != 3\n```"), "{}", model.prompt());
+}
+
+#[test]
 fn a_version_that_has_failed_is_asked_for_again_and_every_try_is_counted() {
     let mut project = Project::new("Implement total");
     let mut model = Scripted::says("```\nfailed = 1\n```");
