@@ -41,12 +41,6 @@ pub struct ChangedFile {
     pub concern: Option<&'static str>,
 }
 
-struct Listed {
-    change: Change,
-    /// The object before and after, where there is one.
-    ids: [Option<String>; 2],
-}
-
 /// The files that each span changed, or `None` where git no longer has it. Earlier spans get their texts first.
 pub fn changes(repo: &Repo, spans: &[Span]) -> Result<Vec<Option<Vec<ChangedFile>>>> {
     if spans.is_empty() {
@@ -55,7 +49,8 @@ pub fn changes(repo: &Repo, spans: &[Span]) -> Result<Vec<Option<Vec<ChangedFile
     let pairs = resolve(repo, spans)?;
     let listings = list(&repo.git, pairs.iter().flatten())?;
     let listing = |pair: &String| listings.get(pair).into_iter().flatten();
-    let blobs = read(&repo.git, pairs.iter().flatten().flat_map(listing).flat_map(|file| file.ids.iter().flatten()))?;
+    let blobs =
+        read(&repo.git, pairs.iter().flatten().flat_map(listing).flat_map(|file| ids(file).into_iter().flatten()))?;
     let files = |pair: &String| listing(pair).map(|file| describe(repo, file, &blobs)).collect();
     Ok(pairs.iter().map(|pair| pair.as_ref().map(files)).collect())
 }
@@ -78,29 +73,31 @@ fn resolve(repo: &Repo, spans: &[Span]) -> Result<Vec<Option<String>>> {
     Ok(ids.chunks(3).map(pair).collect())
 }
 
-fn list<'a>(git: &Git, pairs: impl Iterator<Item = &'a String>) -> Result<HashMap<String, Vec<Listed>>> {
+fn list<'a>(git: &Git, pairs: impl Iterator<Item = &'a String>) -> Result<HashMap<String, Vec<Change>>> {
     let input: String = pairs.collect::<HashSet<_>>().iter().map(|pair| format!("{pair}\n")).collect();
     let output = git.feed(&["diff-tree", "--stdin", "-r", "--raw", "-z", "--no-renames", "--no-abbrev"], input)?;
-    let (mut listings, mut pair) = (HashMap::<String, Vec<Listed>>::new(), String::new());
+    let (mut listings, mut pair) = (HashMap::<String, Vec<Change>>::new(), String::new());
     let mut fields = git::fields(&output);
     while let (Some(head), Some(path)) = (fields.next(), fields.next()) {
         // Git repeats each pair on a line of its own, before the first of its files.
         let head = String::from_utf8_lossy(head);
         let mut lines = head.lines().rev();
-        let entry: Vec<&str> = lines.next().unwrap_or_default().trim_start_matches(':').split(' ').collect();
+        let change = lines.next().and_then(|entry| Change::from_raw(entry, path));
         pair = lines.next().map_or(pair, str::to_owned);
-        let [mode, _, old, new, status] = entry[..] else { continue };
-        let ids = [(status != "A").then(|| old.to_owned()), (status != "D").then(|| new.to_owned())];
-        let change = Change::past(git::path(path), ids[0].as_ref().map(|id| format!("{mode} {id}")), status == "D");
-        listings.entry(pair.clone()).or_default().push(Listed { change, ids });
+        listings.entry(pair.clone()).or_default().extend(change);
     }
     Ok(listings)
+}
+
+/// The object before and after, where there is one.
+fn ids(change: &Change) -> [Option<&str>; 2] {
+    [change.old_id(), change.new_id()]
 }
 
 /// The text of each object, or why there is none.
 type Blobs = HashMap<String, Result<String, &'static str>>;
 
-fn read<'a>(git: &Git, ids: impl Iterator<Item = &'a String>) -> Result<Blobs> {
+fn read<'a>(git: &Git, ids: impl Iterator<Item = &'a str>) -> Result<Blobs> {
     let mut seen = HashSet::new();
     let input: String = ids.filter(|id| seen.insert(*id)).map(|id| format!("{id}\n")).collect();
     let sizes = git::line(&git.feed(&["cat-file", "--buffer", "--batch-check"], input)?);
@@ -129,8 +126,8 @@ fn read<'a>(git: &Git, ids: impl Iterator<Item = &'a String>) -> Result<Blobs> {
     Ok(blobs)
 }
 
-fn describe(repo: &Repo, Listed { change, ids }: &Listed, blobs: &Blobs) -> ChangedFile {
-    let [before, after] = ids.each_ref().map(|id| match id {
+fn describe(repo: &Repo, change: &Change, blobs: &Blobs) -> ChangedFile {
+    let [before, after] = ids(change).map(|id| match id {
         Some(id) => blobs.get(id).cloned().unwrap_or(Err("git does not have it")),
         None => Ok(String::new()),
     });

@@ -17,7 +17,7 @@ pub(crate) struct Change {
     pub path: PathBuf,
     /// The mode and the object id before, unless the path is new.
     old: Option<String>,
-    /// The object id now, where it is known.
+    /// The object id now, unless the path is deleted.
     new: Option<String>,
     pub deleted: bool,
 }
@@ -37,9 +37,16 @@ pub(crate) struct Edit {
 }
 
 impl Change {
-    /// One that landed earlier. `old` is the mode and the object id before it.
-    pub fn past(path: PathBuf, old: Option<String>, deleted: bool) -> Self {
-        Self { path, old, new: None, deleted }
+    /// From an entry of `git diff-tree --raw`.
+    pub fn from_raw(entry: &str, path: &[u8]) -> Option<Self> {
+        let words: Vec<&str> = entry.trim_start_matches(':').split(' ').collect();
+        let [old_mode, _, old_id, new_id, letter] = words[..] else { return None };
+        Some(Self {
+            path: git::path(path),
+            old: (letter != "A").then(|| format!("{old_mode} {old_id}")),
+            new: (letter != "D").then(|| new_id.to_owned()),
+            deleted: letter == "D",
+        })
     }
 
     pub(in crate::workspace) fn between((old, new): (Option<git::Entry>, Option<git::Entry>)) -> Option<Self> {
@@ -51,7 +58,11 @@ impl Change {
         })
     }
 
-    pub(in crate::workspace) fn new_id(&self) -> Option<&str> {
+    pub fn old_id(&self) -> Option<&str> {
+        self.old.as_deref()?.rsplit(' ').next()
+    }
+
+    pub fn new_id(&self) -> Option<&str> {
         self.new.as_deref()
     }
 
@@ -143,14 +154,5 @@ pub(in crate::workspace) fn changes_between(git: &Git, from: &str, to: &str) -> 
     }
     let output = git.bytes(&["diff-tree", "-r", "-z", "--no-renames", "--raw", from, to])?;
     let fields: Vec<&[u8]> = git::fields(&output).collect();
-    let change = |pair: &[&[u8]]| match git::line(pair[0]).trim_start_matches(':').split(' ').collect::<Vec<_>>()[..] {
-        [old_mode, _, old_id, new_id, letter] => Some(Change {
-            path: git::path(pair[1]),
-            old: (letter != "A").then(|| format!("{old_mode} {old_id}")),
-            new: (letter != "D").then(|| new_id.to_owned()),
-            deleted: letter == "D",
-        }),
-        _ => None,
-    };
-    Ok(fields.chunks_exact(2).filter_map(change).collect())
+    Ok(fields.as_chunks().0.iter().filter_map(|[entry, path]| Change::from_raw(&git::line(entry), path)).collect())
 }
