@@ -32,6 +32,9 @@ for task; do sh -c "test -f $task.txt" || exit; done
 # The peers do not say which task is due, so their agent counts its calls.
 PEER_AGENT = """read count < ../count; count=$((count + 1)); echo $count > ../count; echo t$count > t$count.txt
 echo '{"type":"result","result":"Done"}'"""
+# After a call that publishes no event, ralph-orchestrator waits 250 ms for one.
+EVENT = """read events < .ralph/current-events
+echo '{"topic":"work.done","payload":"'$count'","ts":"2026-01-01T00:00:00Z"}' >> $events"""
 RALPHY = "ralphy-cli@4.7.2"
 
 
@@ -99,7 +102,7 @@ def ralphy(binary: Path, project: Project) -> Cost:
 
 def orchestrator(binary: Path, project: Project) -> Cost:
     (project.folder / "count").write_text("0\n")
-    agent = project.program("agent", f"{PEER_AGENT}\n[ $count -lt {len(project.ids)} ] || echo LOOP_COMPLETE")
+    agent = project.program("agent", f"{PEER_AGENT}\n{EVENT}\n[ $count -lt {len(project.ids)} ] || echo LOOP_COMPLETE")
     (project.root / "ralph.yml").write_text(
         f"cli: {{backend: custom, command: {agent}, prompt_mode: arg}}\n"
         f"event_loop: {{max_iterations: {len(project.ids) + 1}}}\n"
@@ -191,7 +194,7 @@ def main() -> None:
     parser.add_argument("--row", choices=rows, action="append", help="only this; `tasks` gives peak memory too")
     parser.add_argument("--runs", type=int, default=5, help="of the 100 tasks; the two long rows run once")
     parser.add_argument("--peers", action="store_true", help=f"install {RALPHY} with npm, and time it too")
-    parser.add_argument("--orchestrator", type=Path, help="ralph-orchestrator's binary, to time it too")
+    parser.add_argument("--orchestrator", type=Path, help="the binary of the crate `ralph-cli`, to time it too")
     options = parser.parse_args()
     if sys.platform != "linux":
         raise SystemExit("This reads memory from /proc, so it needs Linux.")
