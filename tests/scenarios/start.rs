@@ -120,7 +120,8 @@ fn with_one_open_task_a_red_check_is_its_own() {
     let project = Project::new(&[("plan.md", "- [x] Old\n- [ ] Mend it\n"), ("app.sh", "")]);
     project
         .run(&project.agent("[ $RALPH_ATTEMPT = 1 ] && touch x || touch ok", PASS), &["--check", "test -f ok"])
-        .exits(0);
+        .exits(0)
+        .says("The one open task has to make `test -f ok` pass.");
     assert_eq!(project.calls(), ["worker 2 1", "worker 2 2"]);
 }
 

@@ -52,7 +52,11 @@ impl Run {
         let open: Vec<&Task> = self.plan.tasks.iter().filter(|task| task.status == Status::Open).collect();
         let baseline = match (self.session.settings.baseline, &open[..]) {
             (Some(baseline), _) => baseline,
-            (None, [only]) => return Ok(self.record(Event::TaskPrechecked { task: only.id.clone(), red: true })?),
+            (None, [only]) => {
+                let checks = text::some_of(red.iter().map(|(check, _)| format!("`{check}`")));
+                self.session.recorder.notice(format!("The one open task has to make {checks} pass."))?;
+                return Ok(self.record(Event::TaskPrechecked { task: only.id.clone(), red: true })?);
+            }
             _ if open.iter().all(|task| !task.checks.is_empty()) || self.is_new_project()? => Baseline::Ratchet,
             _ => Baseline::Stop,
         };
