@@ -131,7 +131,7 @@ impl Run {
         Ok((!pinned.is_empty()).then(|| Failure { by: FailedBy::Integrity, summary, detail: String::new() }))
     }
 
-    /// `shared` are the checks that are due besides the tasks' own.
+    /// The checks of `cards` are due now, as are those of the project and of done tasks that `landing` leaves standing.
     fn check_integrity(&mut self, cards: &[Card], landing: &[String]) -> Result<Findings, Halt> {
         let rules = self.protection(cards)?.rules()?;
         halt_on(integrity::refusal(&self.workspace, &rules)?)?;
