@@ -1,6 +1,6 @@
 //! Writes a plan from nothing.
 
-use crate::data::quote;
+use crate::data::{Held, keys, quote};
 use crate::words::one_line;
 use crate::{Error, Plan, Status, Task};
 use std::path::Path;
@@ -11,7 +11,7 @@ impl Plan {
         let goal = one_line(goal);
         let notes: Vec<_> = notes.iter().map(|note| one_line(note)).collect();
         let mut top = vec![("goal", Written::One(quote(&goal)))];
-        top.extend(Written::list(&notes).map(|notes| ("notes", notes)));
+        top.extend((!notes.is_empty()).then(|| ("notes", Written::list(&notes))));
         let objects = |margin: &str| {
             let object = |task| format!("{margin}{{\n{}\n{margin}}}", json(&entries(task), &format!("{margin}  ")));
             tasks.iter().map(object).collect::<Vec<_>>().join(",\n")
@@ -42,34 +42,20 @@ enum Written {
 }
 
 impl Written {
-    fn text(text: &str) -> Option<Self> {
-        (!text.is_empty()).then(|| Self::One(quote(text)))
-    }
-
-    fn list(items: &[String]) -> Option<Self> {
-        (!items.is_empty()).then(|| Self::List(items.iter().map(|item| quote(item)).collect()))
+    fn list(items: &[String]) -> Self {
+        Self::List(items.iter().map(|item| quote(item)).collect())
     }
 }
 
 fn entries(task: &Task) -> Vec<(&'static str, Written)> {
-    let check = if let [only] = &task.checks[..] { Written::text(only) } else { Written::list(&task.checks) };
-    let entries = [
-        ("id", Written::text(&task.id)),
-        ("category", task.category.as_deref().and_then(Written::text)),
-        ("title", Written::text(&task.title)),
-        ("description", Written::text(&task.description)),
-        ("steps", Written::list(&task.steps)),
-        ("acceptanceCriteria", Written::list(&task.criteria)),
-        ("priority", task.priority.map(|priority| Written::One(priority.to_string()))),
-        ("check", check),
-        ("dependsOn", Written::list(&task.depends_on)),
-        ("supersedes", Written::list(&task.supersedes)),
-        ("agent", task.agent.as_deref().and_then(Written::text)),
-        ("unprotect", Written::list(&task.unprotect)),
-        ("skip", (task.status == Status::Skipped).then(|| Written::One(true.to_string()))),
-        ("passes", Some(Written::One((task.status == Status::Done).to_string()))),
-    ];
-    entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    let written = |held| match held {
+        Held::Id(text) | Held::Text(text) => Written::One(quote(text)),
+        Held::Ids(items) | Held::Texts(items) => Written::list(items),
+        Held::Priority(priority) => Written::One(priority.to_string()),
+        Held::True => Written::One(true.to_string()),
+    };
+    let passes = ("passes", Written::One((task.status == Status::Done).to_string()));
+    keys(task).map(|(_, key, held)| (key, written(held))).chain([passes]).collect()
 }
 
 fn json(entries: &[(&str, Written)], margin: &str) -> String {

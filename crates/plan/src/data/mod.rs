@@ -3,12 +3,14 @@
 mod fields;
 mod flag;
 mod json;
+mod keys;
 mod node;
 mod shape;
 mod walk;
 mod write;
 mod yaml;
 
+pub use keys::{Held, keys};
 pub use write::{Style, quote};
 
 use crate::Error;

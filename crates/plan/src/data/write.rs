@@ -2,6 +2,7 @@
 
 use super::fields;
 use super::flag::Convention;
+use super::keys::{Held, keys};
 use super::node::{Node, Value};
 use crate::draft::Slot;
 use crate::source::{Edit, Source};
@@ -190,39 +191,32 @@ impl Style {
 
     fn entries(&self, task: &Task, layout: &Layout, step: &str) -> Vec<(&str, String)> {
         let spelling = &self.spelling;
-        let text = |text: &str| (!text.is_empty()).then(|| quote(text));
         let list = |items: &[String], write: &dyn Fn(&str) -> String| {
             let items: Vec<_> = items.iter().map(|item| write(item)).collect();
             let lead = format!("{}{step}", layout.lead);
-            (!items.is_empty()).then(|| match (layout.block, layout.is_multiline()) {
+            match (layout.block, layout.is_multiline()) {
                 (true, _) => items.iter().map(|item| format!("{lead}- {item}")).collect(),
                 (false, true) => format!("[{lead}{}{}]", items.join(&format!(",{lead}")), layout.lead),
                 (false, false) => format!("[{}]", items.join(&format!(",{}", layout.lead))),
-            })
+            }
         };
-        let id = |id: &str| spelling.id(id);
         // Where the others have only a description, that is the title.
         let untitled = spelling.key(Field::Title).is_none() && spelling.key(Field::Description).is_some();
-        let (title, description) =
-            if untitled && task.description.is_empty() { ("", &task.title) } else { (&*task.title, &task.description) };
-        let check = if let [only] = &task.checks[..] { text(only) } else { list(&task.checks, &quote) };
-        let values = [
-            (Field::Id, "id", (!task.id.is_empty() && !self.keyed).then(|| id(&task.id))),
-            (Field::Category, "category", task.category.as_deref().and_then(text)),
-            (Field::Title, "title", text(title)),
-            (Field::Description, "description", text(description)),
-            (Field::Steps, "steps", list(&task.steps, &quote)),
-            (Field::Criteria, "acceptanceCriteria", list(&task.criteria, &quote)),
-            (Field::Priority, "priority", task.priority.filter(|p| p.is_finite()).map(|p| spelling.priority(p))),
-            (Field::Check, "check", check),
-            (Field::DependsOn, "dependsOn", list(&task.depends_on, &id)),
-            (Field::Supersedes, "supersedes", list(&task.supersedes, &id)),
-            (Field::Agent, "agent", task.agent.as_deref().and_then(text)),
-            (Field::Unprotect, "unprotect", list(&task.unprotect, &quote)),
-            (Field::Skip, "skip", (task.status == Status::Skipped).then(|| "true".to_owned())),
-        ];
-        let given =
-            values.into_iter().filter_map(|(field, usual, value)| Some((spelling.key(field).unwrap_or(usual), value?)));
+        let given = keys(task).filter_map(|(field, usual, held)| {
+            let value = match held {
+                Held::Id(id) => (!self.keyed).then(|| spelling.id(id))?,
+                Held::Ids(ids) => list(ids, &|id| spelling.id(id)),
+                Held::Text(text) => quote(text),
+                Held::Texts(texts) => list(texts, &quote),
+                Held::Priority(priority) => priority.is_finite().then(|| spelling.priority(priority))?,
+                Held::True => true.to_string(),
+            };
+            let field = match field {
+                Field::Title if untitled && task.description.is_empty() => Field::Description,
+                _ => field,
+            };
+            Some((spelling.key(field).unwrap_or(usual), value))
+        });
         given.chain(self.convention.fresh(task.status == Status::Done)).collect()
     }
 }
