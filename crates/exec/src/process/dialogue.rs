@@ -1,12 +1,13 @@
 //! A supervised program that is talked to, a line at a time.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use super::supervise::supervise_reading;
-use crate::{Cancel, Error, Excerpt, Flow, Job, Lines, Stream};
+use super::supervisor::Supervisor;
+use crate::{Error, Excerpt, Flow, Job, Lines, Stream};
 
 /// A longer line is dropped.
 const LINE_LIMIT: usize = 8 << 20;
@@ -16,26 +17,19 @@ const UNHEARD_LINES: usize = 8;
 /// A job that runs as under [`Job::run`], with its input kept open. Dropping it ends the job and all that it started.
 #[derive(Debug)]
 pub struct Dialogue {
+    /// Dropped before the supervisor, which may be waiting to hand over a line.
+    heard: Receiver<String>,
+    supervisor: Supervisor,
     said: Sender<String>,
-    /// Both are taken once the program is made to end.
-    heard: Option<Receiver<String>>,
-    supervisor: Option<JoinHandle<String>>,
-    cancel: Cancel,
 }
 
 impl Dialogue {
     /// Starts `job`, whose `stdin` is not used. If it cannot start, [`Self::hear`] says so.
-    pub fn start(mut job: Job) -> Result<Self, Error> {
-        let (input, mut writer) = io::pipe().map_err(Error::io("make pipes"))?;
+    pub fn start(job: Job) -> Result<Self, Error> {
         let ((said, to_write), (tell, heard)) = (mpsc::channel::<String>(), mpsc::sync_channel(UNHEARD_LINES));
-        let cancel = job.place.cancel.child();
-        job.place.cancel = cancel.clone();
-        job.stdin.clear();
-        // A program that does not read must not hold up the one that talks to it.
-        thread::spawn(move || to_write.iter().try_for_each(|line| writer.write_all(line.as_bytes())));
-        let supervisor = thread::spawn(move || {
+        let (supervisor, mut writer) = Supervisor::start(job, move |job, input| {
             let (mut lines, mut stderr) = (Lines::new(LINE_LIMIT), Excerpt::new(500, 1000));
-            let ended = supervise_reading(&job, Some(input.into()), &mut |stream, bytes| {
+            let ended = supervise_reading(job, Some(input), &mut |stream, bytes| {
                 match stream {
                     Stream::Stdout => lines.push(bytes, &mut |line| drop(tell.send(line.to_owned()))),
                     Stream::Stderr => stderr.push(bytes),
@@ -47,8 +41,10 @@ impl Dialogue {
                 (Ok(ended), words) => format!("{ended}: {words}"),
                 (Err(error), _) => format!("could not be started: {error}"),
             }
-        });
-        Ok(Self { said, heard: Some(heard), supervisor: Some(supervisor), cancel })
+        })?;
+        // A program that does not read must not hold up the one that talks to it.
+        thread::spawn(move || to_write.iter().try_for_each(|line| writer.write_all(line.as_bytes())));
+        Ok(Self { heard, supervisor, said })
     }
 
     /// Sends a line, without waiting for the program to read it.
@@ -58,23 +54,10 @@ impl Dialogue {
 
     /// The next line, or `None` if there is none within `wait`. The error is a phrase for how the program ended.
     pub fn hear(&mut self, wait: Duration) -> Result<Option<String>, String> {
-        match self.heard.as_ref().map(|heard| heard.recv_timeout(wait)) {
-            Some(Ok(line)) => Ok(Some(line)),
-            Some(Err(RecvTimeoutError::Timeout)) => Ok(None),
-            _ => Err(self.end()),
+        match self.heard.recv_timeout(wait) {
+            Ok(line) => Ok(Some(line)),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => Err(self.supervisor.end()),
         }
-    }
-
-    fn end(&mut self) -> String {
-        self.cancel.cancel();
-        // The supervisor may be waiting to hand over a line.
-        self.heard = None;
-        self.supervisor.take().and_then(|supervisor| supervisor.join().ok()).unwrap_or_else(|| "has ended".to_owned())
-    }
-}
-
-impl Drop for Dialogue {
-    fn drop(&mut self) {
-        self.end();
     }
 }

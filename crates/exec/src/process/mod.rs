@@ -14,6 +14,7 @@ mod service;
 #[cfg(target_os = "linux")]
 mod spawn;
 mod supervise;
+mod supervisor;
 mod sys;
 mod tag;
 

@@ -1,5 +1,6 @@
 //! Real processes and real sandboxes, with no set-up call first.
 
+mod beside;
 mod crash;
 mod denials;
 mod jobs;
