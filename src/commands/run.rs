@@ -10,7 +10,7 @@ use crate::{
     view,
 };
 use ralph_engine::{
-    Ending, Entry, Error, Event, Host, Loop, Outcome, Repo, Result, Store, issues,
+    Ending, Entry, Error, Event, Host, Limit, Loop, Outcome, Repo, Result, Store, issues,
     loops::{self, Known, Status},
     run::{self, Launch},
     text,
@@ -94,7 +94,7 @@ pub(super) fn ended(ending: &Ending) -> Exit {
 
 pub(super) fn print_finished(ending: &Ending, cost_usd: Option<f64>) {
     let event = Event::LoopFinished { ending: ending.clone(), exit_code: ending.outcome.exit_code(), cost_usd };
-    output::json(&Entry { event, at: jiff::Timestamp::now(), job: None });
+    output::json(&Entry::new(event, jiff::Timestamp::now()));
 }
 
 fn launch(here: &Here, target: Target, given: Flags) -> Exit {
@@ -169,9 +169,8 @@ fn plan_of(of: &Loop) -> Result<PathBuf> {
 
 /// Running the plan again without the limit that ended the last run is how a user says to go on past it.
 fn without_spent_limits(known: &Known) -> Flags {
-    let ending = known.state.ending.as_ref().filter(|ending| ending.outcome == Outcome::LimitReached);
-    let reached = ending.and_then(|ending| ending.reason.strip_prefix("--")?.split(' ').next());
-    Flags::stored(&known.state.start.flags).without(reached.unwrap_or_default())
+    let reached = known.state.ending.as_ref().and_then(|ending| ending.limit);
+    Flags::stored(&known.state.start.flags).without(reached.map_or("", Limit::flag))
 }
 
 /// The plan that `target` is the path or the name of.

@@ -25,7 +25,7 @@ fn a_target_is_known_by_its_prefix_or_its_host() {
 /// The seconds at which these events gave a notice.
 fn told(events: impl IntoIterator<Item = (i64, Event)>) -> Vec<i64> {
     let (mut sieve, state) = (Sieve::default(), State::default());
-    let entries = events.into_iter().map(|(at, event)| Entry { event, at: second(at), job: None });
+    let entries = events.into_iter().map(|(at, event)| Entry::new(event, second(at)));
     entries.filter_map(|entry| sieve.notice(&entry, &state)).map(|notice| notice.at.as_second()).collect()
 }
 

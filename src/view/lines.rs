@@ -8,7 +8,7 @@ use crate::output::{
 use jiff::{Timestamp, tz::TimeZone};
 use ralph_engine::{
     Decision, Entry, Event, State,
-    event::{Attempt, Gate, GateResult, Landing, Restored, Start},
+    event::{Attempt, GateKind, GateResult, Landing, Restored, Start},
     goal::GoalEvent,
     hosted::HostEvent,
     jobs::JobEvent,
@@ -37,8 +37,8 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::Issue(event) => return super::issues::lines(event, state),
         Event::Browser(event) => return super::browser::lines(event),
         Event::FilesRestored { files } => (Warning, format!("  put back {}", restored(files))),
-        Event::GateStarted { gate: Gate::Setup, name } => (Faint, format!("  setup `{}`", one_line(name, 120))),
-        Event::GateStarted { gate: Gate::Baseline, name } => {
+        Event::GateStarted { gate: GateKind::Setup, name } => (Faint, format!("  setup `{}`", one_line(name, 120))),
+        Event::GateStarted { gate: GateKind::Baseline, name } => {
             (Faint, format!("  trying `{}` before any work", one_line(name, 120)))
         }
         Event::AgentText { text, .. } if !text.is_empty() => {
@@ -122,12 +122,12 @@ fn gate(result: &GateResult) -> Vec<Line> {
     let name = one_line(&result.name, 120);
     let what = match result.gate {
         // A red one is what is hoped for, and `task.prechecked` tells of the other kind.
-        Gate::Precheck => return Vec::new(),
-        Gate::Judge => "the judge".to_owned(),
-        Gate::Review => "the reviewer".to_owned(),
-        Gate::Acceptance => "the judge, on the acceptance criteria".to_owned(),
-        Gate::PinnedCheck => format!("`{name}` with the tests as they were"),
-        Gate::FinalCheck => format!("`{name}` on the final tree"),
+        GateKind::Precheck => return Vec::new(),
+        GateKind::Judge => "the judge".to_owned(),
+        GateKind::Review => "the reviewer".to_owned(),
+        GateKind::Acceptance => "the judge, on the acceptance criteria".to_owned(),
+        GateKind::PinnedCheck => format!("`{name}` with the tests as they were"),
+        GateKind::FinalCheck => format!("`{name}` on the final tree"),
         _ => format!("`{name}`"),
     };
     let time = text::duration(Duration::from_secs_f64(result.seconds));
@@ -142,7 +142,7 @@ fn gate(result: &GateResult) -> Vec<Line> {
     // A check's first line says how it ended, which the attempt's own line repeats.
     let output =
         result.output.lines().skip(usize::from(!result.gate.is_model())).filter(|line| !line.trim().is_empty());
-    let output: Vec<&str> = output.filter(|_| !result.passed && result.gate != Gate::Baseline).collect();
+    let output: Vec<&str> = output.filter(|_| !result.passed && result.gate != GateKind::Baseline).collect();
     let last = output[output.len().saturating_sub(OUTPUT_LINES)..].iter();
     [heading]
         .into_iter()

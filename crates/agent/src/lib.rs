@@ -23,6 +23,7 @@ pub mod whole_files;
 
 pub use call::{Access, Brief, Call, Role};
 pub use catalog::{Catalog, LoadModel, Named};
+pub use ralph_error::Error;
 pub use reply::{Failure, FailureKind, Reply, Step, Usage};
 pub use rules::Rules;
 pub use text::fence;
@@ -66,18 +67,4 @@ pub struct About {
     pub counts_tokens: bool,
     /// Those of the `Rules` given to `Catalog` that this agent itself cannot enforce, as written.
     pub unenforced: Vec<String>,
-}
-
-/// Why an agent cannot be used, and the next step.
-#[derive(Debug, thiserror::Error)]
-#[error("{cause}")]
-pub struct Error {
-    pub cause: String,
-    pub hint: String,
-}
-
-impl Error {
-    pub fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { cause: cause.into(), hint: hint.into() }
-    }
 }

@@ -1,8 +1,8 @@
 //! What the work of a loop looked like, for its report. Any number of changes take the same few calls of git.
 
 use crate::{
-    Repo, Result,
-    git::{self, Git},
+    Result,
+    git::{self, Git, Repo},
     integrity,
     workspace::{Change, kinds},
 };

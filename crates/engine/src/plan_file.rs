@@ -1,23 +1,12 @@
-//! Writing to the user's plan, and taking up a version of it that was edited during a run.
+//! Taking up a version of the plan that was edited during a run.
 
 use crate::{
-    Board, Card, Result,
-    board::{identity, same_work},
+    Result,
+    model::{Board, Card, identity, label, same_work},
     text,
 };
-use ralph_plan::{Plan, Status, Task};
-use std::{
-    collections::{HashMap, VecDeque},
-    io::Write,
-    path::Path,
-};
-
-/// Writes in place, so that the file keeps its mode and links, and is never seen empty.
-pub(crate) fn overwrite(path: &Path, text: &str) -> Result<()> {
-    let mut file = fs_err::OpenOptions::new().write(true).open(path)?;
-    file.write_all(text.as_bytes())?;
-    Ok(file.set_len(text.len() as u64)?)
-}
+use ralph_plan::{Plan, Status};
+use std::collections::{HashMap, VecDeque};
 
 /// An edited plan with the loop's own ticks, and how it differs from the one that the loop has.
 pub(crate) struct Merged {
@@ -80,9 +69,4 @@ impl Merged {
             ticks => format!("{changes}; left open, since no gate proved them: {ticks}"),
         }
     }
-}
-
-/// A task's id and title on one line.
-pub(crate) fn label(task: &Task) -> String {
-    text::one_line(&format!("{}: {}", task.id, task.title), 120)
 }

@@ -27,3 +27,9 @@ impl Error {
         move |cause| Self::Io { action: action.to_string(), cause }
     }
 }
+
+impl From<Error> for ralph_error::Error {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string(), "Check that the program is installed and on PATH, then run again.")
+    }
+}

@@ -1,6 +1,6 @@
 //! Turns a request into tokens with the model's own chat template and tokenizer.
 
-use crate::{Error, Request, gguf::Gguf};
+use crate::{Error, Request, error, gguf::Gguf};
 use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use minijinja::{Environment, ErrorKind, Value, context, syntax::SyntaxConfig};
 use tokenizers::{
@@ -23,7 +23,7 @@ pub struct Chat {
 }
 
 pub fn no_template() -> Error {
-    Error::unsupported("models without a chat template")
+    error::unsupported("models without a chat template")
 }
 
 impl Chat {
@@ -34,7 +34,7 @@ impl Chat {
 
         let mut templates = Environment::new();
         let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
-        templates.set_syntax(syntax.map_err(Error::failed)?);
+        templates.set_syntax(syntax.map_err(error::failed)?);
         templates.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         templates.add_function("raise_exception", |message: String| {
             Err::<Value, _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
@@ -76,7 +76,7 @@ impl Chat {
 
     /// The tokens of a text as a reply would have it, with no template around them.
     pub fn encode_text(&self, text: &str) -> Result<Vec<u32>, Error> {
-        Ok(self.tokenizer.encode_fast(text, false).map_err(Error::failed)?.get_ids().to_vec())
+        Ok(self.tokenizer.encode_fast(text, false).map_err(error::failed)?.get_ids().to_vec())
     }
 
     /// Puts a seam through each control token, so that a file which mentions one cannot end the user's turn.
@@ -89,14 +89,14 @@ impl Chat {
 }
 
 fn bad_template(error: minijinja::Error) -> Error {
-    Error::unsupported(format!("this model's chat template ({error})"))
+    error::unsupported(format!("this model's chat template ({error})"))
 }
 
 fn tokenizer(file: &Gguf) -> Result<Tokenizer, Error> {
     if let Some(json) = file.text(TOKENIZER) {
         return json.parse().map_err(|error| file.damaged(error));
     }
-    let unsupported = |why| Error::unsupported(format!("this file's tokenizer ({why})"));
+    let unsupported = |why| error::unsupported(format!("this file's tokenizer ({why})"));
     let mut tokenizer = Tokenizer::from_gguf(&file.content).map_err(|error| unsupported(error.to_string()))?;
     // candle splits words rightly for only a few families, and silently adds a space for the rest.
     let words = ByteLevel::new(false, true, true);

@@ -1,6 +1,6 @@
 //! Converts a folder of safetensors into one GGUF file with Q8_0 weights, its tokenizer and its chat template.
 
-use crate::{Error, Progress, chat, network::Family, store};
+use crate::{Error, Progress, chat, error, network::Family, store};
 use candle_core::{
     DType, Device, Tensor,
     quantized::{
@@ -57,9 +57,9 @@ impl Config {
         Family::named(json["model_type"].as_str().unwrap_or("unnamed"))?;
         let plain_rope = json["rope_parameters"]["rope_type"].as_str().is_none_or(|kind| kind == "default");
         if !json["rope_scaling"].is_null() || !plain_rope {
-            return Err(Error::unsupported("models with RoPE scaling"));
+            return Err(error::unsupported("models with RoPE scaling"));
         }
-        serde_json::from_value(json).map_err(|error| Error::unreadable(&path, error))
+        serde_json::from_value(json).map_err(|error| error::unreadable(&path, error))
     }
 
     fn key_heads(&self) -> u32 {
@@ -93,7 +93,7 @@ pub fn shards(folder: &Path) -> Result<BTreeSet<String>, Error> {
     }
     let files: BTreeSet<String> = read_json::<Index>(&path)?.weight_map.into_values().collect();
     match files.iter().find(|file| !store::is_plain(file)) {
-        Some(file) => Err(Error::unreadable(&path, format!("{file:?} is not a file in the model's folder"))),
+        Some(file) => Err(error::unreadable(&path, format!("{file:?} is not a file in the model's folder"))),
         None => Ok(files),
     }
 }
@@ -102,7 +102,7 @@ pub fn shards(folder: &Path) -> Result<BTreeSet<String>, Error> {
 pub fn describe_chat(folder: &Path) -> Result<Vec<(String, Value)>, Error> {
     let path = folder.join("tokenizer.json");
     let text = read(&path)?;
-    let tokenizer: tokenizers::Tokenizer = text.parse().map_err(|error| Error::unreadable(&path, error))?;
+    let tokenizer: tokenizers::Tokenizer = text.parse().map_err(|error| error::unreadable(&path, error))?;
     let config: Json = read_json(&folder.join("tokenizer_config.json"))?;
     let template = match (folder.join("chat_template.jinja"), config["chat_template"].as_str()) {
         (file, _) if file.exists() => read(&file)?,
@@ -127,7 +127,7 @@ pub fn to_gguf(folder: &Path, out: &Path, on_progress: &mut dyn FnMut(Progress))
     let metadata = [config.metadata(), describe_chat(folder)?].concat();
 
     let files: Vec<_> = shards(folder)?.iter().map(|file| folder.join(file)).collect();
-    let unreadable = |error| Error::unreadable(folder, error);
+    let unreadable = |error| error::unreadable(folder, error);
     // SAFETY: the maps are only read, and only here. Nothing in this process writes to the files meanwhile.
     let source = unsafe { MmapedSafetensors::multi(&files) }.map_err(unreadable)?;
     let names: Vec<String> = source.tensors().into_iter().map(|(name, _)| name).collect();
@@ -143,7 +143,7 @@ pub fn to_gguf(folder: &Path, out: &Path, on_progress: &mut dyn FnMut(Progress))
         tensors.push((name, tensor.map_err(unreadable)?));
         on_progress(Progress::Converting { done: index as u64 + 1, total: names.len() as u64 });
     }
-    write(out, &metadata, &tensors).map_err(|error| Error::unwritable(out, error))
+    write(out, &metadata, &tensors).map_err(|error| error::unwritable(out, error))
 }
 
 /// With `heads`, also interleaves each head's two halves, which is how GGUF stores Llama's queries and keys.
@@ -167,9 +167,9 @@ fn write(out: &Path, metadata: &[(String, Value)], tensors: &[(String, QTensor)]
 }
 
 fn read(path: &Path) -> Result<String, Error> {
-    fs::read_to_string(path).map_err(|error| Error::unreadable(path, error))
+    fs::read_to_string(path).map_err(|error| error::unreadable(path, error))
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    serde_json::from_str(&read(path)?).map_err(|error| Error::unreadable(path, error))
+    serde_json::from_str(&read(path)?).map_err(|error| error::unreadable(path, error))
 }

@@ -1,6 +1,6 @@
 //! Reads a GGUF file, with errors that name it.
 
-use crate::{Error, matrix::Matrix};
+use crate::{Error, error, matrix::Matrix};
 use candle_core::{
     Device,
     quantized::{
@@ -23,7 +23,7 @@ pub struct Gguf {
 
 impl Gguf {
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let file = File::open(path).map_err(|error| Error::unreadable(path, error))?;
+        let file = File::open(path).map_err(|error| error::unreadable(path, error))?;
         let content = Content::read(&mut BufReader::new(&file)).map_err(|error| {
             Error::new(
                 format!("{} is not a GGUF file that can be read: {error}", path.display()),
@@ -34,7 +34,7 @@ impl Gguf {
     }
 
     pub fn damaged(&self, why: impl Display) -> Error {
-        Error::unreadable(&self.path, why)
+        error::unreadable(&self.path, why)
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {

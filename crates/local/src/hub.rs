@@ -1,6 +1,6 @@
 //! Downloads files from a Hugging Face repository.
 
-use crate::{Error, Progress, Settings};
+use crate::{Error, Progress, Settings, error};
 use reqwest::{Client, StatusCode};
 use std::{fs, io::Write, path::Path, time::Duration};
 use tokio::runtime::{Builder, Runtime};
@@ -60,7 +60,7 @@ impl<'a> Hub<'a> {
         };
 
         let part = to.with_added_extension("part");
-        let unwritable = |error| Error::unwritable(&part, error);
+        let unwritable = |error| error::unwritable(&part, error);
         let mut out = fs::File::create(&part).map_err(unwritable)?;
         let (mut done, total) = (0, response.content_length());
         while let Some(chunk) = response.chunk().await.map_err(broken)? {

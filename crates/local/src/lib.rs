@@ -15,8 +15,8 @@ mod network;
 mod sample;
 mod store;
 
-pub use error::Error;
 pub use model::Model;
+pub use ralph_error::Error;
 
 use std::path::PathBuf;
 

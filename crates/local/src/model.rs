@@ -3,6 +3,7 @@
 use crate::{
     Completion, Error, Event, Progress, Request, Settings, Stop,
     chat::Chat,
+    error,
     gguf::Gguf,
     memory::Memories,
     network::Network,
@@ -70,7 +71,7 @@ impl Model {
             if on_event(Event::Reading { done: memory.tokens.len(), total }).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
-            self.network.read(memory, chunk, 0).map_err(Error::failed)?;
+            self.network.read(memory, chunk, 0).map_err(error::failed)?;
         }
         Ok(on_event(Event::Reading { done: total, total }))
     }
@@ -95,7 +96,7 @@ impl Model {
             let mut batch = [&tokens[read..], sample::guess(&tokens)].concat();
             batch.truncate(self.network.context - read);
             memory.rewind(read);
-            let scored = self.network.read(memory, &batch, batch.len()).map_err(Error::failed)?;
+            let scored = self.network.read(memory, &batch, batch.len()).map_err(error::failed)?;
             for (index, scores) in scored.iter().enumerate() {
                 let token = sampler.choose(&tokens, scores);
                 if self.chat.ends_turn(token) {
@@ -106,7 +107,7 @@ impl Model {
                 }
                 tokens.push(token);
                 reply.output_tokens += 1;
-                let text = decoder.step(token).map_err(Error::failed)?.unwrap_or_default();
+                let text = decoder.step(token).map_err(error::failed)?.unwrap_or_default();
                 reply.text.push_str(&text);
                 if on_event(Event::Token(&text)).is_break() {
                     return Ok(Stop::Asked);

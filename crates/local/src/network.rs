@@ -6,6 +6,7 @@
 use crate::{
     Error,
     attention::Head,
+    error,
     gguf::Gguf,
     layer::{Layer, Shape},
     math::rms_norm,
@@ -30,7 +31,7 @@ impl Family {
         match name {
             "llama" => Ok(Self::Llama),
             "qwen2" => Ok(Self::Qwen2),
-            _ => Err(Error::unsupported(format!("the architecture {name:?}"))),
+            _ => Err(error::unsupported(format!("the architecture {name:?}"))),
         }
     }
 }
@@ -51,7 +52,7 @@ impl Network {
         let family = Family::named(name)?;
         let key = |key: &str| format!("{name}.{key}");
         if file.has("rope_freqs.weight") || file.text(&key("rope.scaling.type")).is_some_and(|kind| kind != "none") {
-            return Err(Error::unsupported("models with RoPE scaling"));
+            return Err(error::unsupported("models with RoPE scaling"));
         }
         let count = |name: &str| {
             let count = file.integer(&key(name)).filter(|&count| count > 0);

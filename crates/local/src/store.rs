@@ -1,6 +1,6 @@
 //! Turns a model's name into one GGUF file on disk, downloading and converting only when it must.
 
-use crate::{Error, Progress, Settings, convert, hub::Hub};
+use crate::{Error, Progress, Settings, convert, error, hub::Hub};
 use std::{
     fs::{self, File, TryLockError},
     hash::{DefaultHasher, Hash, Hasher},
@@ -15,7 +15,7 @@ pub fn locate(name: &str, settings: &Settings, on_progress: &mut dyn FnMut(Progr
         return Ok(path.to_owned());
     }
     if path.is_dir() {
-        let key = folder_key(path).map_err(|error| Error::unreadable(path, error))?;
+        let key = folder_key(path).map_err(|error| error::unreadable(path, error))?;
         return cached(&key, settings, on_progress, |_, out, on_progress| convert::to_gguf(path, out, on_progress));
     }
     let parts: Vec<&str> = name.split('/').collect();
@@ -78,7 +78,7 @@ fn cached(
     if model.is_file() {
         return Ok(model);
     }
-    let unwritable = |error| Error::unwritable(&model, error);
+    let unwritable = |error| error::unwritable(&model, error);
     let _lock = lock(cache, on_progress).map_err(unwritable)?;
     if model.is_file() {
         return Ok(model);

@@ -16,10 +16,10 @@ mod source;
 mod task;
 mod words;
 
-pub use error::Error;
 pub use find::find;
 pub use order::order;
 pub use plan::{Plan, holds_tasks};
+pub use ralph_error::Error;
 pub use task::{Status, Task};
 
 /// The largest plan that is read, in bytes.

@@ -3,7 +3,7 @@
 use crate::draft::{Reading, Slot, Style, Switch, context};
 use crate::source::{Edit, Source, splice};
 use crate::words::one_line;
-use crate::{Error, MAX_BYTES, Status, Task, data, link, markdown};
+use crate::{Error, MAX_BYTES, Status, Task, data, error, link, markdown};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
@@ -99,7 +99,11 @@ impl Plan {
             return self.edited(&[])?.with_done(id, done);
         }
         let Some((task, switch)) = self.tasks.iter().zip(&self.switches).find(|(task, _)| task.id == id) else {
-            return Err(Error::new(&self.path, format!("no task has the id {id:?}"), "`ralph tasks` lists the ids."));
+            return Err(error::in_file(
+                &self.path,
+                format!("no task has the id {id:?}"),
+                "`ralph tasks` lists the ids.",
+            ));
         };
         if task.status == if done { Status::Done } else { Status::Open } {
             return Ok(self.clone());
@@ -113,7 +117,7 @@ impl Plan {
         };
         self.edited(if done { &switch.tick } else { &switch.reopen }).ok().filter(changed_alone).ok_or_else(|| {
             let cause = format!("the flag of task {id} (line {}) cannot be changed alone", task.line);
-            Error::new(&self.path, cause, "Give the task a plain flag or checkbox of its own.")
+            error::in_file(&self.path, cause, "Give the task a plain flag or checkbox of its own.")
         })
     }
 
@@ -123,7 +127,7 @@ impl Plan {
         if self.shifted {
             return self.edited(&[])?.with_task(task);
         }
-        let refuse = |cause: String, hint: &str| Err(Error::new(&self.path, cause, hint));
+        let refuse = |cause: String, hint: &str| Err(error::in_file(&self.path, cause, hint));
         let mut task = task.clone();
         task.title = one_line(&task.title);
         task.description = task.description.trim().to_owned();
@@ -158,7 +162,11 @@ impl Plan {
             return self.edited(&[])?.with_dependency(id, on);
         }
         let Some((task, slot)) = self.tasks.iter().zip(&self.slots).find(|(task, _)| task.id == id) else {
-            return Err(Error::new(&self.path, format!("no task has the id {id:?}"), "`ralph tasks` lists the ids."));
+            return Err(error::in_file(
+                &self.path,
+                format!("no task has the id {id:?}"),
+                "`ralph tasks` lists the ids.",
+            ));
         };
         let edits = match (&self.style, slot) {
             (Style::Markdown(style), _) => style.dependency_edits(&Source::new(&self.path, &self.text), task.line, on),
@@ -176,7 +184,7 @@ impl Plan {
             |plan: &Self| plan.tasks.len() == self.tasks.len() && self.tasks.iter().zip(&plan.tasks).all(is_right);
         edits.into_iter().filter_map(|edit| self.edited(&[edit]).ok()).find(reads_back).ok_or_else(|| {
             let cause = format!("task {id} (line {}) cannot be made to wait for task {on}", task.line);
-            Error::new(&self.path, cause, "Check that this makes no cycle, and add the `dependsOn` by hand.")
+            error::in_file(&self.path, cause, "Check that this makes no cycle, and add the `dependsOn` by hand.")
         })
     }
 
@@ -231,7 +239,11 @@ fn is_yaml(path: &Path) -> bool {
 fn load(path: &Path) -> Result<String, Error> {
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(|error| {
-        Error::new(path, format!("cannot read the plan: {error}"), "Name a plan file, or write one with `ralph init`.")
+        error::in_file(
+            path,
+            format!("cannot read the plan: {error}"),
+            "Name a plan file, or write one with `ralph init`.",
+        )
     })?;
     if bytes.len() > MAX_BYTES {
         return Err(too_large(path));
@@ -243,7 +255,7 @@ fn load(path: &Path) -> Result<String, Error> {
 }
 
 fn too_large(path: &Path) -> Error {
-    Error::new(path, format!("the plan is larger than {} MB", MAX_BYTES >> 20), "Split it into several plans.")
+    error::in_file(path, format!("the plan is larger than {} MB", MAX_BYTES >> 20), "Split it into several plans.")
 }
 
 fn no_tasks(source: &Source, reading: &Reading) -> Error {
@@ -251,5 +263,5 @@ fn no_tasks(source: &Source, reading: &Reading) -> Error {
     let cause = if empty { "the plan is empty: it has no tasks" } else { "the plan has no tasks" };
     let how = "Write tasks as `- [ ] title` lines in Markdown, or as a `tasks` list with a `title` and `passes` each.";
     let hint: Vec<_> = reading.left_out.iter().map(String::as_str).chain([how]).collect();
-    Error::new(source.path, cause, hint.join(" "))
+    error::in_file(source.path, cause, hint.join(" "))
 }

@@ -6,7 +6,7 @@ use ralph_engine::{
     Entry, Event, Verdict,
     browser::BrowserEvent,
     delivery::DeliveryEvent,
-    event::{Attempt, Failure, Gate, GateResult, Landing, Start},
+    event::{Attempt, Failure, GateKind, GateResult, Landing, Start},
     goal::{CandidateId, GoalEvent},
     history::Span,
     jobs::JobEvent,
@@ -92,7 +92,7 @@ impl Record {
         let iteration = match &entry.event {
             Event::CallFinished { role: Role::Planner | Role::Reflect, .. } => None,
             Event::GateFinished(result) => match result.gate {
-                Gate::Setup | Gate::Baseline | Gate::Precheck | Gate::FinalCheck => None,
+                GateKind::Setup | GateKind::Baseline | GateKind::Precheck | GateKind::FinalCheck => None,
                 _ => busy().or_else(|| self.merged.get(&result.tree).filter(|_| entry.job.is_some())),
             },
             _ => busy(),
@@ -133,7 +133,7 @@ impl Record {
                 current.stories.iter().for_each(|&story| self.stories[story].cost.add(&usage, current.stories.len()));
             }
             Event::GateFinished(result) => {
-                if result.gate == Gate::Acceptance {
+                if result.gate == GateKind::Acceptance {
                     self.acceptance.clone_from(&result.verdict);
                 }
                 if let Some(current) = current {

@@ -9,7 +9,7 @@ use ralph_agent::Role;
 use ralph_engine::{
     Entry, Event,
     delivery::DeliveryEvent,
-    event::{Gate, GateResult},
+    event::{GateKind, GateResult},
     goal::GoalEvent,
 };
 use serde_json::{Value, json};
@@ -166,22 +166,22 @@ fn kind_of(result: &GateResult) -> Kind {
     match (result.gate, result.passed) {
         (_, true) => Kind::Good,
         // A task's check is meant to be red before any work.
-        (Gate::Precheck, false) => Kind::Plain,
+        (GateKind::Precheck, false) => Kind::Plain,
         (_, false) => Kind::Bad,
     }
 }
 
-pub fn gate_name(gate: Gate) -> &'static str {
+pub fn gate_name(gate: GateKind) -> &'static str {
     match gate {
-        Gate::Setup => "Setup",
-        Gate::Baseline => "Baseline",
-        Gate::Precheck => "Check before any work",
-        Gate::Check => "Check",
-        Gate::PinnedCheck => "Check on the tests as they were",
-        Gate::FinalCheck => "Final check",
-        Gate::Judge => "Judge",
-        Gate::Review => "Review",
-        Gate::Acceptance => "Acceptance",
+        GateKind::Setup => "Setup",
+        GateKind::Baseline => "Baseline",
+        GateKind::Precheck => "Check before any work",
+        GateKind::Check => "Check",
+        GateKind::PinnedCheck => "Check on the tests as they were",
+        GateKind::FinalCheck => "Final check",
+        GateKind::Judge => "Judge",
+        GateKind::Review => "Review",
+        GateKind::Acceptance => "Acceptance",
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{
 };
 use jiff::Timestamp;
 use ralph_agent::Role;
-use ralph_engine::{Entry, Event, State, event::Gate};
+use ralph_engine::{Entry, Event, State, event::GateKind};
 use ratatui::text::Line;
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -49,7 +49,7 @@ pub struct Call {
 }
 
 pub struct GateRun {
-    pub gate: Gate,
+    pub gate: GateKind,
     pub name: String,
     pub since: Timestamp,
     /// `None` while it runs.
@@ -113,7 +113,7 @@ impl Lane {
             Event::GateFinished(result) => {
                 self.gates.retain(|run| run.passed.is_some() && (run.gate, &run.name) != (result.gate, &result.name));
                 // A check that is red before any work is no failure.
-                if result.gate != Gate::Precheck {
+                if result.gate != GateKind::Precheck {
                     let (gate, name, passed) = (result.gate, result.name.clone(), Some(result.passed));
                     self.gates.push(GateRun { gate, name, since, passed });
                 }

@@ -60,6 +60,6 @@ impl Pace {
 fn by_attempts(state: &State, now: Timestamp) -> Option<Duration> {
     let landed = state.board.cards.iter().filter(|card| card.gated);
     let (tasks, attempts) = landed.fold((0, 0), |(tasks, attempts), card| (tasks + 1, attempts + card.attempts));
-    let ended = state.board.run.iterations.saturating_sub(state.settings().crew_size());
+    let ended = state.board.run.iterations.saturating_sub(state.settings().job_count());
     state.elapsed(now).checked_div(ended)?.saturating_mul(attempts).checked_div(tasks)
 }

@@ -11,7 +11,7 @@ use crate::{
     view::lines::between,
 };
 use jiff::Timestamp;
-use ralph_engine::{State, event::Gate};
+use ralph_engine::{State, event::GateKind};
 use ratatui::{
     Frame,
     layout::Rect,
@@ -29,7 +29,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, dashboard: &Dashboard, now: Times
         let body = ink::panel(frame, area, vec![span(Strong, "Latest steps")], heard.into_iter().collect());
         return steps(frame, body, &activity.record);
     }
-    let crew = state.settings().crew_size();
+    let crew = state.settings().job_count();
     let jobs = (1..=crew).filter(|_| crew > 1 && !state.is_goal()).map(Some);
     let mut panels: Vec<Panel> = jobs.chain([None]).map(|job| Panel::new(job, state, activity)).collect();
     if panels.len() > usize::from(area.height) {
@@ -111,9 +111,9 @@ impl<'a> Panel<'a> {
         let mut gates: Vec<_> = calls.map(|call| (false, live(&call.role.to_string(), call.since))).collect();
         for run in &lane.gates {
             let name = match run.gate {
-                Gate::Judge => "judge".to_owned(),
-                Gate::Review => "reviewer".to_owned(),
-                Gate::Acceptance => "acceptance".to_owned(),
+                GateKind::Judge => "judge".to_owned(),
+                GateKind::Review => "reviewer".to_owned(),
+                GateKind::Acceptance => "acceptance".to_owned(),
                 _ => command(&run.name),
             };
             gates.push(match run.passed {

@@ -1,7 +1,13 @@
 //! The git remote that code travels through. A letter is a commit with a JSON file, and the code as its parents.
 
 use super::Cluster;
-use crate::{Control, Error, Repo, Result, git::Git, recorder::Recorder, text};
+use crate::{
+    Error, Result,
+    calls::Control,
+    git::{Git, Repo},
+    journal::Recorder,
+    text,
+};
 use fs_err as fs;
 use serde::{Serialize, de::DeserializeOwned};
 use std::{

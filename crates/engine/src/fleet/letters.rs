@@ -1,6 +1,10 @@
 //! What a loop and a worker write to each other through the git remote.
 
-use crate::{Ending, Event, State, event::Attempt, jobs::Yield, run::Project, workspace::Tip};
+use crate::{
+    model::{Attempt, Ending, Event, State, jobs::Yield},
+    run::Project,
+    workspace::Tip,
+};
 use ralph_agent::Rules;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 //!
 //! Temporal allows 2 MB in a payload, and 10,000 signals and 50 MB in a history, which five tries may share.
 
-use crate::{Event, jobs::JobEvent};
+use crate::model::{Event, jobs::JobEvent};
 use std::{
     mem,
     time::{Duration, Instant},

@@ -1,6 +1,6 @@
 //! Which repository on which forge a git remote is.
 
-use crate::{Error, Repo, Result};
+use crate::{Error, Result, git::Repo};
 use ralph_exec::{Env, Job, Place};
 use std::time::Duration;
 

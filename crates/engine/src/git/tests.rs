@@ -1,7 +1,7 @@
 //! What Ralph reads and writes by itself is compared with what git makes of the same repository.
 
 use super::{Commits, Index, Objects, line, ref_files};
-use crate::Repo;
+use crate::git::Repo;
 use ralph_exec::{Env, Job, Place};
 use std::{collections::BTreeMap, fs};
 use tempfile::TempDir;

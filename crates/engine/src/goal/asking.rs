@@ -1,8 +1,12 @@
 //! Calling the role that a step needs.
 
 use super::{Goal, GoalEvent, Pursuit, budget, policy::Step};
-use crate::{Ending, Error, Outcome, Result, calls::Lane, text};
-use jiff::Timestamp;
+use crate::{
+    Error, Result,
+    calls::Lane,
+    model::{Ending, Outcome},
+    text,
+};
 use ralph_agent::{Access, Call, FailureKind, Reply, Role};
 use serde_json::Value;
 
@@ -75,9 +79,7 @@ impl Turn<'_> {
         for _ in 0..tries {
             let reply = self.call(question, sharing)?;
             let Some(failure) = &reply.failure else { return Ok(Some(Heard::Reply(reply))) };
-            if let Some(reason) = recorder.state(|state| state.over_budget(Timestamp::now())) {
-                return Err(Ending::new(Outcome::LimitReached, reason));
-            }
+            self.goal.session.check_budget()?;
             words = text::one_line(&failure.message, 500);
             match failure.kind {
                 FailureKind::OverBudget if sharing > 1 => return Ok(None),

@@ -1,7 +1,7 @@
 //! How many calls may run side by side.
 
 use super::policy::Step;
-use crate::State;
+use crate::model::State;
 
 const MOST_AT_ONCE: usize = 32;
 

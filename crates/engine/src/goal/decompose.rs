@@ -1,11 +1,15 @@
 //! `--decompose`: splitting a goal into parts, and saying which of them hold.
 
 use super::{
-    GoalEvent, Part, Pursuit,
+    CandidateId, GoalEvent, Part, Pursuit,
     asking::{Question, Turn, is_whole},
     opening::object_with,
 };
-use crate::{Ending, prompts::render, text, verdict::answers};
+use crate::{
+    model::{Ending, answers},
+    prompts::render,
+    text,
+};
 use ralph_agent::Role;
 use serde_json::{Value, json};
 
@@ -75,8 +79,16 @@ pub fn which_hold(pursuit: &Pursuit) -> String {
     each.collect::<Vec<_>>().join(", ")
 }
 
+/// The best result for the whole or, with none, what there is of the parts.
+pub fn result(pursuit: &Pursuit) -> Option<(Option<CandidateId>, String)> {
+    match pursuit.best(None) {
+        Some(best) => Some((Some(best.id.clone()), best.text.clone().filter(|text| !text.is_empty())?)),
+        None => Some((None, partial_result(pursuit)?)),
+    }
+}
+
 /// The best result of each part, under a heading that says whether it holds. `None` when no part has one.
-pub fn partial_result(pursuit: &Pursuit) -> Option<String> {
+fn partial_result(pursuit: &Pursuit) -> Option<String> {
     let text = |part: &Part| pursuit.best(Some(&part.id)).and_then(|best| best.text.clone());
     pursuit.parts().iter().find_map(text)?;
     let section = |part: &Part| {

@@ -1,7 +1,12 @@
 //! The gates that need no model: the reply is whole, it fits the schema, and the verifier passes it.
 
 use super::{CandidateId, Checked, Goal, GoalEvent, Hurdle, Script, Verify};
-use crate::{Ending, Error, Event, Result, checks::CheckRun, event::Gate, text};
+use crate::{
+    Error, Result,
+    calls::checks::CheckRun,
+    model::{Ending, Event, GateKind},
+    text,
+};
 use fs_err as fs;
 use jiff::Timestamp;
 use jsonschema::Validator;
@@ -97,12 +102,12 @@ impl Goal {
         let elapsed = session.recorder.state(|state| state.elapsed(Timestamp::now()));
         let time_left = limits.time.map(|time| time.saturating_sub(elapsed));
         job.timeout = limits.check_timeout.into_iter().chain(time_left).min();
-        session.recorder.record(Event::GateStarted { gate: Gate::Check, name: name.to_owned() })?;
+        session.recorder.record(Event::GateStarted { gate: GateKind::Check, name: name.to_owned() })?;
         let run = session.run_check(job)?;
-        match session.recorder.state(|state| state.over_budget(Timestamp::now())) {
-            // A verifier that the run's own limit ended has given no verdict.
-            Some(reason) if run.ended == Ended::TimedOut => Err(Ending::new(crate::Outcome::LimitReached, reason)),
-            _ => Ok(run),
+        // A verifier that the run's own limit ended has given no verdict.
+        if run.ended == Ended::TimedOut {
+            session.check_budget()?;
         }
+        Ok(run)
     }
 }

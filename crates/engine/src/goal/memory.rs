@@ -4,7 +4,7 @@
 //! that goals which run at once need no lock.
 
 use super::Prompts;
-use crate::{Result, text, user_state_dir};
+use crate::{Result, dirs::user_state_dir, text};
 use fs_err as fs;
 use jiff::Timestamp;
 use ralph_exec::Env;

@@ -8,7 +8,6 @@ mod asking;
 mod budget;
 mod convergence;
 mod decompose;
-mod event;
 mod gates;
 pub mod memory;
 mod opening;
@@ -16,20 +15,24 @@ mod places;
 mod policy;
 #[cfg(test)]
 mod policy_tests;
-mod pursuit;
 mod round;
 mod search;
-mod settings;
 mod start;
 mod tools;
 mod verifier;
 
-pub use event::{CandidateId, Checked, GoalEvent, Hurdle, Part, Prompts, PromptsFrom, Round, Script};
-pub use pursuit::{Candidate, Pursuit};
-pub use settings::{GoalSettings, LONGEST_GOAL, Verify};
+pub use crate::model::goal::{
+    Candidate, CandidateId, Checked, GoalEvent, GoalSettings, Hurdle, LONGEST_GOAL, Part, Prompts, PromptsFrom,
+    Pursuit, Round, Script, Verify,
+};
 pub use start::{Consent, Launch};
 
-use crate::{Ending, Event, Host, Outcome, Request, Result, session::Session};
+use crate::{
+    Result,
+    calls::{Host, Session},
+    journal::Request,
+    model::{Ending, Event, Outcome},
+};
 use policy::{Next, Step};
 use ralph_exec::KeepAwake;
 use std::{
@@ -147,7 +150,7 @@ impl Goal {
         if let Some(folder) = self.places.tidy() {
             self.session.recorder.notice(format!("The files that were written are in {}", folder.display()))?;
         }
-        let Some((candidate, text)) = self.pursuit(Pursuit::result) else { return Ok(()) };
+        let Some((candidate, text)) = self.pursuit(decompose::result) else { return Ok(()) };
         deliver(&text)?;
         let achieved = ending.outcome == Outcome::Completed;
         self.session.recorder.record(Event::Goal(GoalEvent::Delivered { achieved, candidate, result: text }))

@@ -4,7 +4,11 @@ use super::{
     GoalEvent, Prompts, PromptsFrom,
     asking::{Heard, Question, Turn, is_whole},
 };
-use crate::{Ending, prompts::render, text, verdict::answers};
+use crate::{
+    model::{Ending, answers},
+    prompts::render,
+    text,
+};
 use ralph_agent::Role;
 use serde_json::{Value, json};
 

@@ -3,7 +3,11 @@
 use super::{
     Candidate, CandidateId, GoalSettings, Hurdle, Part, Pursuit, Round, Verify, answer, convergence, decompose, search,
 };
-use crate::{Ending, Error, Outcome, text};
+use crate::{
+    Error,
+    model::{Ending, Outcome},
+    text,
+};
 use ralph_agent::Role;
 
 /// How many verifiers a model may write before one is trusted.

@@ -4,7 +4,7 @@ use super::{
     CandidateId, Checked, GoalEvent, GoalSettings, Hurdle, Prompts, PromptsFrom, Pursuit, budget,
     policy::{Next, Step, next},
 };
-use crate::{Decision, Ending, Entry, Event, Outcome, State, Verdict};
+use crate::model::{Decision, Ending, Entry, Event, Outcome, State, Verdict};
 use ralph_agent::{Role, Usage};
 
 /// A candidate's text, whether the verifier passes it, and its score. 100 is the judge's pass.
@@ -101,7 +101,7 @@ fn only_as_many_calls_start_as_the_budget_covers() {
     assert_eq!(budget::affordable(&state, due.clone(), &[]).len(), 1);
     let usage = Usage { cost_usd: Some(1.0), ..Usage::default() };
     let event = Event::CallFinished { role: Role::Generator, agent: String::new(), usage, seconds: 0.0, failure: None };
-    state.apply(&Entry { event, at: jiff::Timestamp::UNIX_EPOCH, job: None });
+    state.apply(&Entry::new(event, jiff::Timestamp::UNIX_EPOCH));
     assert_eq!(budget::affordable(&state, due.clone(), &[]).len(), 2);
     assert_eq!(budget::affordable(&state, due.clone(), &due[..1]).len(), 0);
 }

@@ -5,7 +5,12 @@ use super::{
     asking::{Heard, Question, TRIES, Turn, is_whole},
     gates,
 };
-use crate::{Ending, Result, Verdict, prompts::render, text, verdict::answers};
+use crate::{
+    Result,
+    model::{Ending, Verdict, answers},
+    prompts::render,
+    text,
+};
 use ralph_agent::{Reply, Role};
 use serde_json::{Value, json};
 

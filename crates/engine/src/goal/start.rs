@@ -7,8 +7,14 @@ use super::{
     tools::Shelf,
 };
 use crate::{
-    Ending, Error, Event, Host, Loop, Repo, Result, Settings, Store, event::Start, integrity, loops,
-    recorder::Recorder, sandbox::Confinement, session::Session, text,
+    Error, Result,
+    calls::{Host, Session, sandbox::Confinement},
+    git::Repo,
+    integrity,
+    journal::{Loop, Recorder, Store},
+    loops,
+    model::{Ending, Event, Settings, Start},
+    text,
 };
 use ralph_agent::{Role, Rules, Server, Tool};
 use ralph_exec::{Place, Policy};

@@ -1,7 +1,11 @@
 //! Which tools there are, who gets them, and what becomes of a request for another.
 
 use super::{Consent, Goal, GoalEvent};
-use crate::{Ending, Error, Result, SandboxMode, text};
+use crate::{
+    Error, Result,
+    model::{Ending, SandboxMode},
+    text,
+};
 use ralph_agent::{Role, Tool};
 
 pub struct Shelf {

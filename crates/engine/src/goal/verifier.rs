@@ -7,10 +7,9 @@ use super::{
     round::read_verdict,
 };
 use crate::{
-    Decision, Ending, Verdict,
+    model::{Decision, Ending, Verdict, answers},
     prompts::render,
     text::{self, pattern},
-    verdict::answers,
 };
 use ralph_agent::Role;
 use ralph_exec::Ended;

@@ -12,7 +12,7 @@ pub(crate) use machinery::named_files;
 
 use crate::{
     Result,
-    event::{FailedBy, Failure},
+    model::{FailedBy, Failure},
     text,
     workspace::{Change, Edit, Rules, Workspace, kinds},
 };

@@ -2,8 +2,9 @@
 
 use super::{IssueSettings, task::Issue};
 use crate::{
-    Ending, Error,
+    Error,
     forge::{Forge, escape},
+    model::Ending,
     text,
 };
 use jiff::Timestamp;

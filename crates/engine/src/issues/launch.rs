@@ -7,10 +7,13 @@ use super::{
     report::{Reporter, to_close},
 };
 use crate::{
-    Board, Ending, Entry, Error, Event, Host, Outcome, Repo, Result, State, Store,
+    Error, Result,
+    calls::Host,
     forge::{Forge, Remote},
+    git::Repo,
+    journal::{Recorder, Store},
     loops::{Known, Status},
-    recorder::Recorder,
+    model::{Board, Ending, Entry, Event, Outcome, State},
     run::Launch,
     text, workspace,
 };
@@ -131,5 +134,5 @@ fn close_for_earlier_loops(forge: &Forge, launch: &mut Launch, host: &Host) -> R
 
 /// For what happens before there is a loop to record it.
 fn show(host: &Host, event: Event) {
-    (host.view)(&Entry { event, at: Timestamp::now(), job: None }, &State::default());
+    (host.view)(&Entry::new(event, Timestamp::now()), &State::default());
 }

@@ -2,9 +2,10 @@
 
 use super::fetch::Open;
 use crate::{
-    Board, Card, Result, Store,
-    board::same_work,
+    Result,
+    journal::Store,
     loops::{self, Known},
+    model::{Board, Card, same_work},
     text,
 };
 use ralph_plan::{Plan, Status, Task};

@@ -2,11 +2,9 @@
 
 use super::{IssueEvent, fetch::Tracker};
 use crate::{
-    Card, Completion, Ending, Event, Held, State,
-    board::same_work,
     forge::{fenced, inert},
-    receipt::Receipt,
-    recorder::Recorder,
+    journal::Recorder,
+    model::{Card, Completion, Ending, Event, Held, Receipt, State, same_work},
     text,
 };
 use ralph_exec::Secrets;

@@ -3,7 +3,7 @@
 //! It is only a cache. One that cannot be written or read, or that another version made, is passed over.
 
 use super::{Journal, Loop, encode};
-use crate::{Result, State};
+use crate::{Result, model::State};
 use rusqlite::params;
 
 /// How many events may lie past the checkpoint.

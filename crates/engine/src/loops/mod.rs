@@ -4,21 +4,22 @@ mod patch;
 mod remove;
 mod send;
 
+pub use crate::model::own_ref;
 pub use patch::patch;
 pub(crate) use remove::forget;
 pub use remove::{archive, cancel, clean, mark_made, nuke, recall};
 pub(crate) use send::quiet_recorder;
 pub use send::{Delivery, add, reload, retry, steer, stop};
 
-use crate::{Error, Loop, Outcome, Request, Result, State, Store, View, recorder::Recorder, text};
+use crate::{
+    Error, Result,
+    journal::{Loop, Recorder, Request, Store, View},
+    model::{Outcome, State},
+    text,
+};
 use ralph_exec::Env;
 use serde::Serialize;
 use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
-
-/// The name of a ref under which the loop called `name` keeps some work.
-pub fn own_ref(name: &str, label: &str) -> String {
-    format!("refs/ralph/{}/{label}", text::slug(name))
-}
 
 /// A loop and where it stands.
 pub struct Known {
@@ -48,7 +49,7 @@ impl fmt::Display for Status {
 impl Known {
     /// Whether it has attempts on other machines that no run follows.
     pub fn has_strays(&self) -> bool {
-        self.status != Status::Running && self.state.jobs.flights.values().any(crate::jobs::Flight::is_away)
+        self.status != Status::Running && self.state.jobs.flights.values().any(crate::model::jobs::Flight::is_remote)
     }
 
     fn new(of: Loop, state: State, position: i64, running: bool) -> Self {

@@ -1,7 +1,7 @@
 //! A loop's work as a patch, for a person to read.
 
 use super::Known;
-use crate::{Error, Repo, Result};
+use crate::{Error, Result, git::Repo};
 use ralph_exec::Env;
 
 const LONGEST_PATCH: usize = 1 << 20;

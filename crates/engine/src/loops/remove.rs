@@ -2,9 +2,12 @@
 
 use super::{Known, Status, list, send::quiet_recorder, stop};
 use crate::{
-    Ending, Error, Host, Loop, Repo, Result, Store,
-    recorder::Recorder,
-    store::folder_name,
+    Error, Result,
+    calls::Host,
+    dirs::folder_name,
+    git::Repo,
+    journal::{Loop, Recorder, Store},
+    model::Ending,
     workspace::{self, Workspace, worktree},
 };
 use ralph_exec::Env;

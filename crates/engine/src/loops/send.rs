@@ -2,7 +2,11 @@
 
 use super::{Known, Status};
 use crate::{
-    Error, Event, Held, NOTE_LIMIT, Repo, Request, Result, Store, plan_file, recorder::Recorder, text,
+    Error, Result,
+    git::Repo,
+    journal::{Recorder, Request, Store},
+    model::{Event, Held, NOTE_LIMIT},
+    plan_file, text,
     workspace::Workspace,
 };
 use ralph_exec::Env;
@@ -126,7 +130,7 @@ fn plan_is_at_hand(store: &Store, known: &Known, env: &Env) -> Result<bool> {
 
 fn write_plan(store: &Store, known: &Known, plan: Plan, first: Option<Event>) -> Result<Delivery> {
     let recorder = quiet_recorder(store, known)?;
-    plan_file::overwrite(&plan_path(known)?, plan.text())?;
+    crate::workspace::overwrite(&plan_path(known)?, plan.text())?;
     let read = Event::PlanRead { tasks: plan.tasks, checks: plan.checks };
     first.into_iter().chain([read]).try_for_each(|event| recorder.record(event))?;
     Ok(Delivery::Done)

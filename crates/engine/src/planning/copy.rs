@@ -3,8 +3,11 @@
 //! The planner and the checks that it writes run there, so nothing that they do has to be undone in the user's files.
 
 use crate::{
-    Ending, Error, Host, Repo, Result, Store,
-    git::{self, Git},
+    Error, Result,
+    calls::Host,
+    git::{self, Git, Repo},
+    journal::Store,
+    model::Ending,
 };
 use fs_err as fs;
 use ralph_exec::{Env, Policy};

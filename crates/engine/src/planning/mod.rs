@@ -12,13 +12,13 @@ pub use reply::Question;
 pub use warnings::warnings;
 
 use crate::{
-    Ending, Error, Event, Host, Result, Settings, Spent, Store,
-    event::Start,
-    loops, prompts,
-    recorder::Recorder,
+    Error, Result,
+    calls::{Host, Session, sandbox::Confinement},
+    journal::{Recorder, Store},
+    loops,
+    model::{Ending, Event, Settings, Spent, Start},
+    prompts,
     run::{Project, detect},
-    sandbox::Confinement,
-    session::Session,
     text,
 };
 use copy::ScratchCopy;
@@ -203,7 +203,7 @@ impl Planner<'_> {
         let tasks = work.plan().map_or(&[][..], |plan| &plan.tasks);
         let listed = tasks[tasks.len().saturating_sub(MOST_LISTED)..].iter().map(|task| {
             let status = if task.status == Status::Open { String::new() } else { format!(" ({:?})", task.status) };
-            crate::plan_file::label(task) + &status.to_lowercase()
+            crate::model::label(task) + &status.to_lowercase()
         });
         let mut checks = [&settings.checks[..], work.plan().map_or(&[], |plan| &plan.checks)].concat();
         if checks.is_empty() {
@@ -270,7 +270,7 @@ impl Refused {
 
 /// Saves text that has no place in the project to the user's state folder.
 pub fn keep(text: &str, extension: &str, env: &ralph_exec::Env) -> Result<PathBuf> {
-    let dir = crate::user_state_dir(env)?.join("drafts");
+    let dir = crate::dirs::user_state_dir(env)?.join("drafts");
     let file = dir.join(format!("{}.{extension}", crate::text::digest([text])));
     fs_err::create_dir_all(dir)?;
     fs_err::write(&file, text)?;

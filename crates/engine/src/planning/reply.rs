@@ -1,6 +1,6 @@
 //! Reading a planner's reply, for `ralph plan` and `--forever` alike.
 
-use crate::{text, verdict};
+use crate::{model::answers, text};
 use ralph_plan::Task;
 use serde_json::Value;
 
@@ -27,7 +27,7 @@ pub struct Question {
 pub(crate) fn read(reply: &str, prompt: &str) -> Result<Proposal, String> {
     let fenced = reply.split("```").map(|part| part.trim_start_matches("json").trim());
     let lists = [reply].into_iter().chain(fenced).filter_map(|part| serde_json::from_str::<Vec<Value>>(part).ok());
-    let answer = verdict::answers(reply, prompt).iter().rev().find_map(proposal);
+    let answer = answers(reply, prompt).iter().rev().find_map(proposal);
     let bare = || Some(Proposal { tasks: lists.last()?.iter().map(task).collect(), ..Proposal::default() });
     answer.or_else(bare).ok_or_else(|| {
         let start = reply.find('{').map(|start| &reply[start..]);

@@ -4,7 +4,7 @@ use super::{
     copy::ScratchCopy,
     drafting::{MOST_TASKS, name},
 };
-use crate::{Ending, session::Session, text};
+use crate::{calls::Session, model::Ending, text};
 use ralph_exec::{Ended, Job};
 use ralph_plan::Task;
 use std::collections::HashMap;

@@ -1,7 +1,7 @@
 //! What makes a task likely to go badly, as far as its text shows.
 
 use crate::{
-    plan_file::label,
+    model::label,
     text::{self, pattern},
 };
 use ralph_plan::{Status, Task};

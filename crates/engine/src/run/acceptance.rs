@@ -2,8 +2,8 @@
 
 use super::{Run, model_gate::Question};
 use crate::{
-    Card, Ending, Event, Result, Verdict,
-    event::{Failure, Gate},
+    Result,
+    model::{Card, Ending, Event, Failure, GateKind, Verdict},
     prompts, text,
 };
 use ralph_plan::Task;
@@ -38,7 +38,7 @@ impl Run {
 
     pub(super) fn judge_acceptance(&mut self, attempt: u32) -> Result<Result<Verdict, Failure>, Ending> {
         let about = self.session.settings.acceptance.join("\n");
-        let question = Question { gate: Gate::Acceptance, task_id: ID.to_owned(), attempt, about };
+        let question = Question { gate: GateKind::Acceptance, task_id: ID.to_owned(), attempt, about };
         self.model_gate(&question, |run, _| run.acceptance_prompt())
     }
 

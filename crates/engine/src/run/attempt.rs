@@ -5,13 +5,12 @@ use super::{
     prompt::{WorkerPrompt, task_text},
 };
 use crate::{
-    Card, Ending, Event, Outcome, Result,
+    Result,
     calls::Lane,
-    event::{Attempt, FailedBy, Failure, Gate},
+    model::{Attempt, Card, Ending, Event, FailedBy, Failure, GateKind, Outcome},
     text,
     workspace::Protection,
 };
-use jiff::Timestamp;
 use ralph_agent::{Access, Brief, Call, FailureKind, Reply, Role};
 
 /// What came of the worker's call.
@@ -30,7 +29,7 @@ impl Run {
     pub(super) fn precheck(&mut self, task: &str) -> Result<(), Ending> {
         let checks: Vec<String> =
             self.cards(&[task.to_owned()]).into_iter().flat_map(|card| card.task.checks).collect();
-        let red = self.first_failure(Gate::Precheck, &checks)?.is_some();
+        let red = self.first_failure(GateKind::Precheck, &checks)?.is_some();
         Ok(self.record(Event::TaskPrechecked { task: task.to_owned(), red })?)
     }
 
@@ -75,9 +74,9 @@ impl Run {
     /// A call failed and left nothing for the gates. Whose fault that is depends on how it failed.
     fn blame(&self, failure: &ralph_agent::Failure) -> Result<Effort, Ending> {
         let summary = trouble(failure);
-        let budget = self.session.recorder.state(|state| state.over_budget(Timestamp::now()));
-        if budget.is_some() || failure.kind == FailureKind::OverBudget {
-            return Err(Ending::new(Outcome::LimitReached, budget.unwrap_or(summary)));
+        self.session.check_budget()?;
+        if failure.kind == FailureKind::OverBudget {
+            return Err(Ending::new(Outcome::LimitReached, summary));
         }
         Ok(match failure.kind {
             FailureKind::Other => Effort::Misfired(summary),

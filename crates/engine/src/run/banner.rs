@@ -1,13 +1,13 @@
 //! What the user is told before they walk away.
 
 use super::Run;
-use crate::{Limits, Result, sandbox::Confinement, text};
+use crate::{Result, calls::sandbox::Confinement, model::Limits, text};
 use ralph_agent::Rules;
 
 impl Run {
     pub(super) fn banner(&self, confinement: &Confinement) -> Result<Vec<(String, String)>> {
         let (session, settings) = (&self.session, &self.session.settings);
-        let (done, total) = self.board(crate::Board::progress);
+        let (done, total) = self.board(crate::model::Board::progress);
         let mut lines =
             vec![("plan", format!("{}, {done} of {} done", self.project.plan_name(), text::count(total, "task")))];
         lines.extend(settings.hosted.is_some().then(|| ("worker", "the host".to_owned())));
@@ -19,7 +19,7 @@ impl Run {
         }
         let rivals =
             if settings.best_of > 1 { format!(", the best of {} lands", settings.best_of) } else { String::new() };
-        lines.extend((settings.crew_size() > 1).then(|| ("jobs", format!("{} at once{rivals}", settings.crew_size()))));
+        lines.extend((settings.job_count() > 1).then(|| ("jobs", format!("{} at once{rivals}", settings.job_count()))));
         let judge = settings.judge.clone().filter(|_| settings.calls_judge());
         for (role, agent) in [
             ("judge", &judge),
@@ -36,7 +36,7 @@ impl Run {
             false => ("branch", self.site.branch.clone()),
         });
         lines.extend(self.describe_delivery().map(|delivery| ("delivery", delivery)));
-        lines.extend(crate::browser::describe(settings).map(|app| ("app", app)));
+        lines.extend(crate::calls::browser::describe(settings).map(|app| ("app", app)));
         lines.push(("gates", self.describe_gates()));
         lines.push((
             "limits",

@@ -1,7 +1,11 @@
 //! The project's checks before any work: which there are, and what to do about a red one.
 
 use super::{Run, detect};
-use crate::{Baseline, Completion, Ending, Error, Event, Result, Settings, event::Gate, git, plan_file::label, text};
+use crate::{
+    Error, Result, git,
+    model::{Baseline, Completion, Ending, Event, GateKind, Settings, label},
+    text,
+};
 use ralph_plan::{Plan, Status, Task};
 use std::path::Path;
 
@@ -32,7 +36,7 @@ impl Run {
         let known = self.deferred_checks();
         self.detect_checks(true)?;
         for check in self.deferred_checks().into_iter().filter(|check| !known.contains(check)) {
-            self.check(Gate::Baseline, &check)?;
+            self.check(GateKind::Baseline, &check)?;
         }
         Ok(())
     }
@@ -43,7 +47,7 @@ impl Run {
         self.try_app()?;
         let mut red = Vec::new();
         for check in self.gating_checks() {
-            red.extend(self.check(Gate::Baseline, &check)?.map(|failure| (check, failure)));
+            red.extend(self.check(GateKind::Baseline, &check)?.map(|failure| (check, failure)));
         }
         let Some((_, first)) = red.first() else { return Ok(()) };
         if self.session.settings.baseline.is_none() {

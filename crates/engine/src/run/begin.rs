@@ -1,7 +1,10 @@
 //! The last of the start-up checks, which need the checkout, and the event that says the loop has started.
 
 use super::{Launch, Run, crew::Crew};
-use crate::{Ending, Event, event::Start, sandbox::Confinement};
+use crate::{
+    calls::sandbox::Confinement,
+    model::{Ending, Event, Start},
+};
 use ralph_agent::Rules;
 
 impl Run {

@@ -16,7 +16,12 @@ pub(crate) use hire::{recover, remove_worktrees};
 pub use worker::{Try, Worker, WorkerSettings};
 
 use super::{Run, policy::Next};
-use crate::{Control, Ending, Error, Event, Host, Request, Result, event::Attempt, session::Session};
+use crate::{
+    Error, Result,
+    calls::{Control, Host, Session},
+    journal::Request,
+    model::{Attempt, Ending, Event},
+};
 use jiff::Timestamp;
 use policy::{Idle, Step};
 use std::{
@@ -65,7 +70,7 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Crew {
     pub fn new(host: &Host, session: &Session, link: Option<Arc<Link>>) -> Self {
-        let size = session.settings.crew_size();
+        let size = session.settings.job_count();
         let here = if link.is_some() {
             // An earlier run with more jobs may have left attempts out.
             let last = session.recorder.state(|state| state.jobs.flights.values().map(|f| f.job).fold(size, u32::max));
@@ -140,7 +145,7 @@ impl Run {
             self.hire(crew)?;
         }
         let stopping = self.session.control.is_stopping() || crew.ending.is_some() || draining;
-        let idle = crew.who_is_idle(self.session.settings.crew_size());
+        let idle = crew.who_is_idle(self.session.settings.job_count());
         let step = self.session.recorder.state(|state| policy::next(state, Timestamp::now(), stopping, &idle));
         if step.touches_checkout() {
             self.workspace.check_head()?;

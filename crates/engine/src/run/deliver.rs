@@ -16,8 +16,11 @@ pub(super) use ready::{check_ready, without_pushing};
 
 use super::Run;
 use crate::{
-    Completion, Ending, Event, Outcome, Result,
-    delivery::{Cause, DeliveryEvent, MergeCondition, Merged, Progress},
+    Result,
+    model::{
+        Completion, Ending, Event, Outcome,
+        delivery::{Cause, DeliveryEvent, DeliveryState, MergeCondition, Merged},
+    },
     text,
 };
 use comments::Writers;
@@ -37,7 +40,7 @@ enum Round {
 
 impl Round {
     fn needs_person(reason: String, hint: impl Into<String>) -> Self {
-        Self::Held(Ending { outcome: Outcome::NeedsPerson, reason, hint: hint.into() })
+        Self::Held(Ending::new(Outcome::NeedsPerson, reason).with_hint(hint))
     }
 }
 
@@ -162,7 +165,7 @@ impl Run {
         settings.opens_pull_request().then(|| format!("{kind} to {base}, {then}"))
     }
 
-    fn delivery<T>(&self, read: impl FnOnce(&Progress) -> T) -> T {
+    fn delivery<T>(&self, read: impl FnOnce(&DeliveryState) -> T) -> T {
         self.session.recorder.state(|state| read(&state.delivery))
     }
 

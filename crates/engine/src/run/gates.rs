@@ -2,11 +2,12 @@
 
 use super::Run;
 use crate::{
-    Card, Ending, Error, Event, Result, Verdict,
-    board::Worked,
-    event::{Attempt, FailedBy, Failure, Gate, GateResult},
+    Error, Result,
     integrity::{self, Due, Findings},
-    jobs::{Merge, Queued, Work},
+    model::{
+        Attempt, Card, Ending, Event, FailedBy, Failure, GateKind, GateResult, Verdict, Worked,
+        jobs::{Merge, Queued, Work},
+    },
     text,
 };
 use std::time::Instant;
@@ -85,10 +86,10 @@ impl Run {
         if cards.is_empty() {
             return Ok(None);
         }
-        halt_on(self.first_failure(Gate::Check, &[&project_checks[..], &findings.pinned_checks].concat())?)?;
+        halt_on(self.first_failure(GateKind::Check, &[&project_checks[..], &findings.pinned_checks].concat())?)?;
         // Mending one broken task must not break another.
         if cards.iter().any(|card| card.repair || card.reopened) {
-            halt_on(self.first_failure(Gate::Check, &self.standing_checks(&worked.attempt.tasks))?)?;
+            halt_on(self.first_failure(GateKind::Check, &self.standing_checks(&worked.attempt.tasks))?)?;
         }
 
         let tasks = self.pass_judge(cards, attempt, findings, refused)?;
@@ -157,7 +158,7 @@ impl Run {
         }
         let work = self.workspace.tree().to_owned();
         self.workspace.visit(&self.workspace.tree_with(&findings.pinned)?)?;
-        let failure = self.first_failure(Gate::PinnedCheck, &findings.pinned_checks);
+        let failure = self.first_failure(GateKind::PinnedCheck, &findings.pinned_checks);
         self.workspace.end_visit(&work)?;
         let Some(Failure { by, summary, detail }) = failure? else { return Ok(()) };
         self.workspace.put_back(std::mem::take(&mut findings.pinned))?;
@@ -168,7 +169,7 @@ impl Run {
     fn pass_own_checks(&mut self, cards: Vec<Card>, refused: &mut Refused) -> Result<Vec<Card>, Ending> {
         let mut passing = Vec::new();
         for card in cards {
-            match self.first_failure(Gate::Check, &card.task.checks)? {
+            match self.first_failure(GateKind::Check, &card.task.checks)? {
                 Some(failure) => refused.push((vec![card.task.id], failure)),
                 None => passing.push(card),
             }
@@ -204,21 +205,21 @@ impl Run {
         // In a job, that is found out on the merged tree.
         let in_job = self.session.recorder.job.is_some();
         for check in self.deferred_checks().into_iter().filter(|_| !in_job) {
-            if self.check(Gate::Check, &check)?.is_none() {
+            if self.check(GateKind::Check, &check)?.is_none() {
                 passing.push(check);
             }
         }
         Ok(passing)
     }
 
-    pub(super) fn first_failure(&mut self, gate: Gate, checks: &[String]) -> Result<Option<Failure>, Ending> {
+    pub(super) fn first_failure(&mut self, gate: GateKind, checks: &[String]) -> Result<Option<Failure>, Ending> {
         checks.iter().find_map(|check| self.check(gate, check).transpose()).transpose()
     }
 
     /// Runs a check on the work as it stands, unless it has passed on exactly these files.
-    pub(super) fn check(&mut self, gate: Gate, command: &str) -> Result<Option<Failure>, Ending> {
+    pub(super) fn check(&mut self, gate: GateKind, command: &str) -> Result<Option<Failure>, Ending> {
         // The sweep is there to run things once more, so only a sweep's own pass stands in for it.
-        let occasion = if gate == Gate::FinalCheck { "final" } else { "check" };
+        let occasion = if gate == GateKind::FinalCheck { "final" } else { "check" };
         let mut result = self.gate_result(gate, command, &[occasion]);
         if self.board(|board| board.pass(&result.tree, &result.key).is_some()) {
             return Ok(None);
@@ -244,7 +245,7 @@ impl Run {
     }
 
     /// A gate's result before it has run, keyed by all that its verdict will depend on.
-    pub(super) fn gate_result(&self, gate: Gate, name: &str, inputs: &[&str]) -> GateResult {
+    pub(super) fn gate_result(&self, gate: GateKind, name: &str, inputs: &[&str]) -> GateResult {
         GateResult {
             gate,
             name: name.to_owned(),

@@ -11,12 +11,14 @@ use super::{
     start,
 };
 use crate::{
-    Card, Ending, Event, Host, Outcome, Result,
-    event::Attempt,
-    hosted::{Ask, HostEvent, Turn},
-    prompts,
-    recorder::Recorder,
-    text,
+    Result,
+    calls::Host,
+    journal::Recorder,
+    model::{
+        Attempt, Card, Ending, Event, Outcome,
+        hosted::{Ask, HostEvent, Turn},
+    },
+    prompts, text,
 };
 use jiff::Timestamp;
 use serde_json::json;

@@ -6,8 +6,8 @@ use super::{
     prompt::task_text,
 };
 use crate::{
-    Card, Ending, Result, Verdict,
-    event::{FailedBy, Failure, Gate},
+    Result,
+    model::{Card, Ending, FailedBy, Failure, GateKind, Verdict},
     prompts, text,
 };
 use ralph_plan::Task;
@@ -54,7 +54,7 @@ impl Run {
         flagged: &Flagged,
     ) -> Result<Result<Verdict, Failure>, Ending> {
         let about = format!("{}: {}", task.id, task_text(task)?);
-        let question = Question { gate: Gate::Judge, task_id: task.id.clone(), attempt, about };
+        let question = Question { gate: GateKind::Judge, task_id: task.id.clone(), attempt, about };
         self.model_gate(&question, |run, _| run.judge_prompt(task, flagged))
     }
 

@@ -5,10 +5,8 @@ use super::{
     gates::{Proof, Proven},
 };
 use crate::{
-    Decision, Error, Event, Result,
-    event::{Landed, Landing},
-    plan_file::label,
-    receipt::{Receipt, TaskReceipt},
+    Error, Result,
+    model::{Decision, Event, Landed, Landing, Receipt, TaskReceipt, label},
     text::{self, pattern},
 };
 use ralph_plan::{Status, Task};
@@ -141,7 +139,7 @@ impl Run {
     }
 
     /// Unticks a task in the plan, if it is ticked there, and pins the plan and the log.
-    pub(super) fn set_open(&mut self, card: &crate::Card) -> Result<()> {
+    pub(super) fn set_open(&mut self, card: &crate::model::Card) -> Result<()> {
         if card.task.status == Status::Done && !card.repair {
             self.plan = self.plan.with_done(&card.task.id, false)?;
             self.workspace.write_plan(self.plan.text())?;

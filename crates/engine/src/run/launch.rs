@@ -1,7 +1,14 @@
 //! What a caller asks to have run, and finding the loop that this carries on with.
 
 use super::project::relative;
-use crate::{Error, Loop, Repo, Result, Settings, Store, View, loops, recorder::Recorder, workspace::Workspace};
+use crate::{
+    Error, Result,
+    git::Repo,
+    journal::{Loop, Recorder, Store, View},
+    loops,
+    model::Settings,
+    workspace::Workspace,
+};
 use ralph_exec::Env;
 use std::{
     path::{Path, PathBuf},

@@ -37,8 +37,9 @@ pub use preview::{PlannedTask, Preview, preview};
 pub use project::Project;
 
 use crate::{
-    Ending, Host, Outcome, Result,
-    session::Session,
+    Result,
+    calls::{Host, Session},
+    model::{Ending, Outcome},
     workspace::{Workspace, worktree},
 };
 use jiff::Timestamp;
@@ -146,15 +147,15 @@ impl Run {
         }
     }
 
-    fn board<T>(&self, read: impl FnOnce(&crate::Board) -> T) -> T {
+    fn board<T>(&self, read: impl FnOnce(&crate::model::Board) -> T) -> T {
         self.session.recorder.state(|state| read(&state.board))
     }
 
-    fn cards(&self, ids: &[String]) -> Vec<crate::Card> {
+    fn cards(&self, ids: &[String]) -> Vec<crate::model::Card> {
         self.board(|board| ids.iter().filter_map(|id| board.card(id).cloned()).collect())
     }
 
-    fn record(&self, event: crate::Event) -> Result<()> {
+    fn record(&self, event: crate::model::Event) -> Result<()> {
         self.session.recorder.record(event)
     }
 }

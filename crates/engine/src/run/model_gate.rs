@@ -2,11 +2,10 @@
 
 use super::Run;
 use crate::{
-    Decision, Ending, Error, Event, Outcome, Result, Verdict,
-    event::{FailedBy, Failure, Gate},
+    Error, Result,
+    model::{Decision, Ending, Event, FailedBy, Failure, GateKind, Verdict},
     prompts, text,
 };
-use jiff::Timestamp;
 use ralph_agent::{Access, Call, FailureKind, Role};
 use serde_json::json;
 use std::time::Instant;
@@ -19,7 +18,7 @@ const LONGEST_REASONS: usize = 4000;
 const TRIES: u32 = 2;
 
 pub(super) struct Question {
-    pub gate: Gate,
+    pub gate: GateKind,
     pub task_id: String,
     pub attempt: u32,
     /// What is asked for. A pass stands while this and the files are the same.
@@ -28,11 +27,11 @@ pub(super) struct Question {
 
 impl Question {
     fn role(&self) -> Role {
-        if self.gate == Gate::Review { Role::Reviewer } else { Role::Judge }
+        if self.gate == GateKind::Review { Role::Reviewer } else { Role::Judge }
     }
 
     fn refusal(&self, verdict: Option<Verdict>) -> Failure {
-        let (role, by) = (self.role(), if self.gate == Gate::Review { FailedBy::Review } else { FailedBy::Judge });
+        let (role, by) = (self.role(), if self.gate == GateKind::Review { FailedBy::Review } else { FailedBy::Judge });
         match verdict {
             None => Failure { by, summary: format!("the {role} gave no readable verdict"), detail: String::new() },
             Some(verdict) => Failure {
@@ -94,9 +93,7 @@ impl Run {
                 return Ok(verdict);
             }
             // Neither is the work's fault, so it is kept for the next run to judge.
-            if let Some(budget) = self.session.recorder.state(|state| state.over_budget(Timestamp::now())) {
-                return Err(Ending::new(Outcome::LimitReached, budget));
-            }
+            self.session.check_budget()?;
             if let Some(failure) = reply.failure.filter(|failure| failure.kind == FailureKind::Other) {
                 misfires += 1;
                 if misfires == TRIES {

@@ -1,7 +1,11 @@
 //! `--forever`: when the plan is done, the planner looks for more work.
 
 use super::Run;
-use crate::{Ending, Event, planning::reply, prompts, text};
+use crate::{
+    model::{Ending, Event},
+    planning::reply,
+    prompts, text,
+};
 use ralph_agent::{Access, Call, Role};
 use ralph_plan::Task;
 use serde_json::json;

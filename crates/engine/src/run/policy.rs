@@ -1,9 +1,7 @@
 //! What comes next, as a pure function of the recorded state.
 
 use crate::{
-    Board, Card, Ending, Held, Outcome, Settings, State,
-    board::Worked,
-    event::{Attempt, FailedBy},
+    model::{Attempt, Board, Card, Ending, FailedBy, Held, Outcome, Settings, State, Worked},
     text,
 };
 use jiff::Timestamp;
@@ -129,6 +127,7 @@ pub(super) fn why_not_go_on(state: &State, now: Timestamp) -> Option<Ending> {
             outcome: Outcome::CannotRun,
             reason: format!("the agent failed {IN_A_ROW} times in a row before doing any work: {message}"),
             hint: "Check the agent's command and model name, then run again. No task was blamed.".to_owned(),
+            limit: None,
         });
     }
     if run.blocked_in_a_row as usize >= IN_A_ROW {
@@ -137,8 +136,7 @@ pub(super) fn why_not_go_on(state: &State, now: Timestamp) -> Option<Ending> {
     // Each turn of a hosted loop is a run of its own.
     let used = if state.settings().hosted.is_some() { state.board.iteration } else { run.iterations };
     let iterations = state.settings().limits.iterations.filter(|&most| used >= most);
-    let limit = state.over_budget(now).or(iterations.map(|most| format!("--max-iterations {most} was reached")))?;
-    Some(Ending::new(Outcome::LimitReached, limit))
+    state.budget_ending(now).or(iterations.map(|most| crate::model::Limit::MaxIterations.reached(most)))
 }
 
 pub(super) fn all_landed(board: &Board) -> bool {

@@ -1,10 +1,7 @@
 //! The policy against a made-up world: no process, no clock and no git.
 
 use super::*;
-use crate::{
-    Entry, Event,
-    event::{Failure, Landed, Landing, Start},
-};
+use crate::model::{Entry, Event, Failure, Landed, Landing, Start};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -41,7 +38,7 @@ impl World {
 
     /// Through JSON, as a resumed loop would read it.
     fn record(&mut self, event: Event) {
-        let stored = serde_json::to_string(&Entry { event, at: Timestamp::UNIX_EPOCH, job: None }).unwrap();
+        let stored = serde_json::to_string(&Entry::new(event, Timestamp::UNIX_EPOCH)).unwrap();
         self.state.apply(&serde_json::from_str(&stored).unwrap());
     }
 

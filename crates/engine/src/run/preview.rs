@@ -1,7 +1,13 @@
 //! `--dry-run`: what a run would do, worked out without running an agent or a check.
 
 use super::{Launch, Project, baseline, detect, policy, prompt::WorkerPrompt, start};
-use crate::{Card, Completion, Entry, Event, Host, Result, State, Store, session, workspace};
+use crate::{
+    Result,
+    calls::Host,
+    journal::Store,
+    model::{Card, Completion, Entry, Event, State},
+    workspace,
+};
 use jiff::Timestamp;
 use ralph_agent::Rules;
 use ralph_exec::Env;
@@ -36,7 +42,7 @@ pub fn preview(launch: &Launch, plan: &Plan, env: &Env) -> Result<Preview> {
         None => State::default(),
     };
     let event = Event::PlanRead { tasks: plan.tasks.clone(), checks: plan.checks.clone() };
-    state.apply(&Entry { event, at: Timestamp::now(), job: None });
+    state.apply(&Entry::new(event, Timestamp::now()));
     let board = &state.board;
 
     let mut project_checks = board.project_checks(settings);
@@ -78,7 +84,7 @@ impl Preview {
             if spelling.is_empty() || catalog.loads_model(spelling) {
                 return Ok(());
             }
-            session::check_priced(settings, spelling, &*catalog.agent(spelling)?)
+            crate::calls::check_priced(settings, spelling, &*catalog.agent(spelling)?)
         };
         let project = Project::find(&repo.root, &launch.plan, settings)?;
         start::check_settings(settings, &project, check_agent)?;

@@ -1,7 +1,9 @@
 //! The files around a plan that shape a run: the prompt, the logs and the agents' settings.
 
 use crate::{
-    Error, Result, Settings, prompts,
+    Error, Result,
+    model::Settings,
+    prompts,
     workspace::{OwnFiles, Protection},
 };
 use fs_err as fs;

@@ -1,7 +1,11 @@
 //! A worker's prompt: the static text, then the task, then bounded notes and the last failure.
 
 use super::Project;
-use crate::{Board, Card, Result, event::Failure, prompts, text};
+use crate::{
+    Result,
+    model::{Board, Card, Failure},
+    prompts, text,
+};
 use ralph_plan::{Plan, Task};
 use serde_json::json;
 use std::collections::BTreeSet;

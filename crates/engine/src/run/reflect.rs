@@ -1,7 +1,10 @@
 //! `--reflect-every`: a look at progress that replaces the one note, so that nothing accumulates.
 
 use super::Run;
-use crate::{Ending, Event, NOTE_LIMIT, plan_file::label, prompts, text};
+use crate::{
+    model::{Ending, Event, NOTE_LIMIT, label},
+    prompts, text,
+};
 use ralph_agent::{Access, Call, Role};
 use serde_json::json;
 

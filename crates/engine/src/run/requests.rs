@@ -1,7 +1,7 @@
 //! What the user asks of a running loop: `add`, `steer`, `retry` and `reload`. They are taken between attempts.
 
 use super::Run;
-use crate::{Error, Event, Request, Result, plan_file};
+use crate::{Error, Result, journal::Request, model::Event, plan_file};
 use ralph_plan::{Plan, Task};
 use std::path::Path;
 

@@ -2,8 +2,8 @@
 
 use super::{Run, model_gate::Question, prompt::task_text};
 use crate::{
-    Ending, Result, Verdict,
-    event::{Failure, Gate},
+    Result,
+    model::{Ending, Failure, GateKind, Verdict},
     prompts,
 };
 use ralph_plan::Task;
@@ -22,7 +22,7 @@ impl Run {
         let texts = tasks.iter().map(|task| Ok(format!("# Task {}: {}", task.id, task_text(task)?)));
         let about = texts.collect::<Result<Vec<_>>>()?.join("\n");
         let task_id = tasks.iter().map(|task| task.id.as_str()).collect::<Vec<_>>().join(",");
-        let question = Question { gate: Gate::Review, task_id, attempt, about };
+        let question = Question { gate: GateKind::Review, task_id, attempt, about };
         Ok(self.model_gate(&question, |run, key| run.review_prompt(&question.about, key))?.map(Some))
     }
 

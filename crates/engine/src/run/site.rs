@@ -1,11 +1,11 @@
 //! Where a loop works: its branch, in the user's checkout or in a worktree of its own.
 
 use crate::{
-    Completion, Ending, Error, Event, Loop, Repo, Result, Settings, State, Store,
-    event::Gate,
-    repo::head_ref,
-    session::Session,
-    store::Lock,
+    Error, Result,
+    calls::Session,
+    git::{Repo, head_ref},
+    journal::{Lock, Loop, Store},
+    model::{Completion, Ending, Event, GateKind, Settings, State},
     text,
     workspace::{self, worktree},
 };
@@ -112,7 +112,7 @@ impl Site {
     /// Runs `--setup` in a new worktree.
     pub fn set_up(&self, repo: &Repo, session: &Session) -> Result<(), Ending> {
         let Some(command) = &session.settings.setup else { return Ok(()) };
-        session.recorder.record(Event::GateStarted { gate: Gate::Setup, name: command.to_owned() })?;
+        session.recorder.record(Event::GateStarted { gate: GateKind::Setup, name: command.to_owned() })?;
         let mut job = session.check_job(command);
         job.place.env.set("RALPH_CHECKOUT", &self.checkout.root);
         let run = session.run_check(job)?;

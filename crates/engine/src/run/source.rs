@@ -2,11 +2,13 @@
 
 use super::Run;
 use crate::{
-    Card, Ending, Event, Held, Outcome, Result, Store,
+    Result,
+    calls::Session,
     forge::Forge,
-    issues::{IssueEvent, Mirror, fetch::Tracker, mirror::loops_on, report::Reporter},
+    issues::{Mirror, fetch::Tracker, mirror::loops_on, report::Reporter},
+    journal::Store,
+    model::{Card, Ending, Event, Held, Outcome, issues::IssueEvent},
     plan_file,
-    session::Session,
 };
 
 impl Run {

@@ -8,10 +8,15 @@ use super::{
     site::Site,
 };
 use crate::{
-    Completion, Ending, Error, Host, Result, Settings, Store, browser, integrity, loops, plan_file,
-    recorder::Recorder,
-    sandbox::{self, Confinement},
-    session::Session,
+    Error, Result,
+    calls::{
+        Host, Session, browser,
+        sandbox::{self, Confinement},
+    },
+    integrity,
+    journal::{Recorder, Store},
+    loops,
+    model::{Completion, Ending, Settings},
     text,
     workspace::{self, Terms, Workspace},
 };
@@ -53,7 +58,7 @@ pub(super) fn check_completion(launch: &Launch) -> Result<()> {
             "with --completion only-edit, the work would be stranded in the worktree",
             "Drop --worktree to have your own files edited, or drop --completion to get commits on a branch.",
         )),
-        Completion::OnlyEdit if repo.stand_in && settings.crew_size() > 1 => Err(Error::new(
+        Completion::OnlyEdit if repo.stand_in && settings.job_count() > 1 => Err(Error::new(
             "--jobs and --best-of work in git worktrees, and this folder is in no repository",
             "Run `git init` here, or leave the flag out.",
         )),
@@ -118,7 +123,7 @@ fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<
     let entered = site.enter(&session, &host.env).and_then(|repo| {
         let path = repo.root.join(&project.own.plan);
         if is_new && site.worktree.is_some() && plan_is_tracked {
-            plan_file::overwrite(&path, &fs_err::read_to_string(&launch.plan)?)?;
+            crate::workspace::overwrite(&path, &fs_err::read_to_string(&launch.plan)?)?;
         }
         if is_hosted {
             hosted::take_claims(recorder, &path, read_as.as_deref())?;
@@ -135,7 +140,7 @@ fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<
     let mut run = Run { session, workspace, site, project, plan };
     // Work that jobs left is finished by a job, even if this run has only one.
     let left_by_jobs = recorder.state(|state| !state.jobs.kept.is_empty() || state.jobs.attempts().next().is_some());
-    let mut crew = (!is_hosted && (launch.settings.crew_size() > 1 || left_by_jobs || link.is_some()))
+    let mut crew = (!is_hosted && (launch.settings.job_count() > 1 || left_by_jobs || link.is_some()))
         .then(|| Crew::new(host, &run.session, link));
     match run.begin(is_new, launch, &confinement, &rules, crew.as_mut()) {
         Ok(()) => Ok((run, crew)),

@@ -2,8 +2,8 @@
 
 use super::{Run, policy};
 use crate::{
-    Card, Ending, Event, Result,
-    event::{Failure, Gate},
+    Result,
+    model::{Card, Ending, Event, Failure, GateKind},
     prompts, text,
 };
 use ralph_plan::Task;
@@ -22,7 +22,7 @@ impl Run {
         let mut results: HashMap<Vec<String>, Option<Failure>> = HashMap::new();
         for card in &cards {
             if !results.contains_key(&card.task.checks) {
-                results.insert(card.task.checks.clone(), self.first_failure(Gate::FinalCheck, &card.task.checks)?);
+                results.insert(card.task.checks.clone(), self.first_failure(GateKind::FinalCheck, &card.task.checks)?);
             }
             let Some(failure) = results[&card.task.checks].clone() else { continue };
             let task = card.task.id.clone();
@@ -44,10 +44,10 @@ impl Run {
             return Ok(true);
         }
         self.detect_checks(true)?;
-        let gating = self.gating_checks().into_iter().map(|check| (Gate::Check, check));
+        let gating = self.gating_checks().into_iter().map(|check| (GateKind::Check, check));
         let last = [self.deferred_checks(), self.session.settings.final_checks.clone()].concat();
         let mut red = Vec::new();
-        for (gate, check) in gating.chain(last.into_iter().map(|check| (Gate::FinalCheck, check))) {
+        for (gate, check) in gating.chain(last.into_iter().map(|check| (GateKind::FinalCheck, check))) {
             red.extend(self.check(gate, &check)?.map(|failure| (check, failure)));
         }
         let passed = red.is_empty();

@@ -1,7 +1,7 @@
 //! `--variants`: the whole plan built several times, each as a loop of its own on a branch of its own.
 
 use super::{Launch, Project, find_loop, project::relative};
-use crate::{Completion, Error, Repo, Result, Store, loops, text};
+use crate::{Error, Result, git::Repo, journal::Store, loops, model::Completion, text};
 use fs_err as fs;
 use ralph_plan::Plan;
 use serde::Serialize;
@@ -65,7 +65,7 @@ pub fn standing(repo: &Repo, name: &str) -> Result<Standing> {
     let branch = state.start.branch.clone().unwrap_or_default();
     let own = Project::find(&repo.root, &plan, state.settings())?.own;
     let first = state.opinions.first_tree.as_deref().unwrap_or("HEAD");
-    let listing = repo.git.bytes(&["diff-tree", "-r", "-z", "--numstat", first, &crate::repo::head_ref(&branch)])?;
+    let listing = repo.git.bytes(&["diff-tree", "-r", "-z", "--numstat", first, &crate::git::head_ref(&branch)])?;
     let (mut files, mut added, mut removed) = (0, 0, 0);
     for entry in crate::git::fields(&listing).map(crate::git::line) {
         if let [plus, minus, path] = entry.splitn(3, '\t').collect::<Vec<_>>()[..]

@@ -2,10 +2,10 @@
 
 use super::CheckResult;
 use crate::{
-    Ending, Error, Host, Repo, Result, Settings,
-    browser::Browser,
-    checks,
-    git::{self, Git},
+    Error, Result,
+    calls::{Host, browser::Browser, checks},
+    git::{self, Git, Repo},
+    model::{Ending, Settings},
 };
 use ralph_browser::Errand;
 use ralph_exec::{Job, Place, Sandbox};

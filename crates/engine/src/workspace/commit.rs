@@ -1,7 +1,11 @@
 //! Turning the work into a commit on the branch.
 
 use super::{Hands, Workspace};
-use crate::{Result, git, receipt::Receipt, repo::head_ref};
+use crate::{
+    Result,
+    git::{self, head_ref},
+    model::Receipt,
+};
 use fs_err as fs;
 use std::path::PathBuf;
 

@@ -7,7 +7,7 @@ use super::{
     snapshot::copy_index,
     user_files::LARGEST_COPY,
 };
-use crate::{Error, Result, event::Restored};
+use crate::{Error, Result, model::Restored};
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
@@ -109,7 +109,7 @@ impl Workspace {
 
     /// A ref keeps `git gc` away from a tree that may be the only copy of the user's edits.
     fn hold(&self, label: &str, tree: &str) -> Result<()> {
-        let name = crate::loops::own_ref(&self.recorder.of.name, label);
+        let name = crate::model::own_ref(&self.recorder.of.name, label);
         self.repo.git.bytes(&["update-ref", &name, tree]).map(drop)
     }
 

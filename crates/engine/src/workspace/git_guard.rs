@@ -1,7 +1,7 @@
 //! Git's own files in a worker's clone. Its owner may change them while it is idle, and no agent may.
 
 use super::{copies::Copies, pins};
-use crate::{Repo, Result, event::Restored};
+use crate::{Result, git::Repo, model::Restored};
 use ralph_exec::Env;
 use std::path::{Path, PathBuf};
 

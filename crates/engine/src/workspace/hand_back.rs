@@ -8,7 +8,12 @@ use super::{
     snapshot::SWITCHING,
     take::{refuse_uncommitted, workspace_dir},
 };
-use crate::{Event, Repo, Result, Store, recorder::Recorder};
+use crate::{
+    Result,
+    git::Repo,
+    journal::{Recorder, Store},
+    model::Event,
+};
 use ralph_exec::Env;
 use std::{
     path::{Path, PathBuf},

@@ -4,7 +4,10 @@
 //! drops those marks, or it would miss an agent's edits too, and the user's index always gets them back.
 
 use super::{Workspace, copies, snapshot::copy_index};
-use crate::{Result, git, git::Git};
+use crate::{
+    Result,
+    git::{self, Git},
+};
 use serde::{Deserialize, Serialize};
 use std::{
     fs::File,

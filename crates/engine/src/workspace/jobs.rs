@@ -1,7 +1,12 @@
 //! A job's worktree, and how its work travels: as a commit under `refs/ralph/`, replayed on the tip.
 
 use super::{Desk, Hands, Merge, Terms, Tip, Workspace, read_json, take::workspace_dir};
-use crate::{Result, event::Attempt, git, jobs::Work, recorder::Recorder, text};
+use crate::{
+    Result, git,
+    journal::Recorder,
+    model::{Attempt, jobs::Work},
+    text,
+};
 use ralph_exec::Env;
 use std::{
     path::{Path, PathBuf},
@@ -119,7 +124,7 @@ impl Workspace {
         let Some(desk @ Desk { hands: Hands::User { .. }, .. }) = desk()?.filter(|desk| desk.root.exists()) else {
             return Ok(None);
         };
-        let mut workspace = Self::assemble(crate::Repo::require(&desk.root, env)?, recorder, desk)?;
+        let mut workspace = Self::assemble(crate::git::Repo::require(&desk.root, env)?, recorder, desk)?;
         workspace.tree = workspace.git.text(&["write-tree"])?;
         workspace.save_attempt(attempt, false)
     }

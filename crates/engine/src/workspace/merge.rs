@@ -1,7 +1,10 @@
 //! Merging another commit into the loop's branch, and taking that back.
 
 use super::Workspace;
-use crate::{Error, Result, git, repo::head_ref};
+use crate::{
+    Error, Result,
+    git::{self, head_ref},
+};
 use fs_err as fs;
 use std::path::PathBuf;
 

@@ -34,17 +34,17 @@ pub(crate) mod worktree;
 pub(crate) use copies::{remove, replace};
 pub(crate) use git_guard::GitGuard;
 pub(crate) use merge::Merge;
-pub(crate) use own_files::OwnFiles;
+pub(crate) use own_files::{OwnFiles, overwrite};
 pub(crate) use protection::{Protection, Rules};
 pub(crate) use queue::Tip;
 pub(crate) use snapshot::{Change, Edit};
 pub(crate) use take::{Terms, check_committed, refuse_uncommitted};
 
 use crate::{
-    Event, Repo, Result,
-    event::Restored,
-    git::{Commits, Git, Objects},
-    recorder::Recorder,
+    Result,
+    git::{Commits, Git, Objects, Repo},
+    journal::Recorder,
+    model::{Event, Restored},
 };
 use copies::Copies;
 use desk::{Desk, Hands, read_json, write_json};

@@ -27,7 +27,7 @@ impl OwnFiles {
 
     /// The plan, the logs and the files of hosted loops are no part of the work that gates see.
     pub fn is_aside(&self, path: &Path) -> bool {
-        path == self.plan || self.logs().any(|log| log == path) || path.starts_with(crate::hosted::FOLDER)
+        path == self.plan || self.logs().any(|log| log == path) || path.starts_with(crate::model::hosted::FOLDER)
     }
 
     pub fn contains(&self, path: &Path) -> bool {
@@ -38,7 +38,7 @@ impl OwnFiles {
 impl Workspace {
     /// Ralph's own write to the plan. Until [`Self::pin_own_files`], a crash takes it back.
     pub fn write_plan(&self, text: &str) -> Result<()> {
-        crate::plan_file::overwrite(&self.root().join(&self.desk.own.plan), text)
+        overwrite(&self.root().join(&self.desk.own.plan), text)
     }
 
     /// Ralph's own write to the log. Until [`Self::pin_own_files`], a crash takes it back.
@@ -76,4 +76,11 @@ impl Workspace {
     pub fn settle_own_files(&mut self) -> Result<()> {
         self.report(self.restore_pinned_files()?)
     }
+}
+
+/// Writes in place, so that the file keeps its mode and links, and is never seen empty.
+pub(crate) fn overwrite(path: &Path, text: &str) -> Result<()> {
+    let mut file = fs_err::OpenOptions::new().write(true).open(path)?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.set_len(text.len() as u64)?)
 }

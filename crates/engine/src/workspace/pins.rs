@@ -1,7 +1,11 @@
 //! Putting back what is not the agent's to change: git's own files, the plan, the log and protected paths.
 
 use super::{Change, Edit, Rules, Workspace, copies};
-use crate::{Repo, Result, event::Restored, git, sandbox::GUARDED_FOLDERS};
+use crate::{
+    Result,
+    git::{self, GUARDED_FOLDERS, Repo},
+    model::Restored,
+};
 use fs_err as fs;
 use ralph_exec::Env;
 use std::{

@@ -1,7 +1,7 @@
 //! The loop's own side of the jobs: the tip that they start from, and taking in their work.
 
 use super::{Change, Edit, Hands, Merge, Workspace};
-use crate::{Error, Result, jobs::Work, repo::head_ref};
+use crate::{Error, Result, git::head_ref, model::jobs::Work};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use std::{io::Write, path::PathBuf};

@@ -2,8 +2,8 @@
 
 use super::{Workspace, copies, status::Status};
 use crate::{
-    Error, Repo, Result,
-    repo::{UNFINISHED, head_ref},
+    Error, Result,
+    git::{Repo, UNFINISHED, head_ref},
     text,
 };
 use serde::{Deserialize, Serialize};

@@ -28,7 +28,7 @@ impl Workspace {
         let name = &self.recorder.of.name;
         let message = format!("Saved by the loop {name}: {label}");
         let commit = self.repo.commit_tree(tree, self.base_as_commit()?.as_deref(), &message, false)?;
-        let saved = crate::loops::own_ref(name, &format!("{}-{tree:.8}", text::slug(label)));
+        let saved = crate::model::own_ref(name, &format!("{}-{tree:.8}", text::slug(label)));
         self.repo.git.bytes(&["update-ref", &saved, &commit])?;
         Ok(saved)
     }

@@ -7,7 +7,12 @@ use super::{
     kinds, pins, read_json, refs,
     snapshot::{self, LeftOut},
 };
-use crate::{Error, Repo, Result, git, recorder::Recorder, text};
+use crate::{
+    Error, Result,
+    git::{self, Repo},
+    journal::Recorder,
+    text,
+};
 use ralph_exec::Env;
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -204,7 +209,7 @@ impl Workspace {
 fn committed_files(repo: &Repo, own: &OwnFiles) -> Result<Vec<PathBuf>> {
     let mut files = Vec::from_iter(repo.tracks(&own.plan)?.then(|| own.plan.clone()));
     let git = repo.git.with("GIT_LITERAL_PATHSPECS", "0");
-    for log in own.logs().filter(|log| log.is_relative() && !log.starts_with(crate::hosted::FOLDER)) {
+    for log in own.logs().filter(|log| log.is_relative() && !log.starts_with(crate::model::hosted::FOLDER)) {
         if git.ask(&["check-ignore", "--quiet", "--", &log.to_string_lossy()])?.is_none() {
             files.push(log.clone());
         }

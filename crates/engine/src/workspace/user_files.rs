@@ -1,7 +1,7 @@
 //! The user's uncommitted files. They stay out of the work until the agent touches one, and can always be had back.
 
 use super::{Workspace, snapshot::Edit};
-use crate::{Result, event::Restored, text};
+use crate::{Result, model::Restored, text};
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},

@@ -4,7 +4,12 @@ use super::{
     copies::{self, Stamp},
     take::{kept_work, workspace_dir},
 };
-use crate::{Error, Loop, Repo, Result, git, recorder::Recorder, store, text};
+use crate::{
+    Error, Result, dirs,
+    git::{self, Repo},
+    journal::{Loop, Recorder},
+    text,
+};
 use fs_err as fs;
 use ralph_exec::Env;
 use std::path::{Path, PathBuf};
@@ -29,7 +34,7 @@ fn name_for(of: &Loop) -> String {
 }
 
 fn folder_for(checkout: &Path, env: &Env) -> Result<PathBuf> {
-    Ok(store::user_state_dir(env)?.join("worktrees").join(store::folder_name(checkout)))
+    Ok(dirs::user_state_dir(env)?.join("worktrees").join(dirs::folder_name(checkout)))
 }
 
 /// Removes every worktree that was made for this checkout, even one that no loop remembers.

@@ -13,10 +13,10 @@ mod yaml;
 pub use keys::{Held, keys};
 pub use write::{Style, quote};
 
-use crate::Error;
 use crate::draft::{Note, Reading};
 use crate::source::Source;
 use crate::words::{self, Field};
+use crate::{Error, error};
 use node::Node;
 use shape::{List, Rank, Survey};
 use std::collections::HashSet;
@@ -125,7 +125,7 @@ fn choose<'n, 'a>(
     match choice {
         Some(choice) if chosen.is_empty() && !lists.is_empty() => {
             let names = lists.iter().map(|(list, _)| list.name()).filter(|name| !name.is_empty());
-            return Err(Error::unknown_reading(source.path, choice, &names.chain([ALL]).collect::<Vec<_>>()));
+            return Err(error::unknown_reading(source.path, choice, &names.chain([ALL]).collect::<Vec<_>>()));
         }
         // Lists such as `frontend` and `backend` are parts of one plan; `stories` and `tasks` may be two views of it.
         None if known.len() > 1 => {
@@ -133,7 +133,7 @@ fn choose<'n, 'a>(
                 |list: &List| format!("the {} of `{}`", words::count(list.members().count(), "item"), list.name());
             let mut readings: Vec<_> = chosen.iter().take(10).map(|(list, _)| (list.name(), describe(list))).collect();
             readings.push((ALL, "all of these".to_owned()));
-            return Err(Error::ambiguous(source.path, &readings));
+            return Err(error::ambiguous(source.path, &readings));
         }
         _ => {}
     }

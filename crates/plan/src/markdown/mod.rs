@@ -18,7 +18,7 @@ use crate::data::{self, Embedded};
 use crate::draft::{self, Draft, Reading};
 use crate::source::Source;
 use crate::words::{clip, count};
-use crate::{Error, Status};
+use crate::{Error, Status, error};
 use headings::{Candidate, Name};
 use outline::Outline;
 use sections::Section;
@@ -92,12 +92,12 @@ pub fn read(source: &Source, choice: Option<&str>) -> Result<Reading, Error> {
                 let json = Embedded::read(source, fenced.pieces, choice.filter(|choice| *choice != JSON))?;
                 if choice.is_none() && by_default != Tasks::Headings && document.any_open(boxes.iter()) {
                     let as_json = (JSON, format!("the {} in JSON", count(json.drafts.len(), "task")));
-                    return Err(Error::ambiguous(source.path, &[as_json, as_boxes()]));
+                    return Err(error::ambiguous(source.path, &[as_json, as_boxes()]));
                 }
                 return Ok(document.around_json(json, &fenced.lines, &family, by_default));
             }
             if let Some(choice) = choice {
-                return Err(Error::unknown_reading(source.path, choice, &[CHECKLIST, ALL_BOXES, HEADINGS]));
+                return Err(error::unknown_reading(source.path, choice, &[CHECKLIST, ALL_BOXES, HEADINGS]));
             }
             let mut reading = document.read(by_default, &boxes, &family)?;
             let sample =
@@ -169,7 +169,7 @@ impl<'s, 'a> Document<'s, 'a> {
             Tasks::Either => {
                 let as_headings = (HEADINGS, format!("the {}", count(family.len(), "task heading")));
                 let as_boxes = (CHECKLIST, format!("the {}", count(boxes.len(), "checkbox")));
-                return Err(Error::ambiguous(self.source.path, &[as_headings, as_boxes]));
+                return Err(error::ambiguous(self.source.path, &[as_headings, as_boxes]));
             }
             Tasks::Headings => {
                 (stories::read(self, family), "a task for each heading, done by its mark or else its boxes")

@@ -2,12 +2,18 @@
 
 use super::Crew;
 use crate::{
-    Ending, Error, Event, Host, Repo, Result, Settings,
-    jobs::{JobEvent, Yield},
-    recorder::Recorder,
+    Error, Result,
+    calls::{
+        Host, Session,
+        sandbox::{self, Confinement},
+    },
+    git::Repo,
+    journal::Recorder,
+    model::{
+        Ending, Event, Settings,
+        jobs::{JobEvent, Yield},
+    },
     run::{Project, Run, deliver, site::Site, start},
-    sandbox::{self, Confinement},
-    session::Session,
     workspace::{self, Tip, Workspace, worktree},
 };
 use fs_err as fs;
@@ -114,7 +120,7 @@ impl Hiring<'_> {
 /// Saves the work of attempts here that a crash cut short, and removes every job's worktree.
 pub(crate) fn recover(recorder: &Recorder, env: &Env) -> Result<()> {
     let flights = recorder.state(|state| state.jobs.flights.clone());
-    for flight in flights.into_values().filter(|flight| flight.result.is_none() && !flight.is_away()) {
+    for flight in flights.into_values().filter(|flight| flight.result.is_none() && !flight.is_remote()) {
         let job = Arc::new(recorder.for_job(flight.job));
         let result = Yield {
             iteration: flight.attempt.iteration,

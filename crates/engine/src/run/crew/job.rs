@@ -1,9 +1,11 @@
 //! What a job does on its own thread: an attempt with its gates, or the checks on a merged tree.
 
 use crate::{
-    Ending, Event, Result,
-    event::{Attempt, FailedBy, Gate},
-    jobs::{JobEvent, Resume, Vouched, Work, Yield},
+    Result,
+    model::{
+        Attempt, Ending, Event, FailedBy, GateKind,
+        jobs::{JobEvent, Resume, Vouched, Work, Yield},
+    },
     run::{Run, attempt::Effort, gates::Proof},
     workspace::Tip,
 };
@@ -42,7 +44,7 @@ impl Run {
             Effort::Failed(failure) => result.refused.push((attempt.tasks.clone(), failure)),
             Effort::Worked { trouble } => {
                 self.record(Event::AttemptWorked { iteration, tree: tree.clone(), trouble: trouble.clone() })?;
-                let (proof, refused) = self.prove(&crate::board::Worked { attempt: attempt.clone(), tree, trouble })?;
+                let (proof, refused) = self.prove(&crate::model::Worked { attempt: attempt.clone(), tree, trouble })?;
                 result.vouched = proof.map(|proof| self.vouch(proof)).transpose()?;
                 result.refused = refused;
             }
@@ -84,9 +86,9 @@ impl Run {
         self.workspace.show(&tree)?;
         let (mut passed, deferred) = (self.gating_checks(), self.deferred_checks());
         let own = self.cards(&attempt.tasks).into_iter().flat_map(|card| card.task.checks);
-        let mut failure = self.first_failure(Gate::Check, &own.chain(passed.clone()).collect::<Vec<_>>())?;
+        let mut failure = self.first_failure(GateKind::Check, &own.chain(passed.clone()).collect::<Vec<_>>())?;
         for check in deferred {
-            if failure.is_none() && self.check(Gate::Check, &check)?.is_none() {
+            if failure.is_none() && self.check(GateKind::Check, &check)?.is_none() {
                 passed.push(check);
             }
         }

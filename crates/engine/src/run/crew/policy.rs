@@ -4,9 +4,10 @@
 //! job. A failure counts only at the head of the queue, where all that is beneath it has landed.
 
 use crate::{
-    Card, Decision, State,
-    event::Attempt,
-    jobs::{Flight, Merge, Queued},
+    model::{
+        Attempt, Card, Decision, State,
+        jobs::{Flight, Merge, Queued},
+    },
     run::policy::{self, Next},
 };
 use jiff::Timestamp;
@@ -88,7 +89,7 @@ fn take_on_work(state: &State, now: Timestamp, stopping: bool, hands: &Idle) -> 
     }
     let attempts = dispatch(state, &hands.jobs, hands.out_of)?;
     // Jobs get through attempts that many times faster, and the queue waits while the note is written.
-    let period = settings.reflect_every.saturating_mul(settings.crew_size());
+    let period = settings.reflect_every.saturating_mul(settings.job_count());
     let is_due = period > 0 && board.iteration - board.reflected_at >= period;
     Some(if is_due { Step::Alone(Next::Reflect) } else { Step::Dispatch(attempts) })
 }

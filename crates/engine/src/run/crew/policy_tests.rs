@@ -1,9 +1,8 @@
 //! The jobs' policy against a made-up world, in which a tree is the list of the tasks in it.
 
 use super::*;
-use crate::{
-    Entry, Event, Outcome, Settings,
-    event::{FailedBy, Failure, Landed, Landing, Start},
+use crate::model::{
+    Entry, Event, FailedBy, Failure, Landed, Landing, Outcome, Settings, Start,
     jobs::{JobEvent, Vouched, Work, Yield},
 };
 use proptest::{
@@ -57,7 +56,7 @@ impl World {
 
     /// Through JSON, as a resumed loop would read it.
     fn record(&mut self, job: Option<u32>, event: Event) {
-        let stored = serde_json::to_string(&Entry { event, at: Timestamp::UNIX_EPOCH, job }).unwrap();
+        let stored = serde_json::to_string(&Entry { job, ..Entry::new(event, Timestamp::UNIX_EPOCH) }).unwrap();
         self.state.apply(&serde_json::from_str(&stored).unwrap());
     }
 
@@ -92,7 +91,7 @@ impl World {
     }
 
     fn next(&self) -> Step {
-        let size = self.settings.crew_size();
+        let size = self.settings.job_count();
         let idle = |jobs: RangeInclusive<u32>| jobs.filter(|job| !self.running.contains_key(job)).collect();
         let checkers = self.settings.cluster.as_ref().map(|_| idle(size + 1..=size + 2));
         let idle = Idle { jobs: idle(1..=size), out_of: size as usize, checkers };

@@ -2,9 +2,11 @@
 
 use super::Crew;
 use crate::{
-    Event, Result,
-    event::{Attempt, FailedBy, Failure},
-    jobs::{Flight, JobEvent, Merge, Queued},
+    Result,
+    model::{
+        Attempt, Event, FailedBy, Failure,
+        jobs::{Flight, JobEvent, Merge, Queued},
+    },
     run::Run,
     text, workspace,
 };

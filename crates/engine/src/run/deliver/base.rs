@@ -2,9 +2,11 @@
 
 use super::{Round, Run, Target};
 use crate::{
-    Ending, Event, Held, Result,
-    delivery::{Cause, DeliveryEvent},
-    event::{Gate, Landing},
+    Result,
+    model::{
+        Ending, Event, GateKind, Held, Landing,
+        delivery::{Cause, DeliveryEvent},
+    },
     prompts, text,
 };
 use ralph_plan::{Plan, Task};
@@ -76,7 +78,7 @@ impl Run {
     pub(super) fn check_no_conflict_is_left(&mut self) -> Result<Option<Round>, Ending> {
         let Some(conflict) = self.delivery(|delivery| delivery.conflict.clone()) else { return Ok(None) };
         let untouched = self.workspace.head() == Some(&conflict.commit) || self.workspace.has_work();
-        if untouched || self.first_failure(Gate::Check, &conflict.task.checks)?.is_some() {
+        if untouched || self.first_failure(GateKind::Check, &conflict.task.checks)?.is_some() {
             let reason = format!("the merge {:.8} still has conflicts", conflict.commit);
             return Ok(Some(Round::needs_person(reason, "Resume, or resolve and commit them first.")));
         }

@@ -2,10 +2,11 @@
 
 use super::{super::land, Run};
 use crate::{
-    Card, Held, Repo, Result, Spent,
+    Result,
     forge::inert,
-    git, issues,
-    receipt::{Receipt, TaskReceipt},
+    git::{self, Repo},
+    issues,
+    model::{Card, Held, Receipt, Spent, TaskReceipt},
     text,
 };
 use ralph_plan::Task;
@@ -64,7 +65,7 @@ impl Run {
             }
         }
 
-        let (done, total) = self.board(crate::Board::progress);
+        let (done, total) = self.board(crate::model::Board::progress);
         let state = if finished { "" } else { " The loop has not finished." };
         let tasks = [
             format!("{done} of {} done.{state}", text::count(total, "task")),

@@ -1,6 +1,6 @@
 //! What CI says of one commit: its check runs, its statuses, and the workflows that have yet to report.
 
-use crate::{Ending, forge::Forge, text};
+use crate::{forge::Forge, model::Ending, text};
 use ralph_exec::{Excerpt, Secrets};
 use regex::Regex;
 use serde::Deserialize;

@@ -2,9 +2,11 @@
 
 use super::{Pull, Round, Run, Target};
 use crate::{
-    Ending,
-    delivery::{Cause, DeliveryEvent},
     forge::Forge,
+    model::{
+        Ending,
+        delivery::{Cause, DeliveryEvent},
+    },
     prompts, text,
 };
 use ralph_plan::Task;

@@ -2,9 +2,11 @@
 
 use super::{Run, Target, body};
 use crate::{
-    Completion, Ending,
-    delivery::{DeliveryEvent, PullRequest},
     forge::escape,
+    model::{
+        Completion, Ending,
+        delivery::{DeliveryEvent, PullRequest},
+    },
 };
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -2,8 +2,12 @@
 
 use super::{super::site::Site, Target};
 use crate::{
-    Completion, Ending, Error, Result, Settings, delivery::MergeCondition, forge::Remote, repo::head_ref,
-    session::Session, text,
+    Error, Result,
+    calls::Session,
+    forge::Remote,
+    git::head_ref,
+    model::{Completion, Ending, Settings, delivery::MergeCondition},
+    text,
 };
 use ralph_exec::{Env, Place};
 

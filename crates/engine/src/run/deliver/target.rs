@@ -2,11 +2,11 @@
 
 use super::Round;
 use crate::{
-    Ending, Error, Repo, Result,
+    Error, Result,
+    calls::Session,
     forge::{Forge, Remote, Repository},
-    git::Git,
-    repo::head_ref,
-    session::Session,
+    git::{Git, Repo, head_ref},
+    model::Ending,
 };
 
 /// A push sends the one commit that it names, whatever the user's settings would add.

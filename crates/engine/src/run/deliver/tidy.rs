@@ -3,8 +3,8 @@
 use super::{super::policy, Pull, Run, Target};
 use crate::{
     Result,
-    delivery::{MergeCondition, Merged},
-    repo::head_ref,
+    git::head_ref,
+    model::delivery::{MergeCondition, Merged},
 };
 
 impl Run {

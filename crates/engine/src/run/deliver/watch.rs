@@ -6,8 +6,10 @@ use super::{
     comments::Writers,
 };
 use crate::{
-    Ending, Outcome,
-    delivery::{Cause, DeliveryEvent, MergeCondition},
+    model::{
+        Ending, Limit, Outcome,
+        delivery::{Cause, DeliveryEvent, MergeCondition},
+    },
     prompts, text,
 };
 use jiff::Timestamp;
@@ -49,15 +51,15 @@ impl Run {
             }
             let elapsed = self.session.recorder.state(|state| state.elapsed(Timestamp::now()));
             let limits = [
-                Some(("--ci-timeout", settings.ci_timeout, began.elapsed())),
-                self.session.settings.limits.time.map(|time| ("--max-time", time, elapsed)),
+                Some((Limit::CiTimeout, settings.ci_timeout, began.elapsed())),
+                self.session.settings.limits.time.map(|time| (Limit::MaxTime, time, elapsed)),
             ];
             let mut pause = settings.ci_poll;
             for (flag, limit, used) in limits.into_iter().flatten() {
                 let Some(left) = limit.checked_sub(used) else {
-                    let reason = format!("{flag} {} was reached: {told}", text::duration(limit));
+                    let reason = format!("--{} {} was reached: {told}", flag.flag(), text::duration(limit));
                     let hint = "Nothing was merged. Resume to go on waiting.".to_owned();
-                    return Ok(Round::Held(Ending { outcome: Outcome::LimitReached, reason, hint }));
+                    return Ok(Round::Held(flag.ending(reason).with_hint(hint)));
                 };
                 pause = pause.min(left);
             }
@@ -148,7 +150,7 @@ impl Run {
         if repairs >= self.session.settings.delivery.max_ci_repairs {
             let reason = format!("CI is red after {}: {names}", text::count(repairs, "repair"));
             let hint = "Mend the cause, or resume for more repairs (see --max-ci-repairs).".to_owned();
-            return Ok(Round::Held(Ending { outcome: Outcome::Blocked, reason, hint }));
+            return Ok(Round::Held(Ending::new(Outcome::Blocked, reason).with_hint(hint)));
         }
         let mut logs = Vec::new();
         for check in checks.iter().filter(|check| check.standing == Standing::Failed).take(MOST_LOGS) {

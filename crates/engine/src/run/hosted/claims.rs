@@ -1,7 +1,10 @@
 //! The host writes in its plan: notes, new items and ticks. A tick is a claim, and nothing may be taken away.
 
 use crate::{
-    Card, Event, Result, State, event::Restored, hosted::HostEvent, plan_file, recorder::Recorder, run::policy,
+    Result,
+    journal::Recorder,
+    model::{Card, Event, Restored, State, hosted::HostEvent},
+    run::policy,
 };
 use fs_err as fs;
 use ralph_plan::{Plan, Status, Task};
@@ -42,7 +45,7 @@ pub(in crate::run) fn take_claims(recorder: &Recorder, path: &Path, read_as: Opt
     for task in &ticks {
         plan = plan.with_done(&task.id, false)?;
     }
-    if ticks.is_empty() { Ok(()) } else { plan_file::overwrite(path, plan.text()) }
+    if ticks.is_empty() { Ok(()) } else { crate::workspace::overwrite(path, plan.text()) }
 }
 
 /// Whether every known item is still there with its gates, and no new one lifts any.

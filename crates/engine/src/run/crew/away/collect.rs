@@ -2,11 +2,14 @@
 
 use super::{Link, hearing::Hearing, lock};
 use crate::{
-    Control, Ending, Error, Event, Outcome, Result,
-    event::Attempt,
+    Error, Result,
+    calls::Control,
     fleet::{Depot, Return, Ticket, patiently},
-    jobs::{JobEvent, Work, Yield},
-    recorder::Recorder,
+    journal::Recorder,
+    model::{
+        Attempt, Ending, Event, Outcome,
+        jobs::{JobEvent, Work, Yield},
+    },
     text,
 };
 use std::path::PathBuf;

@@ -2,10 +2,14 @@
 
 use super::{Link, hearing::Hearing};
 use crate::{
-    Control, Ending, Event, Result,
+    Result,
+    calls::Control,
     fleet::{News, Ticket},
-    jobs::{Away, Flight, JobEvent},
-    recorder::Recorder,
+    journal::Recorder,
+    model::{
+        Ending, Event,
+        jobs::{Flight, JobEvent, Remote},
+    },
 };
 use jiff::Timestamp;
 use std::{
@@ -22,7 +26,7 @@ impl Link {
     /// Returns what cut the attempt short, if that should end the run. On an error it is still out, for the next run.
     pub(super) fn follow(&self, job: &Recorder, iteration: u32, control: &Control) -> Result<Option<Ending>, Ending> {
         let flight = job.state(|state| state.jobs.flights.get(&iteration).cloned());
-        let Some(Flight { attempt, away: Some(Away { order, heard }), .. }) = flight else { return Ok(None) };
+        let Some(Flight { attempt, away: Some(Remote { order, heard }), .. }) = flight else { return Ok(None) };
         let ticket = self.ticket(iteration, order);
         let mut hearing = Hearing::new(attempt, self.evidence_folder(), heard);
         let end = self.await_end(job, &ticket, &mut hearing, control)?;

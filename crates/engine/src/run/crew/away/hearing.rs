@@ -1,11 +1,8 @@
 //! Which of a worker's events join the journal. A worker can tell of its own attempt, and of nothing else.
 
 use crate::{
-    Event,
-    browser::BrowserEvent,
-    event::Attempt,
     fleet::{EVIDENCE, Report, Return},
-    jobs::JobEvent,
+    model::{Attempt, Event, browser::BrowserEvent, jobs::JobEvent},
 };
 use std::{
     collections::HashMap,

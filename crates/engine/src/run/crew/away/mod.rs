@@ -7,11 +7,15 @@ mod roll_call;
 
 use super::{Crew, lock};
 use crate::{
-    Control, Ending, Event, Host, Outcome, Repo, Result, Settings,
-    event::Attempt,
+    Result,
+    calls::{Control, Host},
     fleet::{self, Depot, Fleet, Order, Ticket, patiently},
-    jobs::{Flight, JobEvent, Yield},
-    recorder::Recorder,
+    git::Repo,
+    journal::Recorder,
+    model::{
+        Attempt, Ending, Event, Outcome, Settings,
+        jobs::{Flight, JobEvent, Yield},
+    },
     run::{Run, policy::Next},
     text,
     workspace::Tip,
@@ -106,7 +110,7 @@ impl Link {
 }
 
 fn still_out(recorder: &Recorder) -> Vec<Flight> {
-    recorder.state(|state| state.jobs.flights.values().filter(|flight| flight.is_away()).cloned().collect())
+    recorder.state(|state| state.jobs.flights.values().filter(|flight| flight.is_remote()).cloned().collect())
 }
 
 /// Does for a loop that was killed what `ralph stop --now` would have: calls its attempts off, and keeps their work.
@@ -161,7 +165,7 @@ impl Run {
                 .cards
                 .iter()
                 .any(|card| card.is_open() && card.held.is_none() && !state.jobs.holds(&card.task.id))
-                && !state.jobs.flights.values().any(Flight::is_away)
+                && !state.jobs.flights.values().any(Flight::is_remote)
         });
         crew.link.as_ref().map_or(Ok(()), |link| link.await_workers(&self.session.control, need))
     }

@@ -1,7 +1,7 @@
 //! Who is there to take work, and telling the user once when nobody is or the server is gone.
 
 use super::{Link, lock};
-use crate::{Control, Ending, Error, Result, text};
+use crate::{Error, Result, calls::Control, model::Ending, text};
 use std::time::{Duration, Instant};
 
 /// Workers that were started along with the loop get this long to appear.

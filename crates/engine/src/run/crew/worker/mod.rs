@@ -4,11 +4,15 @@ mod slot;
 
 use super::lock;
 use crate::{
-    Error, Event, Host, Repo, Result, SandboxMode, SandboxSettings, Settings,
-    event::Attempt,
+    Error, Result,
+    calls::{
+        Host,
+        sandbox::{self, Confinement},
+    },
     fleet::{Cluster, Depot, Report, Ticket},
-    recorder::Recorder,
-    sandbox::{self, Confinement},
+    git::Repo,
+    journal::Recorder,
+    model::{Attempt, Event, SandboxMode, SandboxSettings, Settings},
     workspace::GitGuard,
 };
 use jiff::Timestamp;

@@ -2,10 +2,15 @@
 
 use super::{Try, Worker, lock};
 use crate::{
-    Control, Ending, Entry, Error, Event, Host, Repo, Result, State, Store, View,
+    Error, Result,
+    calls::{Control, Host},
     fleet::{Depot, EVIDENCE, Order, Outbox, Report, Return, patiently},
-    jobs::{JobEvent, Kept, Resume, Yield},
-    recorder::Recorder,
+    git::Repo,
+    journal::{Recorder, Store, View},
+    model::{
+        Ending, Entry, Event, State,
+        jobs::{JobEvent, Kept, Resume, Yield},
+    },
     run::{
         Run,
         crew::hire::{self, Hiring},

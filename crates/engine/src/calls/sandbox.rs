@@ -1,0 +1,86 @@
+//! Turning the sandbox settings into a sandbox, and saying what it cannot do.
+
+use crate::{
+    Error, Result,
+    git::{GUARDED_FOLDERS, Repo},
+    model::{SandboxMode, SandboxSettings},
+};
+use ralph_agent::Rules;
+use ralph_exec::{Backend, Env, Policy, Sandbox};
+
+#[derive(Default)]
+pub(crate) struct Confinement {
+    pub sandbox: Option<Sandbox>,
+    pub warnings: Vec<String>,
+}
+
+impl Confinement {
+    /// `policy` holds what the kind of loop needs, before the user's flags and rules.
+    pub fn new(settings: &SandboxSettings, mut policy: Policy, rules: &Rules, env: &Env) -> Result<Self> {
+        let backend = match settings.mode {
+            SandboxMode::Off => Err(None),
+            _ => Backend::detect(env).map_err(Some),
+        };
+        if !settings.allow_domain.is_empty() && !backend.as_ref().is_ok_and(|backend| backend.confines_network()) {
+            return Err(Error::new(
+                "--allow-domain needs a sandbox that can confine the network",
+                "Install bubblewrap and leave --sandbox on, or drop --allow-domain.",
+            ));
+        }
+        let backend = match backend {
+            Ok(backend) => backend,
+            Err(Some(why)) if settings.mode == SandboxMode::Required => {
+                return Err(Error::new(
+                    format!("--sandbox required, but there is no sandbox here: {why}"),
+                    "Install bubblewrap, or accept the risk with --sandbox off.",
+                ));
+            }
+            Err(why) => {
+                let exposed =
+                    why.map(|why| format!("NO SANDBOX: the agent can read and write all that you can. {why}"));
+                return Ok(Self { sandbox: None, warnings: exposed.into_iter().collect() });
+            }
+        };
+        policy.write.extend(settings.allow_write.iter().cloned());
+        policy.sockets.extend(settings.allow_socket.iter().cloned());
+        policy.pass_env.extend(settings.pass_env.iter().cloned());
+        policy.allow_domains.extend(settings.allow_domain.iter().cloned());
+        rules.narrow(&mut policy);
+        let warnings = backend.gaps(&policy);
+        Ok(Self { sandbox: Some(Sandbox::new(backend, policy)?), warnings })
+    }
+
+    /// For the banner.
+    pub fn describe(&self) -> String {
+        match &self.sandbox {
+            None => "off".to_owned(),
+            Some(sandbox) if sandbox.policy().allow_domains.is_empty() => {
+                format!("{}, network open", sandbox.backend())
+            }
+            Some(sandbox) => {
+                format!(
+                    "{}, network confined to {}",
+                    sandbox.backend(),
+                    crate::text::some_of(&sandbox.policy().allow_domains)
+                )
+            }
+        }
+    }
+}
+
+/// Agents commit, so git's folder is theirs to write, but for its config, its hooks and Ralph's journal.
+pub(crate) fn policy_for(repo: &Repo, in_worktree: bool) -> Policy {
+    let common = &repo.common_dir;
+    let apart = in_worktree || !common.starts_with(&repo.root);
+    let guarded = GUARDED_FOLDERS.map(|name| common.join(name));
+    for folder in &guarded {
+        // Only what exists can be made read-only. Where Ralph cannot make it, neither can the agent.
+        std::fs::create_dir(folder).ok();
+    }
+    Policy {
+        write: Vec::from_iter(apart.then(|| common.clone())),
+        read_only: guarded.into_iter().chain([common.join("config")]).collect(),
+        hide: vec![crate::journal::Store::of(repo).dir().to_owned()],
+        ..Policy::default()
+    }
+}

@@ -1,0 +1,125 @@
+//! What every kind of loop runs with: its record, its agents, and the place where programs start.
+
+use crate::{
+    Error, Result,
+    calls::{Control, browser::Browser},
+    git,
+    journal::{Recorder, View},
+    model::{Ending, Settings},
+};
+use ralph_agent::{Agent, Catalog, LoadModel, Named, Rules};
+use ralph_exec::{Env, Place};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+/// The engine's only contact with the process around it.
+#[derive(Clone)]
+pub struct Host {
+    pub env: Env,
+    /// Ralph's own binary.
+    pub program: PathBuf,
+    pub control: Control,
+    pub view: View,
+    /// The `[agents.NAME]` tables.
+    pub named_agents: BTreeMap<String, Named>,
+    /// `None` in a build without the embedded model.
+    pub local_model: Option<LoadModel>,
+    /// `None` in a build without Temporal.
+    pub fleet: Option<super::fleet::Connect>,
+}
+
+impl Host {
+    pub fn catalog(&self, dir: &Path, rules: Rules) -> Catalog {
+        let (env, named, local) = (self.env.clone(), self.named_agents.clone(), self.local_model.clone());
+        Catalog { env, dir: dir.to_owned(), named, rules, local }
+    }
+
+    /// Where programs run with no sandbox and no record of them.
+    pub(crate) fn place(&self, dir: &Path) -> Place {
+        let mut env = self.env.clone();
+        git::REDIRECTS.iter().for_each(|name| env.remove(name));
+        env.set("PWD", dir);
+        Place { cancel: self.control.cancel(), ..Place::new(dir, env) }
+    }
+}
+
+pub(crate) fn check_priced(settings: &Settings, spelling: &str, agent: &dyn Agent) -> Result<()> {
+    if settings.limits.cost.is_none() || agent.about().priced {
+        return Ok(());
+    }
+    Err(Error::new(
+        format!("--max-cost cannot be kept: the cost of {spelling} is neither reported nor priced"),
+        "Name a model that has a known price, or bound the run with --max-time instead.",
+    ))
+}
+
+pub(crate) struct Session {
+    pub recorder: Arc<Recorder>,
+    pub settings: Settings,
+    pub control: Control,
+    pub place: Place,
+    pub browser: Browser,
+    catalog: Catalog,
+    agents: Mutex<HashMap<String, Arc<dyn Agent>>>,
+}
+
+impl Session {
+    pub fn new(recorder: Arc<Recorder>, settings: Settings, host: &Host, catalog: Catalog, place: Place) -> Self {
+        let place = Place { ledger: Some(recorder.ledger.clone()), ..place };
+        let browser = Browser::new(&settings, host, &catalog.dir, &recorder.dir);
+        Self { recorder, settings, control: host.control.clone(), place, browser, catalog, agents: Mutex::default() }
+    }
+
+    /// The agent of that spelling, if it is ready and its spending can be held to the budget.
+    pub fn agent(&self, spelling: &str) -> Result<Arc<dyn Agent>> {
+        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(agent) = agents.get(spelling) {
+            return Ok(agent.clone());
+        }
+        let agent = self.catalog.agent(spelling)?;
+        check_priced(&self.settings, spelling, &*agent)?;
+        if self.settings.limits.tokens.is_some() && !agent.about().counts_tokens {
+            self.recorder
+                .warn(format!("--max-tokens cannot count the calls of {spelling}, which reports no tokens."))?;
+        }
+        agents.insert(spelling.to_owned(), agent.clone());
+        Ok(agent)
+    }
+
+    /// An agent and what pays for it, for the banner.
+    pub fn describe(&self, spelling: &str) -> Result<String> {
+        let name = crate::text::one_line(&self.mask(spelling), 80);
+        match self.settings.cluster {
+            Some(_) if name.is_empty() => Ok("each worker's own".to_owned()),
+            Some(_) => Ok(format!("{name} (paid by the machine that it runs on)")),
+            None => Ok(format!("{name} (paid by {})", self.agent(spelling)?.about().credential)),
+        }
+    }
+
+    /// Fails once a budget is used up.
+    pub fn check_budget(&self) -> Result<(), Ending> {
+        self.recorder.state(|state| state.budget_ending(jiff::Timestamp::now())).map_or(Ok(()), Err)
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.catalog.rules
+    }
+
+    /// A new file for the full output of a call or a check.
+    pub fn transcript(&self, of: &str) -> PathBuf {
+        self.evidence("transcripts", of).with_added_extension("log")
+    }
+
+    /// A new name in one of the loop's folders. Names sort by time.
+    pub fn evidence(&self, folder: &str, of: &str) -> PathBuf {
+        let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f");
+        self.recorder.dir.join(folder).join(format!("{moment}-{of}"))
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.place.secrets.mask(text)
+    }
+}

@@ -1,0 +1,176 @@
+//! Running git so that nothing an agent planted runs with it.
+
+mod commits;
+mod index;
+mod objects;
+pub(crate) mod ref_files;
+mod repo;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use commits::Commits;
+pub(crate) use index::{Entry, Index};
+pub(crate) use objects::{Objects, hex};
+pub use repo::Repo;
+pub(crate) use repo::{UNFINISHED, head_ref};
+
+use crate::{Error, Result, text};
+use ralph_error::DISK_FULL;
+use ralph_exec::{Ended, Env, Flow, Job, Output, Place, Stream};
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+/// No hook or monitor runs, and no setting lets a changed file pass for unchanged.
+const SETTINGS: [&str; 7] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.untrackedCache=false",
+    "core.splitIndex=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.quotePath=false",
+];
+
+/// Variables that point git at another repository, as when Ralph is started from a hook.
+pub(crate) const REDIRECTS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+/// The folders in git's own that an agent may only read.
+pub(crate) const GUARDED_FOLDERS: [&str; 2] = ["hooks", "info"];
+
+/// A signing program may wait for a passphrase that never comes.
+const TIMEOUT: Duration = Duration::from_mins(10);
+
+#[derive(Clone)]
+pub(crate) struct Git {
+    /// Looked for once, and not at each call.
+    program: PathBuf,
+    place: Place,
+}
+
+impl Git {
+    pub fn new(dir: &Path, env: &Env) -> Self {
+        let mut env = env.clone();
+        REDIRECTS.iter().for_each(|name| env.remove(name));
+        for name in ["GIT_NO_REPLACE_OBJECTS", "GIT_LITERAL_PATHSPECS"] {
+            env.set(name, "1");
+        }
+        env.set("GIT_OPTIONAL_LOCKS", "0");
+        env.set("GIT_TERMINAL_PROMPT", "0");
+        env.set("LANGUAGE", "C");
+        Self { program: env.which("git", dir).unwrap_or_else(|| "git".into()), place: Place::new(dir, env) }
+    }
+
+    pub fn with(&self, variable: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut git = self.clone();
+        git.place.env.set(variable, value.as_ref());
+        git
+    }
+
+    pub fn feed(&self, args: &[&str], input: impl Into<Vec<u8>>) -> Result<Vec<u8>> {
+        let mut job = self.job(args);
+        job.stdin = input.into();
+        let output = job.output()?;
+        if output.ended.success() { Ok(output.stdout) } else { Err(explain(args, &output)) }
+    }
+
+    pub fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
+        self.feed(args, [])
+    }
+
+    /// The output without its last newline.
+    pub fn text(&self, args: &[&str]) -> Result<String> {
+        self.bytes(args).map(|bytes| line(&bytes))
+    }
+
+    /// For questions that git answers with a failure: `None` is no.
+    pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.job(args).output()?;
+        Ok(output.ended.success().then(|| line(&output.stdout)))
+    }
+
+    /// The output, or `None` as soon as it passes `limit` bytes.
+    pub fn at_most(&self, limit: usize, args: &[&str]) -> Result<Option<String>> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let ended = self.job(args).run(&mut |stream, bytes| {
+            (if stream == Stream::Stdout { &mut stdout } else { &mut stderr }).extend_from_slice(bytes);
+            if stdout.len() > limit { Flow::Abort } else { Flow::Continue }
+        })?;
+        if stdout.len() > limit {
+            return Ok(None);
+        }
+        if ended.success() { Ok(Some(line(&stdout))) } else { Err(explain(args, &Output { ended, stdout, stderr })) }
+    }
+
+    /// For a merge, which exits with 1 when it leaves conflicts.
+    pub fn despite_conflicts(&self, args: &[&str]) -> Result<Vec<u8>> {
+        let output = self.job(args).output()?;
+        let merged = matches!(output.ended, Ended::Exited(0 | 1)) && !output.stdout.is_empty();
+        if merged { Ok(output.stdout) } else { Err(explain(args, &output)) }
+    }
+
+    /// Git whose calls to a remote end when the run at `place` is interrupted, or is found to have crashed.
+    pub fn attended(&self, place: &Place) -> Self {
+        let place = Place { cancel: place.cancel.clone(), ledger: place.ledger.clone(), ..self.place.clone() };
+        Self { place, ..self.clone() }
+    }
+
+    /// For a command that talks to a remote.
+    pub fn reach(&self, args: &[&str]) -> Result<String> {
+        const LONGEST_ANSWER: usize = 1 << 20;
+        self.at_most(LONGEST_ANSWER, args).map(Option::unwrap_or_default).map_err(|error| {
+            Error::new(
+                self.place.secrets.mask(&error.cause),
+                "Check that git can fetch from and push to the remote without asking for a password, then run again.",
+            )
+        })
+    }
+
+    /// The paths of the submodules in the index.
+    pub fn submodules(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.bytes(&["ls-files", "--stage", "-z"])?;
+        let links = fields(&listing).filter(|entry| entry.starts_with(b"160000"));
+        Ok(links.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1)).map(path).collect())
+    }
+
+    fn job(&self, args: &[&str]) -> Job {
+        let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
+        let mut job = Job::new(&self.program, settings.chain(args.iter().copied()), &self.place);
+        job.timeout = Some(TIMEOUT);
+        job
+    }
+}
+
+pub(crate) fn line(output: &[u8]) -> String {
+    String::from_utf8_lossy(output).trim_end_matches('\n').to_owned()
+}
+
+/// The fields of output that was asked for with `-z`.
+pub(crate) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+pub(crate) fn path(bytes: &[u8]) -> PathBuf {
+    PathBuf::from(OsStr::from_bytes(bytes))
+}
+
+/// Paths as input for `-z --stdin`.
+pub(crate) fn path_list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0])).collect()
+}
+
+fn explain(args: &[&str], output: &Output) -> Error {
+    let said = text::one_line(&String::from_utf8_lossy(&output.stderr), 1000);
+    let hint = if said.contains("No space left") || said.contains("quota exceeded") {
+        DISK_FULL
+    } else if said.contains(".lock") {
+        "If no git command is running, that lock is stale: delete it and run again."
+    } else {
+        "Mend what git reports and run again."
+    };
+    let command = args.iter().step_by(2).find(|word| **word != "-c").unwrap_or(&"");
+    Error::new(format!("`git {command}` {}: {said}", output.ended), hint)
+}

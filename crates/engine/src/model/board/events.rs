@@ -1,0 +1,151 @@
+//! What each event does to the board.
+
+use super::{Board, Card, Held, NOTE_LIMIT, RunCounts, Worked};
+use crate::model::{Event, GateKind, Landing, Restored, delivery::Cause};
+use ralph_plan::Status;
+use std::{collections::HashMap, mem};
+
+impl Board {
+    pub(crate) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::LoopStarted(start) => {
+                self.run = RunCounts::default();
+                self.prepared = None;
+                self.forget_held_by_forge();
+                self.worked.take_if(|worked| Some(&worked.tree) != start.tree.as_ref());
+            }
+            Event::PlanRead { tasks, checks } => self.read_plan(tasks, checks),
+            Event::PlanReloaded { .. } => {
+                self.displaced_plans.clear();
+                self.uncommitted = true;
+            }
+            Event::PlanLooked { added: 0 } => self.run.empty_looks += 1,
+            Event::PlanLooked { .. } => {
+                self.run.empty_looks = 0;
+                self.cards.iter_mut().for_each(|card| card.reopened = false);
+            }
+            Event::CheckFound { command } => self.found_checks.push(command.clone()),
+            Event::CheckSkipped { command, .. } => self.skipped_checks.push(command.clone()),
+            Event::CheckDeferred { command } => drop(self.deferred_checks.insert(command.clone())),
+            Event::TaskAdded { task, repair } => {
+                let mut card = Card::new((**task).clone());
+                card.repair = repair.is_some();
+                card.was_red = repair.as_ref().map(|_| true);
+                card.last_failure = repair.clone().map(|failure| (String::new(), failure));
+                self.uncommitted |= !card.repair;
+                self.run.swept = false;
+                self.cards.push(card);
+            }
+            Event::TaskPrechecked { task, red } => self.change(task, |card| card.was_red = Some(*red)),
+            Event::TaskBlocked { task, reason, saved } => {
+                self.change(task, |card| {
+                    card.task.status = Status::Open;
+                    card.held = Some(Held::Blocked { reason: reason.clone(), saved: saved.clone() });
+                });
+                self.in_hand.clear();
+                self.restored.clear();
+                self.run.blocked_in_a_row += 1;
+                self.uncommitted = true;
+            }
+            Event::TaskReopened { task, failure } => {
+                self.change(task, |card| {
+                    card.start_over();
+                    (card.reopened, card.was_red) = (true, Some(true));
+                    card.last_failure = Some((String::new(), failure.clone()));
+                });
+                self.uncommitted = true;
+            }
+            Event::TaskRetried { task } => {
+                self.change(task, |card| {
+                    let failure = card.last_failure.take();
+                    card.start_over();
+                    card.last_failure = failure.map(|(_, failure)| (String::new(), failure));
+                });
+                self.run.blocked_in_a_row = 0;
+            }
+            Event::AttemptStarted(attempt) => {
+                self.iteration = attempt.iteration;
+                self.run.iterations += 1;
+                self.in_hand.clone_from(&attempt.tasks);
+                self.started = Some(attempt.clone());
+                self.restored.clear();
+                attempt.tasks.iter().for_each(|task| self.change(task, |card| card.attempts += 1));
+            }
+            Event::AttemptWorked { tree, trouble, .. } => {
+                self.run.misfires.clear();
+                let (tree, trouble) = (tree.clone(), trouble.clone());
+                self.worked = self.started.clone().map(|attempt| Worked { attempt, tree, trouble });
+            }
+            Event::AttemptFailed { tasks, tree, failure, .. } => {
+                self.worked = None;
+                self.run.misfires.clear();
+                let attempt = self.started.clone();
+                tasks.iter().for_each(|task| self.change(task, |card| card.fail(tree, failure, attempt.as_ref())));
+            }
+            Event::AttemptMisfired { message, .. } => self.run.misfires.push(message.clone()),
+            Event::GateFinished(result) if result.passed => {
+                if result.gate == GateKind::Baseline {
+                    self.deferred_checks.remove(&result.name);
+                }
+                self.passes.entry(result.tree.clone()).or_default().insert(result.key.clone(), result.verdict.clone());
+            }
+            Event::FilesRestored { files } => self.note_restored(files),
+            Event::SweepFinished { passed } => self.run.swept = *passed,
+            Event::CommitPrepared(landing) | Event::EditPrepared(landing) => self.prepared = Some(landing.clone()),
+            Event::CommitLanded(landing) | Event::EditLanded(landing) => self.land(landing),
+            Event::Delivery(event) => self.follow_delivery(event),
+            Event::NoteSteered { note } => {
+                self.notes.retain(|older| older != note);
+                self.notes.push_back(note.clone());
+                while self.notes.iter().map(String::len).sum::<usize>() > NOTE_LIMIT {
+                    self.notes.pop_front();
+                }
+            }
+            Event::NoteReflected { note } => {
+                self.reflected_at = self.iteration;
+                self.reflection = note.clone().unwrap_or_else(|| mem::take(&mut self.reflection));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn change(&mut self, id: &str, change: impl FnOnce(&mut Card)) {
+        let (count, from) = (self.cards.len(), self.cursor.min(self.cards.len()));
+        if let Some(place) = (from..count).chain((0..from).rev()).find(|&place| self.cards[place].task.id == id) {
+            self.cursor = place;
+            change(&mut self.cards[place]);
+        }
+    }
+
+    fn note_restored(&mut self, files: &[Restored]) {
+        self.restored.extend(files.iter().map(|file| file.path.clone()));
+        self.displaced_plans.extend(files.iter().filter(|file| file.is_plan).filter_map(|file| file.kept.clone()));
+    }
+
+    fn land(&mut self, landing: &Landing) {
+        for landed in &landing.tasks {
+            self.change(&landed.task, |card| {
+                (card.gated, card.unproven) = (true, landed.unproven);
+                card.commit = Some(landing.commit.clone()).filter(|commit| !commit.is_empty());
+                card.last_failure = None;
+                // What the judge could not verify of a repair for CI, CI itself will.
+                match landed.needs_person.as_ref().filter(|_| card.cause != Some(Cause::Ci)) {
+                    Some(reason) => card.held = Some(Held::NeedsPerson(reason.clone())),
+                    None => card.task.status = Status::Done,
+                }
+            });
+        }
+        if !landing.tasks.is_empty() {
+            self.worked = None;
+            self.in_hand.clear();
+            self.run.blocked_in_a_row = 0;
+            self.run.swept = false;
+        }
+        self.prepared = None;
+        self.uncommitted = false;
+        self.deferred_checks.retain(|check| !landing.ratcheted.contains(check));
+        // The commit differs from what the gates saw only in the plan and the log, so its passes stand.
+        let passes = self.passes.remove(&landing.gated_tree).unwrap_or_default();
+        self.passes = HashMap::from([(landing.tree.clone(), passes)]);
+    }
+}

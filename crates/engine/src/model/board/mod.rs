@@ -1,0 +1,116 @@
+//! Where each task of a plan stands, folded from the events.
+
+mod card;
+mod events;
+mod forge;
+mod in_jobs;
+mod reading;
+
+pub use card::{Card, Held};
+pub(crate) use reading::{identity, same_work};
+
+use crate::model::{Attempt, Landing, Settings, Verdict};
+use ralph_plan::Status;
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeSet, HashMap, VecDeque},
+    path::PathBuf,
+};
+
+/// The most that the user's notes, or the reflection, add to a prompt.
+pub const NOTE_LIMIT: usize = 2000;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Board {
+    /// The plan's tasks in file order, with repair tasks among them.
+    pub cards: Vec<Card>,
+    /// The attempt whose work waits for the gates.
+    pub worked: Option<Worked>,
+    started: Option<Attempt>,
+    /// Where the last card that changed is. The next is seldom far behind it.
+    cursor: usize,
+    /// The tasks whose unproven work is in the workspace.
+    pub in_hand: Vec<String>,
+    pub prepared: Option<Landing>,
+    pub iteration: u32,
+    pub run: RunCounts,
+
+    plan_checks: Vec<String>,
+    pub found_checks: Vec<String>,
+    pub skipped_checks: Vec<String>,
+    pub deferred_checks: BTreeSet<String>,
+    /// Passes by tree and key.
+    passes: HashMap<String, HashMap<String, Option<Verdict>>>,
+
+    pub notes: VecDeque<String>,
+    pub reflection: String,
+    pub reflected_at: u32,
+    /// What was put back since the last attempt began, for the next prompt.
+    pub restored: Vec<String>,
+    /// Where the edits of the plan that were put back are kept, oldest first, for `ralph reload`.
+    pub displaced_plans: Vec<PathBuf>,
+    /// The loop has written to the plan or the log since its last commit.
+    pub uncommitted: bool,
+}
+
+/// What starts afresh with each run.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RunCounts {
+    pub iterations: u32,
+    pub blocked_in_a_row: u32,
+    /// The messages of the calls in a row that failed before any work.
+    pub misfires: Vec<String>,
+    pub empty_looks: u32,
+    pub swept: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Worked {
+    pub attempt: Attempt,
+    pub tree: String,
+    /// What went wrong with the call, if anything did.
+    pub trouble: Option<String>,
+}
+
+impl Board {
+    pub fn card(&self, id: &str) -> Option<&Card> {
+        self.cards.iter().find(|card| card.task.id == id)
+    }
+
+    /// How many of the plan's own tasks are done, and how many there are to do.
+    pub fn progress(&self) -> (usize, usize) {
+        let counted = self.cards.iter().filter(|card| !card.repair && card.task.status != Status::Skipped);
+        counted.fold((0, 0), |(done, total), card| (done + usize::from(!card.is_open()), total + 1))
+    }
+
+    /// The project checks that were set, or else those that were detected.
+    pub fn project_checks(&self, settings: &Settings) -> Vec<String> {
+        let mut checks = settings.checks.clone();
+        checks.extend(self.plan_checks.iter().filter(|check| !settings.checks.contains(check)).cloned());
+        if checks.is_empty() { self.found_checks.clone() } else { checks }
+    }
+
+    /// The project checks that every task must pass.
+    pub fn gating_checks(&self, settings: &Settings) -> Vec<String> {
+        self.project_checks(settings).into_iter().filter(|check| !self.deferred_checks.contains(check)).collect()
+    }
+
+    /// Whether no project check was set, so that the usual ones are looked for.
+    pub fn detects_checks(&self, settings: &Settings) -> bool {
+        settings.checks.is_empty() && self.plan_checks.is_empty()
+    }
+
+    /// The landed tasks whose checks must still hold. `landing` are tasks about to join them.
+    pub fn standing<'a>(&'a self, landing: &[String]) -> impl Iterator<Item = &'a Card> + use<'a> {
+        let superseded: BTreeSet<&String> = (self.cards.iter())
+            .filter(|card| card.has_landed() || landing.contains(&card.task.id))
+            .flat_map(|card| &card.task.supersedes)
+            .collect();
+        self.cards.iter().filter(move |card| card.has_landed() && !superseded.contains(&card.task.id))
+    }
+
+    /// A remembered pass, with the judge's verdict if it was a judge's.
+    pub fn pass(&self, tree: &str, key: &str) -> Option<&Option<Verdict>> {
+        self.passes.get(tree)?.get(key)
+    }
+}

@@ -1,0 +1,39 @@
+//! Plain data: the events, their one fold, the settings and the verdicts. Nothing here reads a file or starts a program.
+
+mod board;
+pub mod browser;
+pub mod delivery;
+mod event;
+pub mod goal;
+pub mod hosted;
+pub mod issues;
+pub mod jobs;
+mod outcome;
+mod receipt;
+mod reviews;
+mod settings;
+mod state;
+mod verdict;
+
+pub use board::{Board, Card, Held, NOTE_LIMIT, Worked};
+pub(crate) use board::{identity, same_work};
+pub use event::{Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Landed, Landing, Restored, Start};
+pub use outcome::{Ending, Limit, Outcome};
+pub(crate) use receipt::{Receipt, TaskReceipt};
+pub use settings::{Baseline, Cluster, Completion, Limits, SandboxMode, SandboxSettings, Settings};
+pub use state::{Spent, State};
+pub(crate) use verdict::answers;
+pub use verdict::{Criterion, Decision, Verdict};
+
+use crate::text;
+use ralph_plan::Task;
+
+/// The name of a ref under which the loop called `name` keeps some work.
+pub fn own_ref(name: &str, label: &str) -> String {
+    format!("refs/ralph/{}/{label}", text::slug(name))
+}
+
+/// A task's id and title on one line.
+pub(crate) fn label(task: &Task) -> String {
+    text::one_line(&format!("{}: {}", task.id, task.title), 120)
+}

@@ -1,0 +1,245 @@
+//! What a run was asked to do, with every default filled in.
+
+use crate::model::{
+    browser::BrowserSettings, delivery::DeliverySettings, goal::GoalSettings, hosted::HostedSettings,
+    issues::IssueSettings,
+};
+use serde::{Deserialize, Serialize};
+use std::{path::PathBuf, time::Duration};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub agent: String,
+    /// More workers, which take turns with `agent`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub more_agents: Vec<String>,
+    pub judge: Option<String>,
+    pub reviewer: Option<String>,
+    pub planner: Option<String>,
+    pub escalate: Option<String>,
+    pub fallback: Option<String>,
+    pub prompt: Option<PathBuf>,
+    pub read_as: Option<String>,
+    pub branch: Option<String>,
+    pub commit_subject: Option<String>,
+    pub checks: Vec<String>,
+    pub final_checks: Vec<String>,
+    pub baseline: Option<Baseline>,
+    pub no_judge: bool,
+    pub review: bool,
+    /// Plain-language criteria for the whole run.
+    pub acceptance: Vec<String>,
+    pub protect: Vec<String>,
+    pub unprotect: Vec<String>,
+    pub max_attempts: u32,
+    pub items_per_iteration: usize,
+    /// 0 is never.
+    pub reflect_every: u32,
+    pub forever: bool,
+    pub jobs: u32,
+    /// How many attempts compete for each task.
+    pub best_of: u32,
+    /// Which of the builds of `--variants` this loop is, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<u32>,
+    /// Set when the attempts run on other machines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Cluster>,
+    pub worktree: bool,
+    pub setup: Option<String>,
+    pub completion: Completion,
+    pub delivery: DeliverySettings,
+    pub issues: IssueSettings,
+    pub browser: BrowserSettings,
+    /// Whom to tell. It is never stored or printed, as a webhook's address is a secret.
+    #[serde(skip)]
+    pub notify: Vec<String>,
+    pub limits: Limits,
+    pub sandbox: SandboxSettings,
+    /// `None` for a loop that works through a plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<GoalSettings>,
+    /// Set when the user's own agent does the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hosted: Option<HostedSettings>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            agent: String::new(),
+            more_agents: Vec::new(),
+            judge: None,
+            reviewer: None,
+            planner: None,
+            escalate: None,
+            fallback: None,
+            prompt: None,
+            read_as: None,
+            branch: None,
+            commit_subject: None,
+            checks: Vec::new(),
+            final_checks: Vec::new(),
+            baseline: None,
+            no_judge: false,
+            review: false,
+            acceptance: Vec::new(),
+            protect: Vec::new(),
+            unprotect: Vec::new(),
+            max_attempts: 3,
+            items_per_iteration: 1,
+            reflect_every: 5,
+            forever: false,
+            jobs: 1,
+            best_of: 1,
+            variant: None,
+            cluster: None,
+            worktree: false,
+            setup: None,
+            completion: Completion::default(),
+            delivery: DeliverySettings::default(),
+            issues: IssueSettings::default(),
+            browser: BrowserSettings::default(),
+            notify: Vec::new(),
+            limits: Limits::default(),
+            sandbox: SandboxSettings::default(),
+            goal: None,
+            hosted: None,
+        }
+    }
+}
+
+impl Settings {
+    pub fn opens_pull_request(&self) -> bool {
+        matches!(self.completion, Completion::Pr | Completion::DraftPr)
+    }
+
+    /// Whether any call on this machine goes to `agent`. In a hosted loop only a model gate can.
+    pub fn calls_agent(&self) -> bool {
+        if self.cluster.is_some() {
+            return !self.acceptance.is_empty() && self.judge.is_none() || self.forever && self.planner.is_none();
+        }
+        self.hosted.is_none() || self.calls_judge() && self.judge.is_none() || self.review && self.reviewer.is_none()
+    }
+
+    /// The agents that have to be ready on this machine.
+    pub fn agents_here(&self) -> impl Iterator<Item = &String> {
+        let attempts_here = self.cluster.is_none();
+        let judges_here = attempts_here && !self.no_judge || !self.acceptance.is_empty();
+        let of_attempts =
+            [&self.reviewer, &self.escalate, &self.fallback].into_iter().flatten().chain(&self.more_agents);
+        let roles = [
+            Some(&self.agent).filter(|_| self.calls_agent()),
+            self.judge.as_ref().filter(|_| judges_here),
+            self.planner.as_ref(),
+        ];
+        roles.into_iter().flatten().chain(of_attempts.filter(move |_| attempts_here))
+    }
+
+    /// Whether the loop is the conditions for finishing a host's task.
+    pub fn is_conditions(&self) -> bool {
+        self.hosted.as_ref().is_some_and(|hosted| hosted.conditions)
+    }
+
+    /// How many attempts may be in flight.
+    pub fn job_count(&self) -> u32 {
+        self.jobs.max(self.best_of)
+    }
+
+    /// The worker whose turn it is, for an iteration that counts from 1.
+    pub fn worker_for(&self, iteration: u32) -> &String {
+        let turn = iteration.saturating_sub(1) as usize % (self.more_agents.len() + 1);
+        turn.checked_sub(1).map_or(&self.agent, |other| &self.more_agents[other])
+    }
+
+    pub fn calls_judge(&self) -> bool {
+        !self.no_judge || !self.acceptance.is_empty()
+    }
+
+    /// The agent of a role that may have been given one of its own.
+    pub fn agent_or<'a>(&'a self, role: &'a Option<String>) -> &'a str {
+        role.as_deref().unwrap_or(&self.agent)
+    }
+}
+
+/// The bounds of one run. `None` is no limit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Limits {
+    pub iterations: Option<u32>,
+    pub cost: Option<f64>,
+    pub tokens: Option<u64>,
+    pub time: Option<Duration>,
+    pub attempt_timeout: Option<Duration>,
+    pub idle_timeout: Option<Duration>,
+    pub check_timeout: Option<Duration>,
+    /// How long one call is tried again through rate limits, overload and network errors.
+    pub retry_for: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let minutes = Duration::from_mins;
+        Self {
+            iterations: Some(50),
+            cost: None,
+            tokens: None,
+            time: None,
+            attempt_timeout: Some(minutes(60)),
+            idle_timeout: Some(minutes(15)),
+            check_timeout: Some(minutes(10)),
+            retry_for: minutes(30),
+        }
+    }
+}
+
+/// What becomes of proven work.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Completion {
+    /// It stays in the files, and nothing is committed.
+    OnlyEdit,
+    #[default]
+    Commit,
+    Pr,
+    DraftPr,
+}
+
+/// What to do when a project check is red before any work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Baseline {
+    Stop,
+    Repair,
+    Ratchet,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SandboxSettings {
+    pub mode: SandboxMode,
+    pub allow_write: Vec<PathBuf>,
+    pub allow_socket: Vec<PathBuf>,
+    pub pass_env: Vec<String>,
+    pub allow_domain: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    Required,
+    Off,
+}
+
+/// Where a loop and its workers meet.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    pub address: String,
+    /// `None` is one that is named after the repository.
+    pub queue: Option<String>,
+    pub remote: Option<String>,
+}
