@@ -26,8 +26,12 @@ fn at(second: i64) -> Timestamp {
 fn after(status: Status, events: Vec<(i64, u32, Value)>) -> Dashboard {
     let (mut state, mut activity) = (State::default(), Activity::default());
     for (second, job, event) in events {
-        let entry =
-            Entry { event: serde_json::from_value(event).unwrap(), at: at(second), job: (job > 0).then_some(job) };
+        let entry = Entry {
+            event: serde_json::from_value(event).unwrap(),
+            at: at(second),
+            job: (job > 0).then_some(job),
+            attempt: None,
+        };
         state.apply(&entry);
         activity.take(entry, &state);
     }

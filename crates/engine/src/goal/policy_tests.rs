@@ -66,7 +66,10 @@ fn a_worse_round_is_dropped_and_the_next_starts_from_the_best() {
     let plays = scored(&[("a", 40), ("b", 60), ("c", 20), ("d", 30), ("e", 100), ("f", 70)]);
     let (pursuit, ending) = play(&GoalSettings { best_of: 2, ..settings(9) }, &plays);
     assert_eq!(parents(&pursuit), ["1.2"; 4]);
-    assert_eq!((ending.outcome, pursuit.result().unwrap().1.as_str()), (Outcome::Completed, "e"));
+    assert_eq!(
+        (ending.outcome, crate::goal::decompose::result(&pursuit).unwrap().1.as_str()),
+        (Outcome::Completed, "e")
+    );
 }
 
 #[test]
