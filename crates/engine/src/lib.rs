@@ -22,6 +22,7 @@ mod prompts;
 mod released;
 pub mod run;
 pub mod text;
+pub mod variants;
 pub mod verify;
 mod workspace;
 

@@ -20,7 +20,7 @@ mod model_gate;
 mod planner;
 pub mod policy;
 mod preview;
-mod project;
+pub(crate) mod project;
 mod prompt;
 mod reflect;
 mod requests;
@@ -29,8 +29,9 @@ mod site;
 mod source;
 mod start;
 mod sweep;
-pub mod variants;
 
+#[doc(hidden)]
+pub use crate::variants;
 pub use hosted::host_turn;
 pub use launch::{Launch, find_loop, recover};
 pub use preview::{PlannedTask, Preview, preview};

@@ -1,6 +1,6 @@
 //! `--variants`: the whole plan built several times, each as a loop of its own on a branch of its own.
 
-use super::{Launch, Project, find_loop, project::relative};
+use crate::run::{Launch, Project, find_loop, project::relative};
 use crate::{Error, Result, git::Repo, journal::Store, loops, model::Completion, text};
 use fs_err as fs;
 use ralph_plan::Plan;
