@@ -6,7 +6,7 @@ use ralph_agent::{
     whole_files::{Drafts, Guide, TextModel},
 };
 use ralph_exec::{Cancel, Env, Transcript};
-use ralph_local::{DEFAULT_MODEL, Event, Model, Progress, Request, Settings, Stop};
+use ralph_local::{DEFAULT_MODEL, Event, LoadProgress, Model, Request, Settings, Stop};
 use std::{
     collections::HashMap,
     hash::{BuildHasher, RandomState},
@@ -58,21 +58,21 @@ struct Meter<'a> {
 }
 
 impl Meter<'_> {
-    fn show(&mut self, progress: Progress) {
+    fn show(&mut self, progress: LoadProgress) {
         const SMALL_FILE: u64 = 20 << 20;
         const BAR: &str = "{msg} {wide_bar} {percent}%, {eta} left";
         let model = self.model;
         let (stage, template, done, total) = match progress {
-            Progress::Waiting => ("Waiting for another process to fetch a model".to_owned(), "{msg}", 0, 0),
-            Progress::Downloading { total: Some(..SMALL_FILE), .. } => return,
-            Progress::Downloading { file, done, total: Some(total) } => {
+            LoadProgress::Waiting => ("Waiting for another process to fetch a model".to_owned(), "{msg}", 0, 0),
+            LoadProgress::Downloading { total: Some(..SMALL_FILE), .. } => return,
+            LoadProgress::Downloading { file, done, total: Some(total) } => {
                 (format!("Downloading {file} ({})", HumanBytes(total)), BAR, done, total)
             }
-            Progress::Downloading { file, done, total: None } => {
+            LoadProgress::Downloading { file, done, total: None } => {
                 (format!("Downloading {file}"), "{msg} {bytes}", done, 0)
             }
-            Progress::Converting { done, total } => ("Converting the weights, once".to_owned(), BAR, done, total),
-            Progress::Loading => (format!("Loading {model}"), "{msg}", 0, 0),
+            LoadProgress::Converting { done, total } => ("Converting the weights, once".to_owned(), BAR, done, total),
+            LoadProgress::Loading => (format!("Loading {model}"), "{msg}", 0, 0),
         };
         if stage != self.stage {
             self.bar.finish_and_clear();

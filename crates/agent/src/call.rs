@@ -45,16 +45,17 @@ pub enum Access {
 pub struct Call {
     pub role: Role,
     pub access: Access,
-    /// Granted by name. A call with any `access` takes only MCP servers, and only where its agent can add one.
+    /// The tools that are granted by name. A call with any `access` takes only MCP servers, and only if its agent can
+    /// add one.
     pub tools: Vec<Tool>,
     pub task_id: String,
     pub attempt: u32,
     /// Instructions that go before the prompt: the system prompt where there is one.
     pub system: Option<String>,
     pub prompt: String,
-    /// For a worker that has no tools and little room; it then stands in for `prompt`.
+    /// A short form of the task, which replaces `prompt` for a worker that has no tools and a small context.
     pub brief: Option<Brief>,
-    /// The JSON Schema that the reply should fit. A hint: the caller validates.
+    /// The JSON Schema that the reply should fit. It is only a hint to the agent, so the caller validates the reply.
     pub schema: Option<serde_json::Value>,
     pub place: Place,
     pub timeout: Option<Duration>,

@@ -13,7 +13,7 @@ use ralph_exec::Env;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-/// What an API key alone selects.
+/// The agent that is chosen when the user names none and has only an API key.
 const USUAL_MODELS: [&str; 4] = [
     "anthropic:claude-sonnet-5-5",
     "openai:gpt-5.5",

@@ -1,9 +1,10 @@
 //! `cmd:`, any program: the prompt on stdin, the reply on stdout.
 
 use crate::{
-    About, Agent, Call, Catalog, Error, Failure, FailureKind, Reply, Step, Tool, Usage, classify, cli, providers,
+    About, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Tool, Usage, classify, cli,
+    providers,
     reply::Message,
-    steps::Steps,
+    steps::StepReporter,
     text::{Decoder, last_lines},
 };
 use ralph_exec::{Ended, Excerpt, Flow, Job, Stream, Transcript};
@@ -55,12 +56,13 @@ impl Agent for Command {
         &self.about
     }
 
-    /// A program has these anyway. Its calls to an MCP server could not be seen, and so not recorded.
+    /// A program has a shell and files anyway. It takes no MCP server, because Ralph could neither see nor record its
+    /// calls to one.
     fn takes(&self, tool: &Tool) -> bool {
         matches!(tool, Tool::Shell | Tool::Files)
     }
 
-    fn call(&self, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply {
+    fn call(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
         let mut job = Job::shell(&self.line, &call.place);
         call.hand_to(&mut job);
         self.unset_env.iter().for_each(|name| job.place.env.remove(name));
@@ -73,7 +75,7 @@ impl Agent for Command {
         job.needs.domains.extend(providers::hosts_in_use(&job.place.env));
 
         let mut transcript = Transcript::new(call.transcript.as_deref(), &call.place.secrets);
-        let (mut steps, mut decoder) = (Steps::new(on_step), Decoder::default());
+        let (mut steps, mut decoder) = (StepReporter::new(on_step), Decoder::default());
         let (mut stdout, mut stderr) = (Message::default(), Excerpt::new(1000, 2500));
         let ended = job.run(&mut |stream, bytes| {
             transcript.write(bytes);
@@ -90,7 +92,7 @@ impl Agent for Command {
         });
         steps.end_message();
 
-        let mut reply = Reply::new(&stdout, Usage::default(), None);
+        let mut reply = AgentReply::new(&stdout, Usage::default(), None);
         reply.failure = match ended {
             Ok(ended) if ended.success() => None,
             Ok(ended) => {

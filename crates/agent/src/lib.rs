@@ -24,7 +24,9 @@ pub mod whole_files;
 pub use call::{Access, Brief, Call, Role};
 pub use catalog::{Catalog, LoadModel, Named};
 pub use ralph_error::Error;
-pub use reply::{Failure, FailureKind, Reply, Step, Usage};
+#[doc(hidden)]
+pub use reply::{AgentReply as Reply, AgentStep as Step};
+pub use reply::{AgentReply, AgentStep, Failure, FailureKind, Usage};
 pub use rules::Rules;
 pub use text::fence;
 pub use tool::{Server, Tool};
@@ -42,8 +44,9 @@ pub fn provider_names() -> impl Iterator<Item = &'static str> {
 /// Something that answers a prompt, and may change files on the way.
 pub trait Agent: Send + Sync {
     fn about(&self) -> &About;
-    /// One fresh process or conversation. Failures travel in the reply, with whatever was used up to then.
-    fn call(&self, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply;
+    /// Makes one call, in a fresh process or conversation. A failure is returned in the reply, with the usage up to
+    /// then.
+    fn call(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply;
     /// Whether it can be given this tool in [`Call::tools`].
     fn takes(&self, _tool: &Tool) -> bool {
         false

@@ -1,7 +1,7 @@
 //! `local`, the embedded model.
 
 use crate::{
-    About, Agent, Call, Catalog, Error, Reply, Step,
+    About, Agent, AgentReply, AgentStep, Call, Catalog, Error,
     whole_files::{self, TextModel},
 };
 use std::sync::Arc;
@@ -25,7 +25,8 @@ impl Local {
             credential: "nothing".into(),
             priced: true,
             counts_tokens: true,
-            // It runs no command and fetches nothing, and the rules say which files it is shown and may write.
+            // The embedded model keeps every rule: it runs no command, fetches nothing, and is shown and may write only
+            // the files that the rules allow.
             unenforced: catalog.rules.unenforced(|_| true),
         };
         Ok(Self { about, model: load(source)?, rules: catalog.rules.clone() })
@@ -41,7 +42,7 @@ impl Agent for Local {
         &self.about
     }
 
-    fn call(&self, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply {
+    fn call(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
         let mut reply = whole_files::call(self.model.as_ref(), &self.rules, call, on_step);
         reply.usage.cost_usd = Some(0.0);
         reply

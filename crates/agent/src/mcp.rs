@@ -5,7 +5,8 @@ use ralph_exec::{Dialogue, Job, Place};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 
-/// A server answers with the version that it speaks. Those so far agree on what is used here.
+/// The protocol version to ask for. A server may answer with another, but all versions so far agree on the parts that
+/// are used here.
 const PROTOCOL: &str = "2025-06-18";
 /// `npx` and `uvx` may have to download the server first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);

@@ -6,7 +6,7 @@ use genai_prices::{PriceRequest, UsageKey};
 /// Token counts, split as price lists split them.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Tokens {
-    /// Those read from and written to the cache included.
+    /// All input tokens, including those that were read from or written to the cache.
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,

@@ -9,7 +9,7 @@ pub(crate) const REPLY_LIMIT: usize = 1_000_000;
 
 /// What an agent does, as it happens. Text is bounded, but neither masked nor cleaned for a terminal.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Step {
+pub enum AgentStep {
     /// A piece of what the agent says. Pieces join up with no separator; a whole message ends in a newline.
     Text(String),
     Tool {
@@ -24,14 +24,14 @@ pub enum Step {
     },
     /// The call's usage so far.
     Usage(Usage),
-    /// Such as a retry that the CLI announced.
+    /// Something that the user should know, such as a retry that the CLI announced.
     Notice(String),
 }
 
 /// What a call used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
-    /// Cached ones included.
+    /// All input tokens, including cached ones.
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// None when unknown.
@@ -39,7 +39,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// Those read and those written.
+    /// The sum of the input and output tokens.
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
@@ -47,7 +47,7 @@ impl Usage {
 
 /// How a call ended.
 #[derive(Debug, Clone, Default)]
-pub struct Reply {
+pub struct AgentReply {
     /// The final message, at most 1 MB: of a longer one, the start and the end, and then `cut` is set.
     pub text: String,
     pub cut: bool,
@@ -55,7 +55,7 @@ pub struct Reply {
     pub failure: Option<Failure>,
 }
 
-impl Reply {
+impl AgentReply {
     pub(crate) fn failed(failure: Failure) -> Self {
         Self { failure: Some(failure), ..Self::default() }
     }
@@ -149,6 +149,6 @@ pub enum FailureKind {
     Idle,
     OverBudget,
     Cancelled,
-    /// Such as a non-zero exit.
+    /// Any other failure, such as a non-zero exit.
     Other,
 }

@@ -1,20 +1,20 @@
 //! Reports an agent's steps, within bounds whatever the agent prints.
 
-use crate::{Step, Usage, reply::REPLY_LIMIT, text::shorten};
+use crate::{AgentStep, Usage, reply::REPLY_LIMIT, text::shorten};
 use serde_json::Value;
 
 const PIECE_LIMIT: usize = 8192;
 const DETAIL_LIMIT: usize = 2000;
 
-pub struct Steps<'a> {
-    on_step: &'a mut dyn FnMut(Step),
+pub struct StepReporter<'a> {
+    on_step: &'a mut dyn FnMut(AgentStep),
     /// How much more text this call may stream.
     room: usize,
     mid_line: bool,
 }
 
-impl<'a> Steps<'a> {
-    pub fn new(on_step: &'a mut dyn FnMut(Step)) -> Self {
+impl<'a> StepReporter<'a> {
+    pub fn new(on_step: &'a mut dyn FnMut(AgentStep)) -> Self {
         Self { on_step, room: REPLY_LIMIT, mid_line: false }
     }
 
@@ -28,7 +28,7 @@ impl<'a> Steps<'a> {
             (piece, text) = text.split_at(text.floor_char_boundary(PIECE_LIMIT));
             self.room = self.room.saturating_sub(piece.len());
             self.mid_line = !piece.ends_with('\n');
-            (self.on_step)(Step::Text(piece.into()));
+            (self.on_step)(AgentStep::Text(piece.into()));
             if !self.takes_text() {
                 self.notice("the agent has said over 1 MB; the rest is not shown");
             }
@@ -37,18 +37,18 @@ impl<'a> Steps<'a> {
 
     pub fn end_message(&mut self) {
         if std::mem::take(&mut self.mid_line) {
-            (self.on_step)(Step::Text("\n".into()));
+            (self.on_step)(AgentStep::Text("\n".into()));
         }
     }
 
     pub fn tool(&mut self, name: &str, input: &Value) {
         self.end_message();
-        (self.on_step)(Step::Tool { name: shorten(name, 200), input: gist(input) });
+        (self.on_step)(AgentStep::Tool { name: shorten(name, 200), input: gist(input) });
     }
 
     pub fn denied(&mut self, name: &str, input: &Value, reason: &str) {
         self.end_message();
-        (self.on_step)(Step::Denied {
+        (self.on_step)(AgentStep::Denied {
             name: shorten(name, 200),
             input: gist(input),
             reason: shorten(reason, DETAIL_LIMIT),
@@ -57,11 +57,11 @@ impl<'a> Steps<'a> {
 
     pub fn notice(&mut self, notice: &str) {
         self.end_message();
-        (self.on_step)(Step::Notice(shorten(notice, DETAIL_LIMIT)));
+        (self.on_step)(AgentStep::Notice(shorten(notice, DETAIL_LIMIT)));
     }
 
     pub fn usage(&mut self, usage: Usage) {
-        (self.on_step)(Step::Usage(usage));
+        (self.on_step)(AgentStep::Usage(usage));
     }
 }
 

@@ -55,7 +55,7 @@ impl App {
     }
 }
 
-/// Whatever answers before the app is started is not the work, and must not be taken for it.
+/// Fails if something answers before the app is started, because another program must not be mistaken for the app.
 pub(crate) fn check_free(url: &Url) -> Result<(), Failure> {
     match connect(url) {
         Some(_) => Err(Failure::Setup(format!("something else already answers at {url}, so the app cannot be tried"))),
@@ -68,12 +68,12 @@ fn connect(url: &Url) -> Option<TcpStream> {
 }
 
 /// A server may listen long before it has built its first page, so over plain HTTP a reply is waited for.
-fn answers(url: &Url, patience: Duration) -> bool {
+fn answers(url: &Url, timeout: Duration) -> bool {
     let Some(mut stream) = connect(url) else { return false };
     let (path, host) =
         (&url[Position::BeforePath..Position::AfterQuery], &url[Position::BeforeHost..Position::AfterPort]);
     let mut status = || {
-        stream.set_read_timeout(Some(patience)).ok()?;
+        stream.set_read_timeout(Some(timeout)).ok()?;
         stream
             .write_all(format!("GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").as_bytes())
             .ok()?;
@@ -81,6 +81,6 @@ fn answers(url: &Url, patience: Duration) -> bool {
         BufReader::new((&stream).take(200)).read_line(&mut line).ok()?;
         line.strip_prefix("HTTP/")?.split_whitespace().nth(1)?.parse::<u16>().ok()
     };
-    // These come from a proxy whose back end is still starting.
+    // These statuses come from a proxy whose back end is still starting.
     url.scheme() == "https" || status().is_some_and(|status| !(502..=504).contains(&status))
 }

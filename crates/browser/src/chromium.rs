@@ -18,14 +18,15 @@ const NAMES: [&str; 6] = [
 const FLAGS: &str = "--headless --remote-debugging-port=0 --window-size=1280,900 --no-first-run --disable-gpu \
     --disable-dev-shm-usage --disable-extensions --disable-breakpad --password-store=basic --use-mock-keychain \
     --allow-insecure-localhost --mute-audio";
-/// Left alone, Chromium calls its maker's servers at every start.
+/// These flags keep Chromium from calling its maker's servers at every start.
 const QUIET: &str = "--disable-background-networking --disable-component-update --disable-sync --disable-quic \
     --disable-default-apps --disable-domain-reliability --no-pings --component-updater=url-source=about:blank";
-/// Some of these call out too. The rest prepare parts of a window that nobody sees, which slows every start.
+/// The features to turn off. Some call out to the network, and the rest slow every start by preparing a window that
+/// nobody sees.
 const FEATURES: &str = "--disable-features=NetworkTimeServiceQuerying,OptimizationHints,AutofillServerCommunication,\
     Translate,MediaRouter,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,\
     InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess";
-const PATIENCE: Duration = Duration::from_secs(60);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The program that was `named`, or else the first of the usual ones. A relative path is taken from `dir`.
 pub fn find(named: Option<&str>, env: &Env, dir: &Path) -> Option<PathBuf> {
@@ -44,7 +45,8 @@ pub(crate) fn start(program: &Path, folder: &Path, place: &Place) -> Result<(Ser
         job.place.env.set(name, folder);
     }
     launch(job.clone(), &profile).or_else(|why| {
-        // Its own sandbox is given up only where it says that it cannot have one: as root, or inside some others.
+        // Chromium's own sandbox is turned off only if Chromium says that it cannot have one, as for root or inside
+        // some other sandboxes.
         if !["sandbox", "zygote", "namespace"].iter().any(|word| why.to_lowercase().contains(word)) {
             return Err(why);
         }
@@ -59,7 +61,7 @@ fn launch(job: Job, profile: &Path) -> Result<(Service, String), String> {
     let mut chromium = Service::start(job).map_err(|error| error.to_string())?;
     loop {
         let (ended, said) = (chromium.ended(), chromium.output());
-        if let Some(ended) = ended.or_else(|| (began.elapsed() > PATIENCE).then(|| "never got ready".to_owned())) {
+        if let Some(ended) = ended.or_else(|| (began.elapsed() > START_TIMEOUT).then(|| "never got ready".to_owned())) {
             return Err(format!("the browser ({name}) {ended}\n{said}"));
         }
         if let Some((port, path)) =

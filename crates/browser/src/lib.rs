@@ -8,15 +8,18 @@ mod chromium;
 mod console;
 mod mcp;
 mod page;
+mod session;
 mod socket;
 mod steps;
-mod visit;
 
 pub use app::address;
 pub use chromium::find as find_chromium;
 pub use mcp::serve_mcp;
 pub use socket::ask;
-pub use steps::{GUIDE, Step, parse, steps_of};
+pub use steps::{BrowserStep, GUIDE, parse, steps_of};
+
+#[doc(hidden)]
+pub use {BrowserStep as Step, Purpose as Errand};
 
 use ralph_exec::Place;
 use serde::{Deserialize, Serialize};
@@ -25,7 +28,7 @@ use std::{path::PathBuf, time::Duration};
 /// The variable that gives an agent the socket of its browser.
 pub const SOCKET_VARIABLE: &str = "RALPH_BROWSER";
 
-/// All that a host is told.
+/// The settings of the process that runs [`host`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub serve: String,
@@ -35,11 +38,12 @@ pub struct Setup {
     pub chromium: PathBuf,
     /// An empty folder with a short path, for the socket, the browser's files and the screenshots.
     pub folder: PathBuf,
-    pub errand: Errand,
+    pub errand: Purpose,
 }
 
+/// What the app and the browser are started for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Errand {
+pub enum Purpose {
     /// Find out whether the browser starts and the app's port is free.
     TryBrowser,
     /// Find out whether the app answers.
@@ -72,7 +76,7 @@ impl Setup {
 
     /// Where the screenshots would be, in the order of taking.
     pub fn screenshots(&self) -> impl Iterator<Item = PathBuf> {
-        (1..=visit::MOST_SCREENSHOTS).map(|number| self.screenshot(number))
+        (1..=session::MOST_SCREENSHOTS).map(|number| self.screenshot(number))
     }
 
     fn screenshot(&self, number: usize) -> PathBuf {
@@ -80,15 +84,15 @@ impl Setup {
     }
 }
 
-/// Runs the errand in `place`. `tell` hears what there is to print.
+/// Does in `place` what `setup` asks for. `tell` is called with each line to print.
 pub fn host(setup: Setup, place: Place, tell: &mut dyn FnMut(&str)) -> Result<(), Failure> {
-    let (errand, socket, cancel) = (setup.errand.clone(), setup.socket(), place.cancel.clone());
-    let mut visit = visit::Visit::new(setup, place)?;
-    match errand {
-        Errand::TryBrowser => visit.try_browser(),
-        Errand::TryApp => visit.try_app(),
-        Errand::Follow(steps) => visit.follow(&steps, tell),
-        Errand::Listen => socket::serve(visit, &socket, &cancel, tell)
+    let (purpose, socket, cancel) = (setup.errand.clone(), setup.socket(), place.cancel.clone());
+    let mut session = session::AppSession::new(setup, place)?;
+    match purpose {
+        Purpose::TryBrowser => session.try_browser(),
+        Purpose::TryApp => session.try_app(),
+        Purpose::Follow(steps) => session.follow(&steps, tell),
+        Purpose::Listen => socket::serve(session, &socket, &cancel, tell)
             .map_err(|error| Failure::Setup(format!("cannot listen at {}: {error}", socket.display()))),
     }
 }

@@ -18,7 +18,7 @@ struct Server {
     socket: PathBuf,
 }
 
-/// Speaks MCP on the standard streams until the client leaves, for the visit behind `socket`.
+/// Speaks MCP on the standard streams until the client leaves, and passes its steps to the session behind `socket`.
 pub fn serve_mcp(socket: PathBuf) -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
         let running = Server { socket }.serve(rmcp::transport::stdio()).await.map_err(io::Error::other)?;

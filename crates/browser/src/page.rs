@@ -17,10 +17,10 @@ use std::{
 use url::Url;
 
 /// How long a step waits for what it needs to appear.
-const PATIENCE: Duration = Duration::from_secs(5);
+const STEP_TIMEOUT: Duration = Duration::from_secs(5);
 /// After this long in one step the page is taken to hang.
 const HANG: Duration = Duration::from_secs(60);
-/// Time for what an action set off to show itself, before anything is said to be absent.
+/// How long an action's effects get to appear before a step concludes that something is absent.
 const SETTLE: Duration = Duration::from_millis(500);
 /// The connection closes after this long in silence, and an agent may think for hours.
 const IDLE: Duration = Duration::from_hours(30 * 24);
@@ -71,7 +71,7 @@ impl Page {
         Ok(Self { console, tab, cancel, _chromium, _browser })
     }
 
-    /// Whether the browser was ended under it.
+    /// Whether the browser was ended because the page hung.
     pub fn is_lost(&self) -> bool {
         self.cancel.is_cancelled()
     }
@@ -83,16 +83,17 @@ impl Page {
     }
 
     pub fn click(&self, target: &str) -> Result<(), String> {
-        let (x, y) = serde_json::from_value(self.until(PATIENCE, json!(["point", target]))?).map_err(say)?;
+        let (x, y) = serde_json::from_value(self.until(STEP_TIMEOUT, json!(["point", target]))?).map_err(say)?;
         watched(&self.cancel, || self.tab.click_point(Point { x, y }).map(drop).map_err(say))
     }
 
     pub fn fill(&self, field: &str, text: &str) -> Result<(), String> {
-        self.until(PATIENCE, json!(["focus", field]))?;
+        self.until(STEP_TIMEOUT, json!(["focus", field]))?;
         if text.is_empty() {
             return self.press("Backspace");
         }
-        // The last character is a real key press, for pages that listen to keys. All of them would take too long.
+        // Only the last character is sent as a key press, for pages that listen to keys, because pressing every key
+        // would take too long.
         let (most, last) = text.split_at(text.len() - usize::from(text.ends_with(|c: char| c.is_ascii_graphic())));
         watched(&self.cancel, || {
             if !most.is_empty() {
@@ -103,7 +104,7 @@ impl Page {
     }
 
     pub fn select(&self, field: &str, option: &str) -> Result<(), String> {
-        self.until(PATIENCE, json!(["select", field, option])).map(drop)
+        self.until(STEP_TIMEOUT, json!(["select", field, option])).map(drop)
     }
 
     pub fn press(&self, key: &str) -> Result<(), String> {
@@ -111,12 +112,12 @@ impl Page {
     }
 
     pub fn see(&self, text: &str) -> Result<(), String> {
-        self.until(PATIENCE, json!(["see", text])).map(drop)
+        self.until(STEP_TIMEOUT, json!(["see", text])).map(drop)
     }
 
     pub fn see_no(&self, text: &str) -> Result<(), String> {
         self.settle()?;
-        self.until(PATIENCE, json!(["seeNo", text])).map(drop)
+        self.until(STEP_TIMEOUT, json!(["seeNo", text])).map(drop)
     }
 
     pub fn settle(&self) -> Result<(), String> {
@@ -126,7 +127,7 @@ impl Page {
 
     /// The page's address, at most `limit` characters of its text, and its controls.
     pub fn read(&self, limit: usize) -> Result<String, String> {
-        Ok(self.until(PATIENCE, json!(["read", limit]))?.as_str().unwrap_or_default().to_owned())
+        Ok(self.until(STEP_TIMEOUT, json!(["read", limit]))?.as_str().unwrap_or_default().to_owned())
     }
 
     pub fn screenshot(&self) -> Result<Vec<u8>, String> {
@@ -134,10 +135,10 @@ impl Page {
     }
 
     /// Tries an action of `page.js` until it works. Its arguments go in as JSON, and so stay text.
-    fn until(&self, patience: Duration, arguments: Value) -> Result<Value, String> {
+    fn until(&self, timeout: Duration, arguments: Value) -> Result<Value, String> {
         let (script, began) = (format!("({})(...{arguments})", include_str!("page.js")), Instant::now());
         loop {
-            let is_last = began.elapsed() > patience;
+            let is_last = began.elapsed() > timeout;
             let tried = watched(&self.cancel, || {
                 let reply = self.tab.evaluate(&script, false).map_err(say)?.value.unwrap_or_default();
                 let mut reply: Value = serde_json::from_str(reply.as_str().unwrap_or_default()).map_err(say)?;

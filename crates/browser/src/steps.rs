@@ -25,12 +25,12 @@ pub(crate) enum Action {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Step {
+pub struct BrowserStep {
     pub(crate) action: Action,
     written: String,
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for BrowserStep {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.written)
     }
@@ -42,13 +42,13 @@ pub fn steps_of(check: &str) -> Option<&str> {
 }
 
 /// Reads steps that are parted by `;` or by lines.
-pub fn parse(text: &str) -> Result<Vec<Step>, String> {
+pub fn parse(text: &str) -> Result<Vec<BrowserStep>, String> {
     if text.len() > LONGEST {
         return Err(format!("the steps are longer than {LONGEST} bytes"));
     }
     let steps = split(text)?.into_iter().filter(|(_, words)| !words.is_empty()).map(|(written, words)| {
         let action = action(&words).ok_or_else(|| format!("`{written}` is not a browser step"))?;
-        Ok(Step { action, written: written.to_owned() })
+        Ok(BrowserStep { action, written: written.to_owned() })
     });
     let steps = steps.collect::<Result<Vec<_>, String>>()?;
     match steps.len() {

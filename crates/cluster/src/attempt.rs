@@ -13,11 +13,13 @@ use tokio::{sync::mpsc, time::sleep};
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A worker that is silent for this long has lost the attempt.
 const SILENCE: Duration = Duration::from_secs(5);
-/// If it was only cut off, it finds out and hands in its work in this time, and the next try carries on from that.
+/// The wait before another try. A worker that was only cut off hands in its work in this time, and the next try carries
+/// on from that.
 const HANDOVER: Duration = Duration::from_secs(4);
-/// They share one history. The engine's reports are bounded to fit this many.
+/// The most tries of one attempt. All tries share one history, and the engine bounds its reports so that this many fit.
 const MOST_TRIES: u32 = 5;
-/// Temporal wants a limit. The attempt has its own, and may wait out a weekly usage limit.
+/// Temporal requires a time limit. This one is generous, because the attempt has its own and may wait out a weekly
+/// usage limit.
 const LONGEST_TRY: Duration = Duration::from_hours(30 * 24);
 /// How long reports are offered to a server that does not take them.
 const LONGEST_OUTAGE: Duration = Duration::from_hours(1);
@@ -41,7 +43,7 @@ impl Attempt {
         Ok(context.execute_activity(Jobs::serve, ticket, options.build()).await?)
     }
 
-    /// To be in the history is all that a report is for.
+    /// The handler does nothing, because a report is sent only so that it is recorded in the workflow's history.
     #[signal]
     pub fn report(&mut self, _context: &mut SyncWorkflowContext<Self>, _report: Report) {}
 }

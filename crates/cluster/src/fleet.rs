@@ -31,7 +31,7 @@ use temporalio_common::protos::temporal::api::{
 };
 use tokio::{runtime::Runtime, task::JoinHandle};
 
-/// A live worker asks for work every minute. The server lists it for five.
+/// A live worker asks for work every minute, but the server goes on listing a dead one for five minutes.
 const LATELY: Duration = Duration::from_secs(90);
 /// A worker that dies while it runs the workflow holds it up for this long.
 const LONGEST_WORKFLOW_TASK: Duration = Duration::from_secs(4);
@@ -48,9 +48,9 @@ pub fn connect(address: &str, queue: &str, env: &Env) -> Result<Arc<dyn Fleet>> 
     Ok(Arc::new(Temporal { client, queue: queue.to_owned(), runtime }))
 }
 
-struct Following(JoinHandle<()>);
+struct FollowerTask(JoinHandle<()>);
 
-impl Drop for Following {
+impl Drop for FollowerTask {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -78,7 +78,7 @@ impl Fleet for Temporal {
     fn follow(&self, ticket: &Ticket, tell: Sender<News>) -> Box<dyn Send> {
         let mut reader = Reader { client: self.client.clone(), ticket: ticket.clone(), tell, last_event: 0 };
         let queue = server::work_queue(&self.queue);
-        Box::new(Following(self.runtime.spawn(async move {
+        Box::new(FollowerTask(self.runtime.spawn(async move {
             while let Err(status) = reader.read(&queue).await {
                 reader.tell(News::Unreachable(explain(&status)));
                 tokio::time::sleep(Duration::from_millis(500)).await;
@@ -122,7 +122,7 @@ struct Reader {
 
 impl Reader {
     fn tell(&self, news: News) {
-        // Nobody listens only in the moment before this task is aborted.
+        // Sending fails only in the moment before this task is aborted, so the error is ignored.
         self.tell.send(news).ok();
     }
 
@@ -172,7 +172,8 @@ fn news_of(event: Attributes) -> Option<News> {
         Attributes::WorkflowExecutionSignaledEventAttributes(signal) => {
             News::Report(serde_json::from_slice(&data(signal.input)?).ok()?)
         }
-        // The workflow's own end says the same, but needs a worker to get there.
+        // The end of the workflow carries the same result, but it is not waited for, because a workflow needs a live
+        // worker to end.
         Attributes::ActivityTaskCompletedEventAttributes(done) => {
             News::Ended(Ok(data(done.result).and_then(|json| serde_json::from_slice(&json).ok())))
         }

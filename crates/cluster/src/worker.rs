@@ -52,7 +52,7 @@ async fn serve_one(runtime: &Runtime, client: Client, jobs: Jobs, warn: fn(&str)
             if jobs.worker.is_resting() {
                 sleep(LOOK_EVERY).await
             } else {
-                shift(runtime, &client, jobs.clone()).await?
+                take_attempts(runtime, &client, jobs.clone()).await?
             }
         }
         Ok(())
@@ -63,8 +63,8 @@ async fn serve_one(runtime: &Runtime, client: Client, jobs: Jobs, warn: fn(&str)
     }
 }
 
-/// Takes work until it is time to stop or to rest, and then finishes what it has.
-async fn shift(runtime: &Runtime, client: &Client, jobs: Jobs) -> Result<()> {
+/// Takes attempts until it is told to stop or to pause, and then finishes those that it has.
+async fn take_attempts(runtime: &Runtime, client: &Client, jobs: Jobs) -> Result<()> {
     let Jobs { worker, stop } = jobs.clone();
     let slots = |count| FixedSizeSlotSupplier::new(count);
     let tuner = TunerHolder::builder()

@@ -12,10 +12,10 @@ pub struct Cancel(Arc<Token>);
 struct Token {
     state: Mutex<State>,
     changed: Condvar,
-    /// Keeps the chain from the root whole when a token in the middle is dropped.
+    /// Holding the parent keeps cancellation flowing from the root when a token in the middle is dropped.
     _parent: Option<Cancel>,
-    /// Gets a byte on cancellation.
-    bell: Option<(PipeReader, PipeWriter)>,
+    /// A byte is written to this pipe on cancellation.
+    wake_pipe: Option<(PipeReader, PipeWriter)>,
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +32,7 @@ impl Cancel {
             return;
         }
         self.0.changed.notify_all();
-        if let Some((_, writer)) = &self.0.bell {
+        if let Some((_, writer)) = &self.0.wake_pipe {
             let _ = (&*writer).write(&[0]);
         }
         for child in state.children.drain(..).filter_map(|child| child.upgrade()) {
@@ -56,7 +56,7 @@ impl Cancel {
         self.adopt(None)
     }
 
-    /// Cancels this token when what it returns is dropped, as in a panic too.
+    /// Returns a guard that cancels this token when it is dropped, which also happens in a panic.
     pub fn on_drop(&self) -> impl Drop + use<> {
         struct Guard(Cancel);
         impl Drop for Guard {
@@ -73,8 +73,8 @@ impl Cancel {
         Ok((self.adopt(Some((reader.try_clone()?, writer))), reader))
     }
 
-    fn adopt(&self, bell: Option<(PipeReader, PipeWriter)>) -> Self {
-        let child = Self(Arc::new(Token { _parent: Some(self.clone()), bell, ..Token::default() }));
+    fn adopt(&self, wake_pipe: Option<(PipeReader, PipeWriter)>) -> Self {
+        let child = Self(Arc::new(Token { _parent: Some(self.clone()), wake_pipe, ..Token::default() }));
         let mut state = self.state();
         if state.cancelled {
             child.cancel();

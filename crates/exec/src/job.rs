@@ -37,11 +37,11 @@ impl Place {
 pub struct Job {
     /// A name on the place's PATH, or a path relative to its folder.
     pub program: OsString,
-    /// Passed as they are, with no shell in between.
+    /// The arguments, which are passed as they are, with no shell in between.
     pub args: Vec<OsString>,
     /// Where it runs.
     pub place: Place,
-    /// Followed by the end of input. The program need not read it.
+    /// The program's whole input. The program need not read it.
     pub stdin: Vec<u8>,
     /// The longest that it may run.
     pub timeout: Option<Duration>,
@@ -108,7 +108,7 @@ pub enum Stream {
 pub enum Flow {
     /// Keep going.
     Continue,
-    /// The program has said its last word: it gets a short grace to exit by itself.
+    /// The program has sent its final output, and gets a short time to exit by itself.
     Finish,
     /// End it now.
     Abort,
@@ -117,17 +117,18 @@ pub enum Flow {
 /// How a program ended. `Display` gives a phrase such as "exited with code 1".
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Ended {
-    /// By itself, with this code.
+    /// The program exited by itself, with this code.
     Exited(i32),
-    /// By a signal that Ralph did not send. Bubblewrap reports this as the exit code 128 + signal, as a shell does.
+    /// A signal that Ralph did not send ended it. Bubblewrap reports this as the exit code 128 + signal, as a shell
+    /// does.
     Signalled(i32),
-    /// By [`Job::timeout`].
+    /// It ran for longer than [`Job::timeout`].
     TimedOut,
-    /// By [`Job::idle_timeout`].
+    /// It was silent for longer than [`Job::idle_timeout`].
     Idle,
-    /// By [`Place::cancel`].
+    /// [`Place::cancel`] was cancelled.
     Cancelled,
-    /// After `Abort`, or when it outstayed `Finish`.
+    /// The reader returned [`Flow::Abort`], or the program did not exit in time after [`Flow::Finish`].
     Stopped,
 }
 

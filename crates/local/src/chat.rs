@@ -79,7 +79,7 @@ impl Chat {
         Ok(self.tokenizer.encode_fast(text, false).map_err(error::failed)?.get_ids().to_vec())
     }
 
-    /// Puts a seam through each control token, so that a file which mentions one cannot end the user's turn.
+    /// Marks a token boundary inside each control token, so that a file which mentions one cannot end the user's turn.
     fn as_text(&self, text: &str) -> String {
         self.controls.iter().fold(text.to_owned(), |text, control| {
             let (first, rest) = control.split_at(control.ceil_char_boundary(1));

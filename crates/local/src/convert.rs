@@ -1,6 +1,6 @@
 //! Converts a folder of safetensors into one GGUF file with Q8_0 weights, its tokenizer and its chat template.
 
-use crate::{Error, Progress, chat, error, network::Family, store};
+use crate::{Error, LoadProgress, chat, error, network::Family, store};
 use candle_core::{
     DType, Device, Tensor,
     quantized::{
@@ -121,7 +121,7 @@ pub fn describe_chat(folder: &Path) -> Result<Vec<(String, Value)>, Error> {
 }
 
 /// Writes the model in `folder` to `out`.
-pub fn to_gguf(folder: &Path, out: &Path, on_progress: &mut dyn FnMut(Progress)) -> Result<(), Error> {
+pub fn to_gguf(folder: &Path, out: &Path, on_progress: &mut dyn FnMut(LoadProgress)) -> Result<(), Error> {
     let config = Config::read(folder)?;
     let family = Family::named(&config.model_type)?;
     let metadata = [config.metadata(), describe_chat(folder)?].concat();
@@ -141,7 +141,7 @@ pub fn to_gguf(folder: &Path, out: &Path, on_progress: &mut dyn FnMut(Progress))
         };
         let tensor = source.load(original, &Device::Cpu).and_then(|tensor| quantise(tensor, heads));
         tensors.push((name, tensor.map_err(unreadable)?));
-        on_progress(Progress::Converting { done: index as u64 + 1, total: names.len() as u64 });
+        on_progress(LoadProgress::Converting { done: index as u64 + 1, total: names.len() as u64 });
     }
     write(out, &metadata, &tensors).map_err(|error| error::unwritable(out, error))
 }

@@ -1,6 +1,6 @@
 //! Downloads files from a Hugging Face repository.
 
-use crate::{Error, Progress, Settings, error};
+use crate::{Error, LoadProgress, Settings, error};
 use reqwest::{Client, StatusCode};
 use std::{fs, io::Write, path::Path, time::Duration};
 use tokio::runtime::{Builder, Runtime};
@@ -22,7 +22,7 @@ impl<'a> Hub<'a> {
     }
 
     /// Downloads a file that the repository must have.
-    pub fn require(&self, file: &str, to: &Path, on_progress: &mut dyn FnMut(Progress)) -> Result<(), Error> {
+    pub fn require(&self, file: &str, to: &Path, on_progress: &mut dyn FnMut(LoadProgress)) -> Result<(), Error> {
         if self.fetch(file, to, on_progress)? {
             return Ok(());
         }
@@ -36,11 +36,11 @@ impl<'a> Hub<'a> {
     }
 
     /// Downloads a file, or returns false if there is none. `to` appears only once it is whole.
-    pub fn fetch(&self, file: &str, to: &Path, on_progress: &mut dyn FnMut(Progress)) -> Result<bool, Error> {
+    pub fn fetch(&self, file: &str, to: &Path, on_progress: &mut dyn FnMut(LoadProgress)) -> Result<bool, Error> {
         self.runtime.block_on(self.stream(file, to, on_progress))
     }
 
-    async fn stream(&self, file: &str, to: &Path, on_progress: &mut dyn FnMut(Progress)) -> Result<bool, Error> {
+    async fn stream(&self, file: &str, to: &Path, on_progress: &mut dyn FnMut(LoadProgress)) -> Result<bool, Error> {
         let url = format!("{}/{}/resolve/main/{file}", self.settings.endpoint.trim_end_matches('/'), self.repo);
         let broken = |error: reqwest::Error| unreachable(&url, &error.without_url());
         let mut request = self.client.get(&url);
@@ -66,7 +66,7 @@ impl<'a> Hub<'a> {
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             out.write_all(&chunk).map_err(unwritable)?;
             done += chunk.len() as u64;
-            on_progress(Progress::Downloading { file, done, total });
+            on_progress(LoadProgress::Downloading { file, done, total });
         }
         out.sync_all().and_then(|()| fs::rename(&part, to)).map_err(unwritable)?;
         Ok(true)

@@ -24,17 +24,17 @@ pub struct Shape {
 }
 
 /// The sine and the cosine of the angle by which a token's position turns each pair of a head's numbers.
-type Turn = Vec<(f32, f32)>;
+type Rotation = Vec<(f32, f32)>;
 
 impl Shape {
     /// The rotary position embedding for `new` tokens after `past` ones.
-    pub fn turns(&self, past: usize, new: usize) -> Vec<Turn> {
+    pub fn turns(&self, past: usize, new: usize) -> Vec<Rotation> {
         let speed = |pair: usize| self.rope_base.powf(-2.0 * pair as f32 / self.head_width as f32);
         let turn = |at: usize| (0..self.head_width / 2).map(|pair| (at as f32 * speed(pair)).sin_cos()).collect();
         (past..past + new).map(turn).collect()
     }
 
-    fn rotate(&self, head: &[f32], turn: &Turn, scale: f32) -> Vec<f32> {
+    fn rotate(&self, head: &[f32], turn: &Rotation, scale: f32) -> Vec<f32> {
         let mut turned = vec![0.0; head.len()];
         for (pair, (sin, cos)) in turn.iter().enumerate() {
             let (a, b) = match self.family {
@@ -80,7 +80,7 @@ impl Layer {
     }
 
     /// Updates the new tokens' rows in `x`, and adds the tokens to `heads`.
-    pub fn forward(&self, x: &mut [f32], heads: &mut [Head], turns: &[Turn], shape: &Shape) -> Result<()> {
+    pub fn forward(&self, x: &mut [f32], heads: &mut [Head], turns: &[Rotation], shape: &Shape) -> Result<()> {
         let attended = self.attend(&rms_norm(x, &self.attention_norm, shape.epsilon), heads, turns, shape)?;
         add(x, &attended);
         let normed = rms_norm(x, &self.feed_norm, shape.epsilon);
@@ -90,7 +90,7 @@ impl Layer {
         Ok(())
     }
 
-    fn attend(&self, x: &[f32], heads: &mut [Head], turns: &[Turn], shape: &Shape) -> Result<Vec<f32>> {
+    fn attend(&self, x: &[f32], heads: &mut [Head], turns: &[Rotation], shape: &Shape) -> Result<Vec<f32>> {
         let (queries, keys, values) = (self.query.forward(x)?, self.key.forward(x)?, self.value.forward(x)?);
         // Several queries may share one head's keys.
         let (width, group) = (shape.head_width, shape.heads / shape.key_heads * shape.head_width);

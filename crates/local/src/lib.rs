@@ -48,22 +48,25 @@ impl Settings {
 
 /// What [`Model::load`] is doing.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Progress<'a> {
+pub enum LoadProgress<'a> {
     /// Another process is filling the cache.
     Waiting,
-    /// Counts bytes.
+    /// A file is being downloaded. `done` and `total` count bytes.
     Downloading {
         file: &'a str,
         done: u64,
         total: Option<u64>,
     },
-    /// Counts tensors.
+    /// The weights are being converted. `done` and `total` count tensors.
     Converting {
         done: u64,
         total: u64,
     },
     Loading,
 }
+
+#[doc(hidden)]
+pub use LoadProgress as Progress;
 
 /// One turn of a fresh conversation.
 #[derive(Debug, Clone, Copy)]
@@ -101,7 +104,7 @@ impl<'a> Request<'a> {
 /// What [`Model::complete`] is doing. Each event is a chance to stop it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Event<'a> {
-    /// Counts the prompt's tokens.
+    /// The prompt is being read. The numbers count its tokens.
     Reading { done: usize, total: usize },
     /// One token of the reply. Its text is empty while a character is incomplete.
     Token(&'a str),

@@ -1,13 +1,13 @@
 //! A loaded model, and the loop that writes a reply.
 
 use crate::{
-    Completion, Error, Event, Progress, Request, Settings, Stop,
+    Completion, Error, Event, LoadProgress, Request, Settings, Stop,
     chat::Chat,
     error,
     gguf::Gguf,
     memory::Memories,
     network::Network,
-    sample::{self, Circles, Sampler},
+    sample::{self, RepetitionDetector, Sampler},
     store,
 };
 use std::ops::ControlFlow;
@@ -24,9 +24,9 @@ pub struct Model {
 
 impl Model {
     /// Loads a GGUF file, a safetensors folder, or `OWNER/REPO[/FILE.gguf]` from Hugging Face.
-    pub fn load(name: &str, settings: &Settings, on_progress: &mut dyn FnMut(Progress)) -> Result<Self, Error> {
+    pub fn load(name: &str, settings: &Settings, on_progress: &mut dyn FnMut(LoadProgress)) -> Result<Self, Error> {
         let file = Gguf::open(&store::locate(name, settings, on_progress)?)?;
-        on_progress(Progress::Loading);
+        on_progress(LoadProgress::Loading);
         let network = Network::load(&file)?;
         let mut model = Self { memories: Memories::new(network.empty_memory()), network, chat: Chat::load(&file)? };
         // A template or weights that do not fit should fail now, not in the middle of a run.
@@ -86,7 +86,7 @@ impl Model {
         let mut sampler = Sampler::new(request.temperature, request.seed);
         let failed: Vec<_> = request.failed.iter().map(|text| self.chat.encode_text(text)).collect::<Result<_, _>>()?;
         sampler.avoid(&self.chat.encode_text(request.original)?, &failed);
-        let mut circles = Circles::new(prompt, |token| self.chat.is_number(token));
+        let mut repetition = RepetitionDetector::new(prompt, |token| self.chat.is_number(token));
         let mut decoder = self.chat.tokenizer.decode_stream(true);
         let (memory, mut tokens) = (&mut self.memories.current, prompt.to_vec());
         loop {
@@ -115,7 +115,7 @@ impl Model {
                 if tokens.len() >= self.network.context {
                     return Ok(Stop::ContextFull);
                 }
-                if circles.closed_by(token) {
+                if repetition.closed_by(token) {
                     return Ok(Stop::Looping);
                 }
                 if batch.get(index + 1) != Some(&token) {

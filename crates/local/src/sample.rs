@@ -1,4 +1,4 @@
-//! Chooses tokens, guesses ahead, and notices when a reply goes round in circles.
+//! Chooses tokens, guesses ahead, and notices when a reply keeps repeating itself.
 
 use std::collections::{HashMap, HashSet};
 
@@ -77,20 +77,20 @@ pub fn guess(tokens: &[u32]) -> &[u32] {
 }
 
 /// Watches a reply for repetition, also without its numbers: a model that counts on and on never repeats exactly.
-pub struct Circles<F> {
+pub struct RepetitionDetector<F> {
     is_number: F,
     /// Each is the prompt and the reply.
     exact: [Vec<u32>; 2],
     without_numbers: [Vec<u32>; 2],
 }
 
-impl<F: Fn(u32) -> bool> Circles<F> {
+impl<F: Fn(u32) -> bool> RepetitionDetector<F> {
     pub fn new(prompt: &[u32], is_number: F) -> Self {
         let words = prompt.iter().copied().filter(|&token| !is_number(token)).collect();
         Self { is_number, exact: [prompt.to_vec(), Vec::new()], without_numbers: [words, Vec::new()] }
     }
 
-    /// Adds a token to the reply, and says whether it now goes round in circles.
+    /// Adds a token to the reply, and returns whether the reply now keeps repeating itself.
     pub fn closed_by(&mut self, token: u32) -> bool {
         self.exact[1].push(token);
         self.without_numbers[1].extend((!(self.is_number)(token)).then_some(token));
@@ -146,8 +146,8 @@ mod tests {
     fn counting_on_and_on_is_a_loop_unless_the_prompt_has_it() {
         let counting: Vec<u32> = (100..400).flat_map(|number| [1, 2, number]).collect();
         let stopped_at = |prompt: &[u32]| {
-            let mut circles = Circles::new(prompt, |token| token >= 100);
-            counting.iter().position(|&token| circles.closed_by(token))
+            let mut repetition = RepetitionDetector::new(prompt, |token| token >= 100);
+            counting.iter().position(|&token| repetition.closed_by(token))
         };
         assert_eq!((stopped_at(&[]), stopped_at(&counting)), (Some(382), None));
     }

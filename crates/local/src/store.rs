@@ -1,6 +1,6 @@
 //! Turns a model's name into one GGUF file on disk, downloading and converting only when it must.
 
-use crate::{Error, Progress, Settings, convert, error, hub::Hub};
+use crate::{Error, LoadProgress, Settings, convert, error, hub::Hub};
 use std::{
     fs::{self, File, TryLockError},
     hash::{DefaultHasher, Hash, Hasher},
@@ -9,7 +9,7 @@ use std::{
 };
 
 /// The GGUF file for a file, a safetensors folder, `OWNER/REPO` or `OWNER/REPO/FILE.gguf`.
-pub fn locate(name: &str, settings: &Settings, on_progress: &mut dyn FnMut(Progress)) -> Result<PathBuf, Error> {
+pub fn locate(name: &str, settings: &Settings, on_progress: &mut dyn FnMut(LoadProgress)) -> Result<PathBuf, Error> {
     let path = Path::new(name);
     if path.is_file() {
         return Ok(path.to_owned());
@@ -68,8 +68,8 @@ fn folder_key(folder: &Path) -> io::Result<String> {
 fn cached(
     key: &str,
     settings: &Settings,
-    on_progress: &mut dyn FnMut(Progress),
-    make: impl FnOnce(&Path, &Path, &mut dyn FnMut(Progress)) -> Result<(), Error>,
+    on_progress: &mut dyn FnMut(LoadProgress),
+    make: impl FnOnce(&Path, &Path, &mut dyn FnMut(LoadProgress)) -> Result<(), Error>,
 ) -> Result<PathBuf, Error> {
     let cache = settings.cache.as_deref().ok_or_else(|| {
         Error::new("there is no home folder to keep the model in", "set HF_HOME to a folder that you can write to")
@@ -96,18 +96,18 @@ fn cached(
 }
 
 /// Keeps other processes from filling the cache until the file is dropped.
-fn lock(cache: &Path, on_progress: &mut dyn FnMut(Progress)) -> io::Result<File> {
+fn lock(cache: &Path, on_progress: &mut dyn FnMut(LoadProgress)) -> io::Result<File> {
     fs::create_dir_all(cache)?;
     let file = File::create(cache.join(".lock"))?;
     if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        on_progress(Progress::Waiting);
+        on_progress(LoadProgress::Waiting);
     }
     file.lock()?;
     Ok(file)
 }
 
 /// Fetches the small files first, so that an unsupported model is refused before its gigabytes arrive.
-fn download(hub: &Hub, folder: &Path, on_progress: &mut dyn FnMut(Progress)) -> Result<(), Error> {
+fn download(hub: &Hub, folder: &Path, on_progress: &mut dyn FnMut(LoadProgress)) -> Result<(), Error> {
     hub.require("config.json", &folder.join("config.json"), on_progress)?;
     convert::Config::read(folder)?;
     hub.require("tokenizer.json", &folder.join("tokenizer.json"), on_progress)?;

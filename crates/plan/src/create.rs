@@ -1,6 +1,6 @@
 //! Writes a plan from nothing.
 
-use crate::data::{Held, keys, quote};
+use crate::data::{KeyValue, keys, quote};
 use crate::words::one_line;
 use crate::{Error, Plan, Status, Task};
 use std::path::Path;
@@ -49,10 +49,10 @@ impl Written {
 
 fn entries(task: &Task) -> Vec<(&'static str, Written)> {
     let written = |held| match held {
-        Held::Id(text) | Held::Text(text) => Written::One(quote(text)),
-        Held::Ids(items) | Held::Texts(items) => Written::list(items),
-        Held::Priority(priority) => Written::One(priority.to_string()),
-        Held::True => Written::One(true.to_string()),
+        KeyValue::Id(text) | KeyValue::Text(text) => Written::One(quote(text)),
+        KeyValue::Ids(items) | KeyValue::Texts(items) => Written::list(items),
+        KeyValue::Priority(priority) => Written::One(priority.to_string()),
+        KeyValue::True => Written::One(true.to_string()),
     };
     let passes = ("passes", Written::One((task.status == Status::Done).to_string()));
     keys(task).map(|(_, key, held)| (key, written(held))).chain([passes]).collect()

@@ -74,10 +74,10 @@ fn settle_ids(source: &Source, drafts: &mut [Draft]) -> Result<(), Error> {
 }
 
 /// Names in lower case, with the tasks they stand for. `None` for a name that several go by.
-type Loose = HashMap<String, Option<Range<usize>>>;
+type LooseNames = HashMap<String, Option<Range<usize>>>;
 
-fn loose<'a>(names: impl Iterator<Item = (&'a String, Range<usize>)>) -> Loose {
-    let mut loose = Loose::new();
+fn loose<'a>(names: impl Iterator<Item = (&'a String, Range<usize>)>) -> LooseNames {
+    let mut loose = LooseNames::new();
     for (name, tasks) in names {
         loose.entry(name.to_lowercase()).or_insert(Some(tasks.clone())).take_if(|known| *known != tasks);
     }
@@ -89,9 +89,9 @@ struct Names<'a> {
     drafts: &'a [Draft],
     scoped: bool,
     ids: HashMap<&'a str, usize>,
-    groups: Loose,
+    groups: LooseNames,
     /// Ids and titles. Most plans give exact ids and never need these.
-    tasks: OnceCell<[Loose; 2]>,
+    tasks: OnceCell<[LooseNames; 2]>,
 }
 
 impl<'a> Names<'a> {

@@ -29,7 +29,8 @@ pub struct Plan {
     switches: Vec<Switch>,
     slots: Vec<Option<Slot>>,
     style: Style,
-    /// [`Self::tick`] has changed the text since it was read. Of the places in it, only those of the ticks are right.
+    /// Whether [`Self::tick`] has changed the text since it was read. If so, only the offsets of the ticks are still
+    /// right.
     shifted: bool,
 }
 
@@ -74,7 +75,7 @@ impl Plan {
 
     /// As [`Self::with_done`], but in place. A plain flag is set without reading the whole plan again.
     pub fn tick(&mut self, id: &str) -> Result<(), Error> {
-        // An alias can tie a flag to other text.
+        // A YAML alias can tie a flag to other text, so setting that flag could change more than one task.
         let has_aliases = is_yaml(&self.path) && self.text.contains('*');
         let place = self.tasks.iter().position(|task| task.id == id && task.status == Status::Open);
         let Some(place) = place.filter(|&place| self.switches[place].plain && !has_aliases) else {

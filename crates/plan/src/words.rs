@@ -45,9 +45,9 @@ pub enum Field {
     Supersedes,
     Agent,
     Unprotect,
-    /// True or false.
+    /// A flag whose value is true or false.
     Flag,
-    /// A word.
+    /// A state that is given as a word, such as "done".
     Status,
     Skip,
 }

@@ -6,10 +6,10 @@ use super::{
     tools::{Refusal, Toolbox},
 };
 use crate::{
-    Call, Failure, FailureKind, Reply, Step,
+    AgentReply, AgentStep, Call, Failure, FailureKind,
     meter::{Meter, Tokens},
     reply::Message,
-    steps::Steps,
+    steps::StepReporter,
 };
 use genai::chat::{ChatRequest, StopReason, StreamEnd, ToolCall, ToolResponse};
 use ralph_exec::Transcript;
@@ -26,25 +26,25 @@ struct Conversation<'a> {
     call: &'a Call,
     toolbox: &'a Toolbox<'a>,
     connection: Connection<'a>,
-    steps: Steps<'a>,
+    steps: StepReporter<'a>,
     transcript: Transcript,
     meter: Meter,
     /// What the model said in its latest turn.
     said: Message,
 }
 
-/// Holds one conversation, to the model's last word or the first failure.
-pub fn hold(endpoint: &Endpoint, call: &Call, toolbox: &Toolbox, on_step: &mut dyn FnMut(Step)) -> Reply {
+/// Runs one conversation until the model calls no more tools, or until the first failure.
+pub fn run(endpoint: &Endpoint, call: &Call, toolbox: &Toolbox, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
     let connection = match Connection::new(endpoint, call) {
         Ok(connection) => connection,
-        Err(failure) => return Reply::failed(failure),
+        Err(failure) => return AgentReply::failed(failure),
     };
     let mut conversation = Conversation {
         endpoint,
         call,
         toolbox,
         connection,
-        steps: Steps::new(on_step),
+        steps: StepReporter::new(on_step),
         transcript: Transcript::new(call.transcript.as_deref(), &call.place.secrets),
         meter: Meter::default(),
         said: Message::default(),
@@ -53,7 +53,7 @@ pub fn hold(endpoint: &Endpoint, call: &Call, toolbox: &Toolbox, on_step: &mut d
     if let Some(failure) = &failure {
         conversation.transcript.write(format!("[failed] {}\n", failure.message).as_bytes());
     }
-    Reply::new(&conversation.said, conversation.meter.usage(), failure)
+    AgentReply::new(&conversation.said, conversation.meter.usage(), failure)
 }
 
 impl Conversation<'_> {
@@ -67,7 +67,8 @@ impl Conversation<'_> {
             let results = message.content.tool_calls().into_iter().map(|tool| self.use_tool(tool));
             let results = results.collect::<Result<Vec<_>, _>>()?;
             request = request.append_message(message).append_message(results);
-            // After the tools, since the work that they do is already paid for.
+            // The budget is checked after the tools have run, because the reply that asked for them is already paid
+            // for.
             self.meter.overspent(self.call).map_or(Ok(()), Err)?;
         }
         Err(Failure::new(
@@ -88,7 +89,8 @@ impl Conversation<'_> {
         request
     }
 
-    /// Waiting is the caller's job, but a conversation that has been paid for is worth a few seconds.
+    /// Long waits are the caller's job. A request is still retried for a few seconds, because giving up would lose the
+    /// conversation that has been paid for.
     fn ask(&mut self, request: &ChatRequest) -> Result<StreamEnd, Failure> {
         let mut waits = WAITS.into_iter().filter(|_| request.messages.len() > 1);
         loop {

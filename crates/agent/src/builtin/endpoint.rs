@@ -57,7 +57,7 @@ impl Endpoint {
         }
     }
 
-    /// The model's name, if genai would cut it: it takes the end of `qwen3-max` for a reasoning effort.
+    /// Returns the model's name if genai would shorten it. Genai takes the end of `qwen3-max` for a reasoning effort.
     pub fn misread_name(&self) -> Option<&str> {
         let misread = ReasoningEffort::from_model_name(&self.model).0.is_some() || self.model.contains("::");
         (misread && self.provider.name != "google").then_some(&self.model)

@@ -22,7 +22,7 @@ pub fn refuses_tools(failure: &Failure) -> bool {
 
 pub fn failure(error: &Error, host: &str, now: &ZonedDateTime) -> Failure {
     match error {
-        // A status that comes on a stream is wrapped.
+        // Genai wraps an HTTP status that arrives on a stream in another error.
         Error::WebStream { error, .. } => match error.downcast_ref::<Error>() {
             Some(inner) => failure(inner, host, now),
             None => {

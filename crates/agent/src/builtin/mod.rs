@@ -9,7 +9,7 @@ mod tests;
 mod tools;
 
 use crate::{
-    About, Access, Agent, Call, Catalog, Error, Failure, FailureKind, Reply, Rules, Step, Tool,
+    About, Access, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Rules, Tool,
     providers::Provider,
     whole_files::{self, TextModel},
 };
@@ -21,7 +21,7 @@ pub struct Builtin {
     about: About,
     endpoint: Endpoint,
     rules: Rules,
-    /// Learnt from the first refusal, so that it is not asked for again.
+    /// Set when the model first refuses tools, so that later calls do not offer them again.
     refuses_tools: AtomicBool,
 }
 
@@ -44,7 +44,8 @@ impl Builtin {
             credential: provider.key_in(&env).unwrap_or("nothing").into(),
             priced: endpoint.is_priced(),
             counts_tokens: true,
-            // A rule for a tool that it does not have is kept, but its shell can reach any host.
+            // A rule that denies a tool which this agent lacks holds by itself, except that the agent's shell can reach
+            // any host.
             unenforced: catalog.rules.unenforced(|rule| !rule.binds_programs() && rule.domain().is_none()),
         };
         Ok(Self { about, endpoint, rules: catalog.rules.clone(), refuses_tools: AtomicBool::new(false) })
@@ -60,23 +61,23 @@ impl Agent for Builtin {
         !matches!(tool, Tool::Extension { .. })
     }
 
-    /// Only a call shows whether the model takes tools, and the same call then goes on without them.
+    /// Only a call shows whether the model takes tools. If the model refuses them, the same call goes on without tools.
     fn needs_file_list(&self) -> bool {
         true
     }
 
-    fn call(&self, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply {
+    fn call(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
         if !self.refuses_tools.load(Ordering::Relaxed) {
             let mut toolbox = Toolbox::new(call.access, &call.place, &self.rules, self.endpoint.key());
             if let Err(why) = toolbox.grant(call) {
-                return Reply::failed(Failure::new(FailureKind::Setup, why));
+                return AgentReply::failed(Failure::new(FailureKind::Setup, why));
             }
-            let reply = conversation::hold(&self.endpoint, call, &toolbox, on_step);
+            let reply = conversation::run(&self.endpoint, call, &toolbox, on_step);
             if call.access == Access::None || !reply.failure.as_ref().is_some_and(errors::refuses_tools) {
                 return reply;
             }
             self.refuses_tools.store(true, Ordering::Relaxed);
-            on_step(Step::Notice(format!(
+            on_step(AgentStep::Notice(format!(
                 "{} takes no tools, so it is shown files and writes whole files",
                 self.about.name
             )));
@@ -91,7 +92,7 @@ impl TextModel for Builtin {
         if self.endpoint.is_ollama() { 8_000 } else { 48_000 }
     }
 
-    fn complete(&self, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply {
-        conversation::hold(&self.endpoint, call, &Toolbox::new(Access::None, &call.place, &self.rules, None), on_step)
+    fn complete(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
+        conversation::run(&self.endpoint, call, &Toolbox::new(Access::None, &call.place, &self.rules, None), on_step)
     }
 }

@@ -12,7 +12,7 @@ use ralph_exec::Ended;
 use std::time::{Duration, Instant};
 use tokio::runtime::{Builder, Runtime};
 
-/// No model writes this much at once. A server that does is not let fill the memory.
+/// The largest reply. No model writes this much at once, and the limit keeps a faulty server from filling the memory.
 const STREAM_LIMIT: usize = 4 << 20;
 /// How often a wait looks at the clock and at cancellation.
 const TICK: Duration = Duration::from_millis(50);
@@ -21,7 +21,7 @@ pub struct Connection<'a> {
     endpoint: &'a Endpoint,
     call: &'a Call,
     client: Client,
-    /// Taken only when dropped.
+    /// This is an `Option` only so that `drop` can take it.
     runtime: Option<Runtime>,
     started: Instant,
 }
@@ -38,7 +38,7 @@ impl<'a> Connection<'a> {
         self.call.timeout.map(|timeout| timeout.saturating_sub(self.started.elapsed()))
     }
 
-    /// Fails when the call must end, having been silent for `silence`.
+    /// Fails if the call must end now. `silence` is how long the server has sent nothing.
     pub fn check(&self, silence: Duration) -> Result<(), Failure> {
         let ended = match () {
             () if self.call.place.cancel.is_cancelled() => Ended::Cancelled,
@@ -74,7 +74,7 @@ impl<'a> Connection<'a> {
                     on_text(&chunk.content);
                 }
                 Some(ChatStreamEvent::ReasoningChunk(chunk)) => received += chunk.content.len(),
-                // Each of these holds all of the arguments so far.
+                // Each chunk of a tool call repeats all of the arguments so far.
                 Some(ChatStreamEvent::ToolCallChunk(chunk)) => {
                     arguments = chunk.tool_call.fn_arguments.as_str().map_or(0, str::len)
                 }
@@ -102,7 +102,8 @@ impl<'a> Connection<'a> {
             .with_capture_tool_calls(true);
         options.extra_body = self.endpoint.misread_name().map(|name| serde_json::json!({"model": name}));
         match &self.call.schema {
-            // Small models need the help. The large providers each refuse a different part of JSON Schema.
+            // Small models need the schema to keep to a format. The large providers do not get it, because each refuses
+            // a different part of JSON Schema.
             Some(schema) if self.endpoint.is_ollama() && !has_tools => {
                 options.with_response_format(JsonSpec::new("reply", schema.clone()))
             }

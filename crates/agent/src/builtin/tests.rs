@@ -45,8 +45,7 @@ fn openai_itself_is_spoken_to_in_responses() {
 
     let (dir, rules) = (tempfile::tempdir().unwrap(), Rules::default());
     let call = Call::new(Role::Worker, Access::Run, "Say hi.", &Place::new(dir.path(), env));
-    let reply =
-        conversation::hold(&endpoint, &call, &Toolbox::new(call.access, &call.place, &rules, None), &mut |_| {});
+    let reply = conversation::run(&endpoint, &call, &Toolbox::new(call.access, &call.place, &rules, None), &mut |_| {});
     assert_eq!((reply.failure, reply.text.as_str(), reply.usage.input_tokens), (None, "Done.", 2000));
     let [_, (url, body)] = served.join().unwrap();
     let result =

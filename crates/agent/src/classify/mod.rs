@@ -1,6 +1,6 @@
 //! Reads a provider's error and says what kind of failure it is.
 //!
-//! Only errors come here. What a model says, or a tool returns, may quote any of these words.
+//! Only error text is classified, because what a model says or a tool returns may quote any of these words.
 
 mod reset;
 
@@ -22,7 +22,7 @@ pub fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).case_insensitive(true).build().expect("the patterns are constants")
 }
 
-// These three are exact enough to be trusted in any program's output.
+// These three patterns are exact enough to be trusted in any program's output.
 wording!(
     USAGE_LIMIT = r"you(?:['’]ve| have) (?:hit|reached) your (?:[a-z0-9.-]+ ){0,3}limit"
         | r"usage[ _]limit[ _](?:has been )?(?:reached|exceeded)"
@@ -106,7 +106,7 @@ pub fn now(env: &Env) -> ZonedDateTime {
     Timestamp::now().to_zoned_datetime(zone.unwrap_or(TimeZone::UTC))
 }
 
-/// For the output of an unknown program: only wording that is plainly a provider's counts.
+/// Classifies the output of an unknown program. Only wording that plainly comes from a provider counts.
 pub fn unmistakable(text: &str, now: &ZonedDateTime) -> Option<FailureKind> {
     if CREDIT.is_match(text) {
         Some(FailureKind::Credit)
@@ -119,7 +119,7 @@ pub fn unmistakable(text: &str, now: &ZonedDateTime) -> Option<FailureKind> {
     }
 }
 
-/// For text that is known to be an error from a CLI or an API, with its HTTP status when that came apart.
+/// Classifies text that is known to be an error from a CLI or an API, with its HTTP status if one was given separately.
 pub fn error(text: &str, status: Option<u16>, now: &ZonedDateTime) -> FailureKind {
     if let Some(kind) = unmistakable(text, now) {
         return kind;

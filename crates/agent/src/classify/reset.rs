@@ -59,7 +59,8 @@ fn next_occurrence(found: &Captures, now: &ZonedDateTime) -> Option<Timestamp> {
         (None, None) => now.time_zone().clone(),
     };
     let time = time_of_day(found)?;
-    // Clocks differ and a stated time is rounded, so one that has only just passed does not mean tomorrow.
+    // A reset time that has only just passed means today and not tomorrow, because clocks differ and stated times are
+    // rounded.
     let earliest = now.timestamp() - SignedDuration::from_mins(5);
     let today = earliest.to_zoned_datetime(zone.clone()).date();
     let first = match (found.name("date"), found.name("year")) {

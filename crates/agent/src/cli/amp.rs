@@ -1,6 +1,6 @@
 //! Amp. Its flags and events are those of its SDK; it has not been run, since it needs its maker's servers.
 
-use super::{Dialect, Launch, Reading, claude, launch};
+use super::{CommandLine, Dialect, OutputReader, claude, command_line};
 use crate::{Access, Tool};
 use ralph_exec::{Env, Needs};
 use serde_json::{Value, json};
@@ -26,32 +26,36 @@ impl Dialect for Amp {
         false
     }
 
-    /// With no way to try it, a grant could be more or less than was meant.
+    /// Amp takes no granted tools. Ralph cannot be tested against it, so a grant might allow more or less than the user
+    /// meant.
     fn takes(&self, _tool: &Tool) -> bool {
         false
     }
 
     fn needs(&self, env: &Env) -> Needs {
         Needs {
-            write: launch::xdg_folders(env, "amp").into_iter().chain(launch::folder(env, "AMP_HOME", ".amp")).collect(),
-            env: launch::words("AMP_*"),
-            domains: launch::hosts(env, "ampcode.com *.ampcode.com", &["AMP_URL"]),
+            write: command_line::xdg_folders(env, "amp")
+                .into_iter()
+                .chain(command_line::folder(env, "AMP_HOME", ".amp"))
+                .collect(),
+            env: command_line::words("AMP_*"),
+            domains: command_line::hosts(env, "ampcode.com *.ampcode.com", &["AMP_URL"]),
         }
     }
 
-    fn launch(&self, launch: &mut Launch) -> io::Result<()> {
-        launch.flags("--execute --stream-json --dangerously-allow-all");
-        launch.model_as("--mode");
-        let settings = match launch.call.access {
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
+        command.flags("--execute --stream-json --dangerously-allow-all");
+        command.model_as("--mode");
+        let settings = match command.call.access {
             Access::None => json!({"amp.tools.disable": ["*"]}),
             Access::Read => json!({"amp.tools.enable": ["Read", "Grep", "glob"]}),
             Access::Run => json!({"amp.tools.enable": ["Read", "Grep", "glob", "Bash", "shell_command"]}),
             Access::Write => return Ok(()),
         };
-        launch.file("--settings-file", "settings.json", &settings.to_string())
+        command.file("--settings-file", "settings.json", &settings.to_string())
     }
 
-    fn read(&self, event: &Value, reading: &mut Reading) {
+    fn read(&self, event: &Value, reading: &mut OutputReader) {
         claude::read(event, reading, |_, _| None);
     }
 }

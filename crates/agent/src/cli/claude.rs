@@ -1,6 +1,6 @@
 //! Claude Code.
 
-use super::{Dialect, Launch, Reading, count, first_text, items, launch, status, text};
+use super::{CommandLine, Dialect, OutputReader, command_line, count, first_text, items, status, text};
 use crate::{Access, FailureKind, meter::Tokens, rules::Rule};
 use ralph_exec::{Env, Job, Needs, Place};
 use serde_json::{Value, json};
@@ -36,9 +36,9 @@ impl Dialect for Claude {
     fn needs(&self, env: &Env) -> Needs {
         let settings = env.home().map(|home| home.join(".claude.json"));
         let mut needs = Needs {
-            write: launch::folder(env, "CLAUDE_CONFIG_DIR", ".claude").into_iter().chain(settings).collect(),
-            env: launch::words("ANTHROPIC_* CLAUDE_*"),
-            domains: launch::hosts(
+            write: command_line::folder(env, "CLAUDE_CONFIG_DIR", ".claude").into_iter().chain(settings).collect(),
+            env: command_line::words("ANTHROPIC_* CLAUDE_*"),
+            domains: command_line::hosts(
                 env,
                 "api.anthropic.com claude.ai platform.claude.com console.anthropic.com",
                 &["ANTHROPIC_BASE_URL"],
@@ -52,7 +52,7 @@ impl Dialect for Claude {
         }
         if env.get("CLAUDE_CODE_USE_VERTEX").is_some() {
             needs.env.push("GOOGLE_APPLICATION_CREDENTIALS".into());
-            needs.domains.extend(launch::words("oauth2.googleapis.com aiplatform.googleapis.com"));
+            needs.domains.extend(command_line::words("oauth2.googleapis.com aiplatform.googleapis.com"));
             needs
                 .domains
                 .extend(env.get("CLOUD_ML_REGION").map(|region| format!("{region}-aiplatform.googleapis.com")));
@@ -60,53 +60,53 @@ impl Dialect for Claude {
         needs
     }
 
-    fn launch(&self, launch: &mut Launch) -> io::Result<()> {
-        launch.flags("-p --output-format stream-json --verbose --no-session-persistence");
-        launch.model_as("--model");
-        let granted = launch.call.granted(&["Bash"], &["Read", "Grep", "Glob", "Edit", "Write"]).join(",");
-        let only = match launch.call.access {
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
+        command.flags("-p --output-format stream-json --verbose --no-session-persistence");
+        command.model_as("--model");
+        let granted = command.call.granted(&["Bash"], &["Read", "Grep", "Glob", "Edit", "Write"]).join(",");
+        let only = match command.call.access {
             Access::None => Some(granted.as_str()),
             Access::Read => Some("Read,Grep,Glob"),
             Access::Run => Some("Read,Grep,Glob,Bash"),
             Access::Write => None,
         };
         if let Some(tools) = only {
-            launch.args(["--tools", tools, "--strict-mcp-config"]);
+            command.args(["--tools", tools, "--strict-mcp-config"]);
         }
-        let servers = launch.call.servers();
+        let servers = command.call.servers();
         if !servers.is_empty() {
             let mut config = json!({"mcpServers": servers});
             if only.is_none() {
-                // Beside all of its own tools, a server's would be left out of the first request.
+                // If Claude kept all of its own tools, it would leave an MCP server's tools out of its first request.
                 servers.keys().for_each(|name| config["mcpServers"][name]["alwaysLoad"] = json!(true));
             }
-            launch.file("--mcp-config", "mcp.json", &config.to_string())?;
+            command.file("--mcp-config", "mcp.json", &config.to_string())?;
         }
-        if only.is_none() && is_ordinary_user(&launch.call.place) {
-            launch.flags("--dangerously-skip-permissions");
+        if only.is_none() && is_ordinary_user(&command.call.place) {
+            command.flags("--dangerously-skip-permissions");
         } else {
             let served: String = servers.keys().map(|name| format!(",mcp__{name}")).collect();
             let allowed = format!("{}{served}", only.unwrap_or(EVERY_TOOL));
-            launch.args(["--allowedTools", allowed.trim_start_matches(','), "--permission-mode", "dontAsk"]);
+            command.args(["--allowedTools", allowed.trim_start_matches(','), "--permission-mode", "dontAsk"]);
         }
-        if let Some(budget) = launch.call.max_cost {
-            launch.args(["--max-budget-usd".into(), ((budget * 1e6).round().max(1.0) / 1e6).to_string()]);
+        if let Some(budget) = command.call.max_cost {
+            command.args(["--max-budget-usd".into(), ((budget * 1e6).round().max(1.0) / 1e6).to_string()]);
         }
         let mut settings = json!({});
-        if !launch.rules.allow.is_empty() || !launch.rules.deny.is_empty() {
+        if !command.rules.allow.is_empty() || !command.rules.deny.is_empty() {
             let spell = |rules: &[Rule]| rules.iter().map(spelling).collect::<Vec<_>>();
-            settings["permissions"] = json!({"allow": spell(&launch.rules.allow), "deny": spell(&launch.rules.deny)});
+            settings["permissions"] = json!({"allow": spell(&command.rules.allow), "deny": spell(&command.rules.deny)});
         }
-        if launch.is_sandboxed() {
+        if command.is_sandboxed() {
             settings["sandbox"] = json!({"enabled": false});
         }
         if settings != json!({}) {
-            launch.args(["--settings".into(), settings.to_string()]);
+            command.args(["--settings".into(), settings.to_string()]);
         }
         Ok(())
     }
 
-    fn read(&self, event: &Value, reading: &mut Reading) {
+    fn read(&self, event: &Value, reading: &mut OutputReader) {
         read(event, reading, |tokens, model| tokens.price("anthropic", model));
     }
 }
@@ -119,7 +119,8 @@ fn is_ordinary_user(place: &Place) -> bool {
 fn spelling(rule: &Rule) -> String {
     let about_paths = rule.is_about_reads() || rule.is_about_edits();
     match &rule.pattern {
-        // One slash means "beside the settings file", and these settings are in no file.
+        // Claude reads a path with one leading slash as relative to the settings file, and these settings are in no
+        // file.
         Some(path) if about_paths && path.starts_with('/') && !path.starts_with("//") => {
             format!("{}(.{path})", rule.tool)
         }
@@ -129,7 +130,7 @@ fn spelling(rule: &Rule) -> String {
 }
 
 /// Reads Claude's stream, which Amp also speaks.
-pub fn read(event: &Value, reading: &mut Reading, price: fn(Tokens, &str) -> Option<f64>) {
+pub fn read(event: &Value, reading: &mut OutputReader, price: fn(Tokens, &str) -> Option<f64>) {
     match (text(&event["type"]), text(&event["subtype"])) {
         ("assistant", _) => assistant(event, reading, price),
         ("system", "permission_denied") => _ = reading.denied(text(&event["tool_use_id"]), text(&event["message"])),
@@ -145,10 +146,10 @@ pub fn read(event: &Value, reading: &mut Reading, price: fn(Tokens, &str) -> Opt
     }
 }
 
-fn assistant(event: &Value, reading: &mut Reading, price: fn(Tokens, &str) -> Option<f64>) {
+fn assistant(event: &Value, reading: &mut OutputReader, price: fn(Tokens, &str) -> Option<f64>) {
     let message = &event["message"];
     let blocks = items(&message["content"]);
-    // An API error comes dressed as a message.
+    // Claude reports an API error as an ordinary assistant message.
     let is_error = event["error"].is_string() || event["is_api_error_message"] == true;
     if is_error || message["model"] == "<synthetic>" {
         let words: String = blocks.iter().map(|block| text(&block["text"])).collect();
@@ -175,7 +176,7 @@ fn assistant(event: &Value, reading: &mut Reading, price: fn(Tokens, &str) -> Op
     }
 }
 
-fn rate_limit(info: &Value, reading: &mut Reading) {
+fn rate_limit(info: &Value, reading: &mut OutputReader) {
     let goes_on = info["isUsingOverage"] == true || text(&info["overageStatus"]).starts_with("allowed");
     if info["status"] == "rejected" && !goes_on {
         let resets_at = info["resetsAt"].as_f64().and_then(|epoch| jiff::Timestamp::from_second(epoch as i64).ok());
@@ -184,7 +185,7 @@ fn rate_limit(info: &Value, reading: &mut Reading) {
     }
 }
 
-fn result(event: &Value, subtype: &str, reading: &mut Reading) {
+fn result(event: &Value, subtype: &str, reading: &mut OutputReader) {
     const REASON: &str = "the CLI's permissions refused it";
     for denial in items(&event["permission_denials"]) {
         if !reading.denied(first_text([&denial["tool_use_id"], denial]), REASON) && !reading.has_seen_tools() {

@@ -1,6 +1,6 @@
 //! Codex.
 
-use super::{Dialect, Launch, Reading, count, first_text, items, launch, text};
+use super::{CommandLine, Dialect, OutputReader, command_line, count, first_text, items, text};
 use crate::{
     Access, Tool,
     meter::{self, Tokens},
@@ -24,60 +24,60 @@ impl Dialect for Codex {
         &["CODEX_API_KEY"]
     }
 
-    /// Its events never name the model, so only one that the user names has a price.
+    /// Codex's events never name the model, so a call has a price only if the user names one.
     fn is_priced(&self, model: Option<&str>) -> bool {
         model.is_some_and(|model| meter::is_priced("openai", model))
     }
 
-    /// It reads files with its shell, so it cannot have the one without the other.
+    /// Codex reads files with its shell, so it cannot be given the file tools without the shell.
     fn takes(&self, tool: &Tool) -> bool {
         matches!(tool, Tool::Shell | Tool::Server { .. })
     }
 
     fn needs(&self, env: &Env) -> Needs {
         Needs {
-            write: launch::folder(env, "CODEX_HOME", ".codex").into_iter().collect(),
-            env: launch::words("OPENAI_* CODEX_* AZURE_OPENAI_* OPENROUTER_API_KEY"),
-            domains: launch::hosts(env, "api.openai.com auth.openai.com chatgpt.com", &["OPENAI_BASE_URL"]),
+            write: command_line::folder(env, "CODEX_HOME", ".codex").into_iter().collect(),
+            env: command_line::words("OPENAI_* CODEX_* AZURE_OPENAI_* OPENROUTER_API_KEY"),
+            domains: command_line::hosts(env, "api.openai.com auth.openai.com chatgpt.com", &["OPENAI_BASE_URL"]),
         }
     }
 
-    fn launch(&self, launch: &mut Launch) -> io::Result<()> {
-        launch.flags("exec --json --ephemeral --skip-git-repo-check");
-        launch.model_as("--model");
-        for (name, server) in launch.call.servers() {
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
+        command.flags("exec --json --ephemeral --skip-git-repo-check");
+        command.model_as("--model");
+        for (name, server) in command.call.servers() {
             // A JSON string or array of strings is TOML too.
             let env: Vec<_> =
                 server.env.iter().map(|(name, value)| format!("{}={}", json!(name), json!(value))).collect();
             let (command, args, env) = (json!(server.command), json!(server.args), env.join(","));
             let unasked = r#"required=true,default_tools_approval_mode="approve""#;
-            launch
+            command
                 .args(["-c", &format!("mcp_servers.{name}={{command={command},args={args},env={{{env}}},{unasked}}}")]);
         }
-        let has_shell = launch.call.tools.contains(&Tool::Shell);
+        let has_shell = command.call.tools.contains(&Tool::Shell);
         if has_shell {
-            launch.flags("-c web_search=disabled");
+            command.flags("-c web_search=disabled");
         }
-        let access = if has_shell { Access::Run } else { launch.call.access };
+        let access = if has_shell { Access::Run } else { command.call.access };
         match access {
-            Access::None => launch.flags("--disable shell_tool -c web_search=disabled"),
+            Access::None => command.flags("--disable shell_tool -c web_search=disabled"),
             // Codex reads with its shell, so only a sandbox keeps it from writing.
-            Access::Read => launch.seal_workspace(),
+            Access::Read => command.seal_workspace(),
             Access::Run | Access::Write => {}
         }
         match access {
-            // It refuses to be told twice.
-            _ if launch.extra.iter().any(|arg| arg == "-s" || arg.starts_with("--sandbox")) => {}
-            Access::None => launch.flags("-s read-only"),
-            _ if launch.is_sandboxed() => launch.flags("-s danger-full-access"),
-            Access::Read => launch.flags("-s read-only"),
-            _ => launch.flags("-s workspace-write -c sandbox_workspace_write.network_access=true"),
+            // Codex rejects this flag if it is given twice.
+            _ if command.extra.iter().any(|arg| arg == "-s" || arg.starts_with("--sandbox")) => {}
+            Access::None => command.flags("-s read-only"),
+            _ if command.is_sandboxed() => command.flags("-s danger-full-access"),
+            Access::Read => command.flags("-s read-only"),
+            _ => command.flags("-s workspace-write -c sandbox_workspace_write.network_access=true"),
         }
-        launch.flags("-");
+        command.flags("-");
         Ok(())
     }
 
-    fn read(&self, event: &Value, reading: &mut Reading) {
+    fn read(&self, event: &Value, reading: &mut OutputReader) {
         let item = &event["item"];
         match text(&event["type"]) {
             "item.started" => tool(item, reading),
@@ -118,7 +118,7 @@ impl Dialect for Codex {
 }
 
 /// Reports a tool call when it starts, or when it ends if its start was not announced.
-fn tool(item: &Value, reading: &mut Reading) {
+fn tool(item: &Value, reading: &mut OutputReader) {
     let id = text(&item["id"]);
     if !id.is_empty() && reading.knows_tool(id) {
         return;

@@ -1,6 +1,6 @@
 //! Gemini CLI.
 
-use super::{Dialect, Launch, Reading, count, first_text, launch, text};
+use super::{CommandLine, Dialect, OutputReader, command_line, count, first_text, text};
 use crate::{
     Access, FailureKind,
     meter::{self, Tokens},
@@ -43,18 +43,21 @@ impl Dialect for Gemini {
         let hosts = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com \
             oauth2.googleapis.com aiplatform.googleapis.com";
         Needs {
-            write: launch::folder(env, "GEMINI_CLI_HOME", "").map(|home| home.join(".gemini")).into_iter().collect(),
-            env: launch::words("GEMINI_* GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL"),
-            domains: launch::hosts(env, hosts, &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"]),
+            write: command_line::folder(env, "GEMINI_CLI_HOME", "")
+                .map(|home| home.join(".gemini"))
+                .into_iter()
+                .collect(),
+            env: command_line::words("GEMINI_* GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL"),
+            domains: command_line::hosts(env, hosts, &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"]),
         }
     }
 
-    fn launch(&self, launch: &mut Launch) -> io::Result<()> {
-        if launch.is_sandboxed() {
-            launch.job.place.env.set("GEMINI_SANDBOX", "false");
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
+        if command.is_sandboxed() {
+            command.job.place.env.set("GEMINI_SANDBOX", "false");
         }
-        // Its plan mode still writes, so a policy takes the tools away.
-        let access = launch.call.access;
+        // Gemini can still write files in its plan mode, so a policy file removes the tools instead.
+        let access = command.call.access;
         let mut policy = String::new();
         let mut rule = |tools: Value, decision: &str, priority: u32, more: &str| {
             policy +=
@@ -68,32 +71,32 @@ impl Dialect for Gemini {
             Access::Run => rule(json!([&READERS[..], &[SHELL]].concat()), "allow", 998, "allowRedirection = true\n"),
             Access::None | Access::Write => {}
         }
-        let granted = launch.call.granted(&[SHELL], &[&READERS[..], &["write_file", "replace"]].concat());
+        let granted = command.call.granted(&[SHELL], &[&READERS[..], &["write_file", "replace"]].concat());
         if !granted.is_empty() {
             rule(json!(granted), "allow", 998, "allowRedirection = true\n");
         }
-        let mut servers = launch.call.servers();
+        let mut servers = command.call.servers();
         // A call with access runs in the project, whose own settings must not be overwritten.
         servers.retain(|_, _| access == Access::None);
         servers.keys().for_each(|name| rule(json!("*"), "allow", 998, &format!("mcpName = {}\n", json!(name))));
-        for prefix in launch.rules.deny.iter().filter_map(denied_prefix) {
+        for prefix in command.rules.deny.iter().filter_map(denied_prefix) {
             let only = if prefix.is_empty() { String::new() } else { format!("commandPrefix = {}\n", json!(prefix)) };
             rule(json!(SHELL), "deny", 999, &only);
         }
         if !policy.is_empty() {
-            launch.file("--policy", "policy.toml", &policy)?;
+            command.file("--policy", "policy.toml", &policy)?;
         }
         if !servers.is_empty() {
-            write_settings(&launch.call.place.dir, &json!({"mcpServers": servers}))?;
-            launch.job.place.env.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
-            launch.args(servers.keys().flat_map(|name| ["--allowed-mcp-server-names", name]));
+            write_settings(&command.call.place.dir, &json!({"mcpServers": servers}))?;
+            command.job.place.env.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
+            command.args(servers.keys().flat_map(|name| ["--allowed-mcp-server-names", name]));
         }
-        launch.flags("-o stream-json --skip-trust --approval-mode yolo");
-        launch.model_as("--model");
+        command.flags("-o stream-json --skip-trust --approval-mode yolo");
+        command.model_as("--model");
         Ok(())
     }
 
-    fn read(&self, event: &Value, reading: &mut Reading) {
+    fn read(&self, event: &Value, reading: &mut OutputReader) {
         let error = first_text([&event["error"]["message"], &event["error"], &event["message"]]);
         match text(&event["type"]) {
             "message" if event["role"] == "assistant" => reading.delta(text(&event["content"])),
@@ -116,21 +119,21 @@ impl Dialect for Gemini {
         }
     }
 
-    fn read_stderr(&self, line: &str, reading: &mut Reading) {
+    fn read_stderr(&self, line: &str, reading: &mut OutputReader) {
         if line.starts_with("Attempt ") && line.contains("Retrying") {
             reading.logged_retry(line);
         }
     }
 }
 
-/// The start of the commands that a rule denies, where that is all that it says.
+/// Returns the command prefix that a rule denies, if the rule is a plain prefix.
 fn denied_prefix(rule: &Rule) -> Option<&str> {
     let pattern = rule.pattern.as_deref().unwrap_or(":*");
     let prefix = pattern.strip_suffix(":*").or_else(|| pattern.strip_suffix(" *"))?;
     (rule.is_about_commands() && !prefix.contains('*')).then_some(prefix)
 }
 
-fn total(stats: &Value, reading: &mut Reading) {
+fn total(stats: &Value, reading: &mut OutputReader) {
     let tokens = |stats: &Value| {
         let input = count(&stats["input_tokens"]);
         // Thoughts are billed as output, and show only in the total.
@@ -149,7 +152,7 @@ fn total(stats: &Value, reading: &mut Reading) {
 fn write_settings(dir: &Path, settings: &Value) -> io::Result<()> {
     let folder = dir.join(".gemini");
     fs::create_dir_all(&folder)?;
-    // An earlier call could write here, and must not send this write elsewhere.
+    // An earlier call could have left a link here, which must not redirect this write.
     if folder.is_symlink() {
         return Err(io::Error::other(format!("{} is a link; remove it", folder.display())));
     }

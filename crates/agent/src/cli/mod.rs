@@ -3,25 +3,25 @@
 mod amp;
 mod claude;
 mod codex;
+mod command_line;
 mod gemini;
-mod launch;
 mod opencode;
 mod pi;
 mod pi_extensions;
 mod reading;
 
 use crate::{
-    About, Agent, Call, Catalog, Error, Failure, FailureKind, Named, Reply, Rules, Step, Tool, providers::PROVIDERS,
-    rules::Rule,
+    About, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Named, Rules, Tool,
+    providers::PROVIDERS, rules::Rule,
 };
-use launch::Launch;
-pub use launch::remove_nesting_markers;
+use command_line::CommandLine;
+pub use command_line::remove_nesting_markers;
 use ralph_exec::{Env, Job, Lines, Needs, Stream, Transcript};
-use reading::Reading;
+use reading::OutputReader;
 use serde_json::Value;
 use std::{io, path::PathBuf};
 
-/// In the order in which one is chosen for a user who names none.
+/// The CLIs, in the order in which they are tried for a user who names no agent.
 pub const DIALECTS: &[&dyn Dialect] =
     &[&claude::Claude, &codex::Codex, &pi::Pi, &gemini::Gemini, &opencode::Opencode, &amp::Amp];
 
@@ -33,7 +33,7 @@ pub trait Dialect: Sync {
     fn name(&self) -> &'static str;
     /// The npm package that installs it.
     fn package(&self) -> &'static str;
-    /// The variables that pay when set, the strongest first.
+    /// The variables that hold a key for this CLI. The first one that is set pays for the calls.
     fn keys(&self) -> &'static [&'static str] {
         &[]
     }
@@ -51,10 +51,10 @@ pub trait Dialect: Sync {
         !matches!(tool, Tool::Extension { .. })
     }
     fn needs(&self, env: &Env) -> Needs;
-    fn launch(&self, launch: &mut Launch) -> io::Result<()>;
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()>;
     /// Takes in one event. A field that is missing reads as empty, and an unknown event is ignored.
-    fn read(&self, event: &Value, reading: &mut Reading);
-    fn read_stderr(&self, _line: &str, _reading: &mut Reading) {}
+    fn read(&self, event: &Value, reading: &mut OutputReader);
+    fn read_stderr(&self, _line: &str, _reading: &mut OutputReader) {}
 }
 
 pub fn dialect(name: &str) -> Option<&'static dyn Dialect> {
@@ -67,7 +67,7 @@ pub struct Cli {
     program: PathBuf,
     model: Option<String>,
     named: Named,
-    /// Read once, since the CLI can write the files that name them.
+    /// The hosts are read once, because the CLI can write the files that name them.
     configured_hosts: Vec<String>,
     rules: Rules,
 }
@@ -104,12 +104,12 @@ impl Cli {
             program: path,
             model: model.map(String::from),
             named: named.clone(),
-            configured_hosts: launch::configured_hosts(&dialect.needs(&env).write, &env),
+            configured_hosts: command_line::configured_hosts(&dialect.needs(&env).write, &env),
             rules: catalog.rules.clone(),
         })
     }
 
-    fn launch<'a>(&'a self, call: &'a Call) -> io::Result<Launch<'a>> {
+    fn command_line<'a>(&'a self, call: &'a Call) -> io::Result<CommandLine<'a>> {
         // A wrapper takes its own arguments first. The CLI itself takes them last, after its subcommand.
         let (first, last): (&[String], &[String]) =
             if self.named.program.is_some() { (&self.named.args, &[]) } else { (&[], &self.named.args) };
@@ -119,10 +119,10 @@ impl Cli {
         self.named.unset_env.iter().for_each(|name| job.place.env.remove(name));
         job.needs = self.dialect.needs(&job.place.env);
         job.needs.domains.extend_from_slice(&self.configured_hosts);
-        let mut launch = Launch::new(job, call, self.model.as_deref(), &self.rules, &self.named.args);
-        self.dialect.launch(&mut launch)?;
-        launch.args(last);
-        Ok(launch)
+        let mut command = CommandLine::new(job, call, self.model.as_deref(), &self.rules, &self.named.args);
+        self.dialect.configure(&mut command)?;
+        command.args(last);
+        Ok(command)
     }
 }
 
@@ -135,19 +135,19 @@ impl Agent for Cli {
         self.dialect.takes(tool)
     }
 
-    fn call(&self, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply {
+    fn call(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
         let name = self.dialect.name();
         let unstarted = |why: String| {
-            Reply::failed(Failure::new(FailureKind::Setup, format!("{name} could not be started: {why}")))
+            AgentReply::failed(Failure::new(FailureKind::Setup, format!("{name} could not be started: {why}")))
         };
-        let launch = match self.launch(call) {
-            Ok(launch) => launch,
+        let command = match self.command_line(call) {
+            Ok(command) => command,
             Err(error) => return unstarted(error.to_string()),
         };
         let mut transcript = Transcript::new(call.transcript.as_deref(), &call.place.secrets);
-        let mut reading = Reading::new(self.dialect, call, self.model.as_deref(), on_step);
+        let mut reading = OutputReader::new(self.dialect, call, self.model.as_deref(), on_step);
         let (mut stdout, mut stderr) = (Lines::new(LINE_LIMIT), Lines::new(64 << 10));
-        let ended = launch.job.run(&mut |stream, bytes| {
+        let ended = command.job.run(&mut |stream, bytes| {
             transcript.write(bytes);
             match stream {
                 Stream::Stdout => stdout.push(bytes, &mut |line| reading.stdout(line)),

@@ -1,6 +1,6 @@
 //! opencode.
 
-use super::{Dialect, Launch, Reading, count, first_text, launch, status, text};
+use super::{CommandLine, Dialect, OutputReader, command_line, count, first_text, status, text};
 use crate::{Access, Tool, meter::Tokens, providers, rules::Rule};
 use ralph_exec::{Env, Needs};
 use serde_json::{Map, Value, json};
@@ -29,42 +29,43 @@ impl Dialect for Opencode {
 
     fn needs(&self, env: &Env) -> Needs {
         Needs {
-            write: launch::xdg_folders(env, "opencode"),
-            env: [providers::key_variables(), launch::words("OPENCODE_*")].concat(),
+            write: command_line::xdg_folders(env, "opencode"),
+            env: [providers::key_variables(), command_line::words("OPENCODE_*")].concat(),
             domains: [
-                launch::words(launch::LOGIN_HOSTS),
-                launch::words("opencode.ai models.dev"),
+                command_line::words(command_line::LOGIN_HOSTS),
+                command_line::words("opencode.ai models.dev"),
                 providers::hosts_in_use(env),
             ]
             .concat(),
         }
     }
 
-    fn launch(&self, launch: &mut Launch) -> io::Result<()> {
-        // A title spares the request that would write one. Only its log tells of a retry.
-        launch.flags("run --format json --title ralph --auto --print-logs --log-level ERROR");
-        launch.model_as("--model");
-        let permission = permission(launch);
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
+        // Giving a title saves the request with which opencode would write one. Its log is read because only the log
+        // reports retries.
+        command.flags("run --format json --title ralph --auto --print-logs --log-level ERROR");
+        command.model_as("--model");
+        let permission = permission(command);
         if !permission.is_empty() {
-            let env = &mut launch.job.place.env;
+            let env = &mut command.job.place.env;
             let mut config: Map<String, Value> = serde_json::from_str(env.get(CONFIG).unwrap_or("{}"))
                 .map_err(|error| io::Error::other(format!("{CONFIG} must be a plain JSON object: {error}")))?;
             let mut agents = config.get("agent").and_then(Value::as_object).cloned().unwrap_or_default();
             agents.insert("ralph".into(), json!({"mode": "primary", "permission": permission}));
             config.insert("agent".into(), agents.into());
-            for (name, server) in launch.call.servers() {
+            for (name, server) in command.call.servers() {
                 let command: Vec<_> = [&server.command].into_iter().chain(&server.args).collect();
                 let mut servers = config.get("mcp").and_then(Value::as_object).cloned().unwrap_or_default();
                 servers.insert(name.into(), json!({"type": "local", "command": command, "environment": server.env}));
                 config.insert("mcp".into(), servers.into());
             }
             env.set(CONFIG, Value::from(config).to_string());
-            launch.flags("--agent ralph");
+            command.flags("--agent ralph");
         }
         Ok(())
     }
 
-    fn read(&self, event: &Value, reading: &mut Reading) {
+    fn read(&self, event: &Value, reading: &mut OutputReader) {
         let part = &event["part"];
         match text(&event["type"]) {
             "text" => reading.say(text(&part["text"])),
@@ -88,7 +89,7 @@ impl Dialect for Opencode {
         }
     }
 
-    fn read_stderr(&self, line: &str, reading: &mut Reading) {
+    fn read_stderr(&self, line: &str, reading: &mut OutputReader) {
         if line.contains(r#" message="stream error" "#)
             && let Some((_, error)) = line.split_once(" error.error=")
         {
@@ -97,9 +98,10 @@ impl Dialect for Opencode {
     }
 }
 
-/// An agent's own permissions come after the user's, and the last rule that matches wins. Its plan mode still writes.
-fn permission(launch: &Launch) -> Map<String, Value> {
-    let access = launch.call.access;
+/// The permissions of Ralph's opencode agent. They come after the user's, and the last rule that matches wins.
+/// opencode's plan mode is no substitute, because it can still write.
+fn permission(command: &CommandLine) -> Map<String, Value> {
+    let access = command.call.access;
     let (mut tools, mut commands) = (Map::new(), Map::new());
     if access < Access::Write {
         tools.insert("*".into(), "deny".into());
@@ -107,14 +109,14 @@ fn permission(launch: &Launch) -> Map<String, Value> {
     if matches!(access, Access::Read | Access::Run) {
         tools.extend(["read", "grep", "glob", "list"].map(|tool| (tool.into(), "allow".into())));
     }
-    let files = launch.call.granted(&[], &["read", "grep", "glob", "list", "edit"]).into_iter().map(String::from);
-    let served = launch.call.servers().into_keys().map(|name| format!("{name}_*"));
+    let files = command.call.granted(&[], &["read", "grep", "glob", "list", "edit"]).into_iter().map(String::from);
+    let served = command.call.servers().into_keys().map(|name| format!("{name}_*"));
     tools.extend(files.chain(served).map(|tool| (tool, "allow".into())));
-    let access = if launch.call.tools.contains(&Tool::Shell) { Access::Run } else { access };
+    let access = if command.call.tools.contains(&Tool::Shell) { Access::Run } else { access };
     if access == Access::Run {
         commands.insert("*".into(), "allow".into());
     }
-    let denied = launch.rules.deny.iter().filter(|rule| rule.is_about_commands() && access >= Access::Run);
+    let denied = command.rules.deny.iter().filter(|rule| rule.is_about_commands() && access >= Access::Run);
     commands.extend(denied.flat_map(Rule::wildcards).map(|pattern| (pattern, "deny".into())));
     if !commands.is_empty() {
         tools.insert("bash".into(), commands.into());
@@ -122,7 +124,7 @@ fn permission(launch: &Launch) -> Map<String, Value> {
     tools
 }
 
-fn step(part: &Value, reading: &mut Reading) {
+fn step(part: &Value, reading: &mut OutputReader) {
     let counts = &part["tokens"];
     let output = count(&counts["output"]).saturating_add(count(&counts["reasoning"]));
     let tokens = Tokens::apart(
@@ -139,7 +141,7 @@ fn step(part: &Value, reading: &mut Reading) {
         "length" => reading.cut_off(),
         _ => {}
     }
-    // It reports 0 for a model whose price it does not know.
+    // opencode reports a cost of 0 for a model whose price it does not know.
     let reported = part["cost"].as_f64().filter(|cost| *cost > 0.0);
     let model = reading.model.filter(|_| !tokens.is_empty()).and_then(|model| model.split_once('/'));
     reading.used(tokens, reported.or_else(|| model.and_then(|(provider, model)| tokens.price(provider, model))));

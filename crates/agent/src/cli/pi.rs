@@ -1,6 +1,6 @@
-//! pi. It exits 0 whatever went wrong, so only its events tell.
+//! The pi CLI. It exits with 0 whatever went wrong, so failures are read from its events.
 
-use super::{Dialect, Launch, Reading, count, items, launch, text};
+use super::{CommandLine, Dialect, OutputReader, command_line, count, items, text};
 use crate::{Access, Tool, meter::Tokens, providers};
 use ralph_exec::{Env, Needs};
 use serde_json::{Value, json};
@@ -29,31 +29,31 @@ impl Dialect for Pi {
 
     fn needs(&self, env: &Env) -> Needs {
         Needs {
-            write: launch::folder(env, "PI_CODING_AGENT_DIR", ".pi/agent").into_iter().collect(),
+            write: command_line::folder(env, "PI_CODING_AGENT_DIR", ".pi/agent").into_iter().collect(),
             env: providers::key_variables(),
-            domains: [launch::words(launch::LOGIN_HOSTS), providers::hosts_in_use(env)].concat(),
+            domains: [command_line::words(command_line::LOGIN_HOSTS), providers::hosts_in_use(env)].concat(),
         }
     }
 
-    fn launch(&self, launch: &mut Launch) -> io::Result<()> {
-        launch.flags("-p --mode json --no-session");
-        launch.model_as("--model");
-        let has_servers = !launch.call.servers().is_empty();
-        match launch.call.access {
-            Access::None if !launch.call.tools.is_empty() => {
-                grant(launch, &launch.call.granted(&["bash"], &FILE_TOOLS))?
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
+        command.flags("-p --mode json --no-session");
+        command.model_as("--model");
+        let has_servers = !command.call.servers().is_empty();
+        match command.call.access {
+            Access::None if !command.call.tools.is_empty() => {
+                grant(command, &command.call.granted(&["bash"], &FILE_TOOLS))?
             }
-            Access::None => launch.flags("--no-tools"),
-            Access::Read => launch.flags("--no-mcp --tools read,grep,find,ls"),
-            Access::Run if has_servers => grant(launch, &["read", "grep", "find", "ls", "bash"])?,
-            Access::Run => launch.flags("--no-mcp --tools read,grep,find,ls,bash"),
-            Access::Write if has_servers => connect(launch, false)?,
+            Access::None => command.flags("--no-tools"),
+            Access::Read => command.flags("--no-mcp --tools read,grep,find,ls"),
+            Access::Run if has_servers => grant(command, &["read", "grep", "find", "ls", "bash"])?,
+            Access::Run => command.flags("--no-mcp --tools read,grep,find,ls,bash"),
+            Access::Write if has_servers => connect(command, false)?,
             Access::Write => {}
         }
         Ok(())
     }
 
-    fn read(&self, event: &Value, reading: &mut Reading) {
+    fn read(&self, event: &Value, reading: &mut OutputReader) {
         match text(&event["type"]) {
             "message_end" if event["message"]["role"] == "assistant" => message(&event["message"], reading),
             "tool_execution_start" => {
@@ -67,43 +67,44 @@ impl Dialect for Pi {
 }
 
 /// Limits pi to its `own` tools and the granted ones.
-fn grant(launch: &mut Launch, own: &[&str]) -> io::Result<()> {
-    let (call, servers) = (launch.call, launch.call.servers());
+fn grant(command: &mut CommandLine, own: &[&str]) -> io::Result<()> {
+    let (call, servers) = (command.call, command.call.servers());
     if call.tools.iter().any(|tool| matches!(tool, Tool::Extension { .. })) {
-        // An extension's tools have names of its choosing, so the others are left unloaded.
+        // An extension chooses its tools' names, so they cannot be listed here. The extensions that were not granted
+        // are left unloaded instead.
         let withheld: Vec<_> = FILE_TOOLS.into_iter().chain(["bash"]).filter(|tool| !own.contains(tool)).collect();
-        launch.flags("--no-extensions");
+        command.flags("--no-extensions");
         if !withheld.is_empty() {
-            launch.args(["--exclude-tools", &withheld.join(",")]);
+            command.args(["--exclude-tools", &withheld.join(",")]);
         }
         if !servers.is_empty() {
-            launch.flags("--extension builtin:mcp");
+            command.flags("--extension builtin:mcp");
         }
     } else {
         let served = servers.keys().flat_map(|name| [name.to_string(), name.replace('-', "_")]);
         let names = own.iter().map(ToString::to_string).chain(served.map(|name| format!("mcp__{name}__*")));
-        launch.args(["--tools", &names.collect::<Vec<_>>().join(",")]);
+        command.args(["--tools", &names.collect::<Vec<_>>().join(",")]);
     }
     for tool in &call.tools {
         if let Tool::Extension { source, .. } = tool {
-            launch.args(["--extension".as_ref(), source.as_os_str()]);
+            command.args(["--extension".as_ref(), source.as_os_str()]);
         }
     }
     if servers.is_empty() {
-        launch.flags("--no-mcp");
+        command.flags("--no-mcp");
         return Ok(());
     }
-    connect(launch, true)
+    connect(command, true)
 }
 
 /// Adds the granted MCP servers. When they are to be `alone`, the user's own are blocked.
-fn connect(launch: &mut Launch, alone: bool) -> io::Result<()> {
-    let servers = json!(launch.call.servers());
+fn connect(command: &mut CommandLine, alone: bool) -> io::Result<()> {
+    let servers = json!(command.call.servers());
     let extension = format!("const SERVERS = {servers};\nconst ALONE = {alone};\n{}", include_str!("pi_servers.js"));
-    launch.file("--extension", "servers.js", &extension)
+    command.file("--extension", "servers.js", &extension)
 }
 
-fn message(message: &Value, reading: &mut Reading) {
+fn message(message: &Value, reading: &mut OutputReader) {
     let words: String = items(&message["content"]).iter().map(|block| text(&block["text"])).collect();
     reading.say(&words);
     match text(&message["stopReason"]) {
@@ -114,7 +115,7 @@ fn message(message: &Value, reading: &mut Reading) {
     let usage = &message["usage"];
     let of = |key| count(&usage[key]);
     let tokens = Tokens::apart(of("input"), of("cacheRead"), of("cacheWrite"), of("output"));
-    // It reports 0 for a model whose price it does not know.
+    // pi reports a cost of 0 for a model whose price it does not know.
     let reported = usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0);
     let listed = || (!tokens.is_empty()).then(|| tokens.price(text(&message["provider"]), text(&message["model"])))?;
     reading.used(tokens, reported.or_else(listed));

@@ -1,6 +1,6 @@
 //! The extensions that the user has installed for pi.
 
-use super::launch;
+use super::command_line;
 use crate::{Catalog, Tool};
 use serde_json::Value;
 use std::{fs, path::Path};
@@ -9,7 +9,7 @@ impl Catalog {
     /// Those of the project at `root`, then the user's: the files and folders under `extensions/`, and what
     /// `settings.json` lists. Each is named after its file, folder or package.
     pub fn pi_extensions(&self, root: &Path) -> Vec<Tool> {
-        let homes = [Some(root.join(".pi")), launch::folder(&self.env, "PI_CODING_AGENT_DIR", ".pi/agent")];
+        let homes = [Some(root.join(".pi")), command_line::folder(&self.env, "PI_CODING_AGENT_DIR", ".pi/agent")];
         let mut tools = Vec::new();
         for home in homes.into_iter().flatten() {
             let found = fs::read_dir(home.join("extensions")).into_iter().flatten().flatten().map(|entry| entry.path());

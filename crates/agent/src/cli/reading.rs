@@ -1,26 +1,27 @@
-//! What is known of a CLI's call from its output so far, and what that comes to at the end.
+//! Reads a CLI's output as it arrives, and turns it into a reply at the end.
 
 use super::Dialect;
 use crate::{
-    Call, Failure, FailureKind, Reply, Step, classify,
+    AgentReply, AgentStep, Call, Failure, FailureKind, classify,
     meter::{Meter, Tokens},
     reply::Message,
-    steps::{Steps, gist},
+    steps::{StepReporter, gist},
     text::{last_lines, shorten},
 };
 use ralph_exec::{Ended, Excerpt, Flow};
 use serde_json::Value;
 use std::collections::VecDeque;
 
-/// A CLI that has retried this often in a row, or means to wait this long, leaves the waiting to the caller.
+/// A CLI that has retried this often in a row, or means to wait this long, is ended so that the caller can do the
+/// waiting.
 const MOST_RETRIES: u32 = 10;
 const LONGEST_WAIT_SECS: u64 = 60;
 
-pub struct Reading<'a> {
+pub struct OutputReader<'a> {
     dialect: &'static dyn Dialect,
     call: &'a Call,
     pub model: Option<&'a str>,
-    pub steps: Steps<'a>,
+    pub steps: StepReporter<'a>,
     /// The latest error, unless work has gone on since.
     pub error: Option<Failure>,
     /// The request that was counted last, for the CLIs that repeat its usage.
@@ -41,18 +42,18 @@ pub struct Reading<'a> {
     stderr: Excerpt,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> OutputReader<'a> {
     pub fn new(
         dialect: &'static dyn Dialect,
         call: &'a Call,
         model: Option<&'a str>,
-        on_step: &'a mut dyn FnMut(Step),
+        on_step: &'a mut dyn FnMut(AgentStep),
     ) -> Self {
         Self {
             dialect,
             call,
             model,
-            steps: Steps::new(on_step),
+            steps: StepReporter::new(on_step),
             error: None,
             counted: String::new(),
             message: None,
@@ -90,7 +91,8 @@ impl<'a> Reading<'a> {
         if self.aborted {
             Flow::Abort
         } else if self.finished || self.overspent.is_some() {
-            // The message that passed the budget may be the last, and then it is worth the moment's wait.
+            // The message that went over the budget may be the CLI's last, so the CLI gets a moment to finish by
+            // itself.
             Flow::Finish
         } else {
             Flow::Continue
@@ -219,7 +221,8 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// An error in the CLI's log. Other kinds than these are not tried again, and come as events.
+    /// Takes in an error from the CLI's log. Only the kinds that the CLI retries are read here, because the others also
+    /// arrive as events.
     pub fn logged_retry(&mut self, error: &str) {
         let kind = self.classify(error, None);
         if !self.finished
@@ -230,7 +233,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// The CLI has said its last word.
+    /// Notes that the CLI has sent its final event.
     pub fn finish(&mut self) {
         self.finished = true;
     }
@@ -245,11 +248,11 @@ impl<'a> Reading<'a> {
         }
     }
 
-    pub fn reply(mut self, ended: Ended) -> Reply {
+    pub fn reply(mut self, ended: Ended) -> AgentReply {
         self.steps.end_message();
-        let stray = Reply::new(&self.stray, Default::default(), None).text;
+        let stray = AgentReply::new(&self.stray, Default::default(), None).text;
         let failure = self.failure(ended, &stray);
-        Reply::new(self.message.as_ref().unwrap_or(&self.stray), self.meter.usage(), failure)
+        AgentReply::new(self.message.as_ref().unwrap_or(&self.stray), self.meter.usage(), failure)
     }
 
     fn failure(&mut self, ended: Ended, stray: &str) -> Option<Failure> {

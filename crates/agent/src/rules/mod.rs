@@ -18,7 +18,7 @@ pub struct Rules {
     root: PathBuf,
     home: Option<PathBuf>,
     pub(crate) allow: Vec<Rule>,
-    /// With those under `ask`, since nobody is there to answer.
+    /// The denied rules. Those under `ask` are denied too, because nobody is there to answer.
     pub(crate) deny: Vec<Rule>,
     /// When not empty, the only hosts that may be reached.
     only_domains: Vec<String>,

@@ -1,12 +1,12 @@
-//! Any call but a worker's: text in, text out.
+//! Serves every role but the worker, with text in and text out.
 
 use super::{Guide, TextModel, shorten};
-use crate::{Call, Reply, Step};
+use crate::{AgentReply, AgentStep, Call};
 use serde_json::Value;
 
 const ASK_FOR_JSON: &str = include_str!("json.md");
 
-pub fn answer(model: &dyn TextModel, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply {
+pub fn answer(model: &dyn TextModel, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
     let keys = call.schema.as_ref().map(required_keys).unwrap_or_default();
     let listed: Vec<String> = keys.iter().map(|(key, kind)| format!("{key} ({kind})")).collect();
     let ask =
@@ -15,7 +15,7 @@ pub fn answer(model: &dyn TextModel, call: &Call, on_step: &mut dyn FnMut(Step))
     let system = call.system.as_deref().map(|system| shorten(system, model.room() / 3));
     let room = model.room().saturating_sub(ask.len() + system.as_ref().map_or(0, |system| system.len()));
     if call.prompt.len() > room || system.as_deref() != call.system.as_deref() {
-        on_step(Step::Notice("the prompt is too long for this model, so its middle was left out".to_owned()));
+        on_step(AgentStep::Notice("the prompt is too long for this model, so its middle was left out".to_owned()));
     }
     let prompt = shorten(&call.prompt, room).into_owned() + &ask;
     let asked = Call { system: system.map(String::from), prompt, ..call.clone() };

@@ -10,7 +10,7 @@ use std::{
 
 /// What a path and its fence add to the prompt, beyond the path's own length.
 const FRAME: usize = 32;
-/// The most files that are tried. A small model loses its way among more.
+/// The most files that are tried. A small model gets confused by more.
 const MAX_FILES: usize = 12;
 
 pub struct File {
@@ -141,7 +141,7 @@ impl<'a> Project<'a> {
         let best =
             |word| self.by_module.get(word)?.iter().copied().filter(|path| *path != near).max_by_key(|p| closeness(p));
         let found: Vec<&str> = words.iter().filter_map(best).collect();
-        // In `shop.cart`, `shop` is only the way to `cart`.
+        // In `shop.cart`, only `cart` names a module, and `shop` is its package.
         let is_package = |path: &str| {
             let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
             file_name(folder) == module(path)

@@ -41,7 +41,7 @@ impl History {
         (kept && !second.starts_with([' ', '\t'])).then(|| first.trim_start_matches('\u{feff}'))
     }
 
-    /// Other comments or blank lines do not make a version new.
+    /// Versions that differ only in comments or blank lines count as the same.
     pub fn has_tried(&self, text: &str) -> bool {
         let mut versions = self.written.iter().chain([&self.original]);
         versions.any(|version| substance(version).eq(substance(text)))
@@ -60,7 +60,7 @@ impl Drafts {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(call.place.dir.join(path), history);
     }
 
-    /// The file's history, but only while it holds nothing else than this task's failed attempt.
+    /// Returns the file's history, but only if the file still holds this task's failed attempt and nothing else.
     pub(super) fn recall(&self, call: &Call, path: &str, now: &str) -> Option<History> {
         let histories = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let history = histories.get(&call.place.dir.join(path))?;

@@ -8,7 +8,7 @@ use super::{
     drafts::History,
     shorten,
 };
-use crate::{Brief, Call, Failure, FailureKind, Reply, Rules, Step, Usage, fence};
+use crate::{AgentReply, AgentStep, Brief, Call, Failure, FailureKind, Rules, Usage, fence};
 use minijinja::{Environment, context};
 use std::time::Instant;
 
@@ -16,7 +16,13 @@ const SYSTEM: &str = include_str!("system.md");
 const PROMPT: &str = include_str!("edit.md");
 const MAX_DRAWS: u32 = 3;
 
-pub fn edit(model: &dyn TextModel, rules: &Rules, call: &Call, brief: &Brief, on_step: &mut dyn FnMut(Step)) -> Reply {
+pub fn edit(
+    model: &dyn TextModel,
+    rules: &Rules,
+    call: &Call,
+    brief: &Brief,
+    on_step: &mut dyn FnMut(AgentStep),
+) -> AgentReply {
     let denied = rules.paths(|rule| rule.is_about_reads() || rule.is_about_edits(), &call.place.dir);
     let mut brief = brief.clone();
     brief.files.retain(|file| denied.rule_for(file).is_none());
@@ -54,7 +60,8 @@ pub fn edit(model: &dyn TextModel, rules: &Rules, call: &Call, brief: &Brief, on
     if let Some(line) = history.as_ref().and_then(History::first_line).filter(|_| call.attempt > 1) {
         start = format!("{start}\n{line}");
     }
-    // What follows the one file is an explanation that nobody reads, and takes as long to write.
+    // The reply can stop after its one file. What follows is an explanation that nobody reads, and that takes as long
+    // to write.
     let is_whole =
         |text: &str| text.ends_with('\n') && only.is_some_and(|path| files(text, &choice).contains_key(path));
     let asked = Call { system: Some(system.to_owned()), prompt, brief: None, ..call.clone() };
@@ -79,19 +86,19 @@ pub fn edit(model: &dyn TextModel, rules: &Rules, call: &Call, brief: &Brief, on
                     drafts.record(call, &path, history, written);
                 }
                 report.push(format!("Wrote {path}."));
-                on_step(Step::Tool { name: "write".to_owned(), input: path });
+                on_step(AgentStep::Tool { name: "write".to_owned(), input: path });
             }
             Err(reason) => {
                 report.push(format!("Did not write {path}: {reason}."));
-                on_step(Step::Denied { name: "write".to_owned(), input: path, reason });
+                on_step(AgentStep::Denied { name: "write".to_owned(), input: path, reason });
             }
         }
     }
     if report.is_empty() {
-        on_step(Step::Notice("the reply held no new version of a file".to_owned()));
+        on_step(AgentStep::Notice("the reply held no new version of a file".to_owned()));
         return reply;
     }
-    Reply { text: report.join("\n"), ..reply }
+    AgentReply { text: report.join("\n"), ..reply }
 }
 
 /// The last failure without the check's command, which the model cannot run and is apt to copy into the file.
@@ -106,8 +113,8 @@ fn draw(
     mut call: Call,
     guide: &Guide,
     is_repeat: &dyn Fn(&str) -> bool,
-    on_step: &mut dyn FnMut(Step),
-) -> Reply {
+    on_step: &mut dyn FnMut(AgentStep),
+) -> AgentReply {
     let plus = |usage: Usage, earlier: Usage| Usage {
         input_tokens: usage.input_tokens + earlier.input_tokens,
         output_tokens: usage.output_tokens + earlier.output_tokens,
@@ -117,14 +124,14 @@ fn draw(
     loop {
         let began = Instant::now();
         let reply = model.complete_guided(&call, guide, &mut |step| match step {
-            Step::Usage(usage) => on_step(Step::Usage(plus(usage, used))),
+            AgentStep::Usage(usage) => on_step(AgentStep::Usage(plus(usage, used))),
             step => on_step(step),
         });
         (used, left) = (plus(reply.usage, used), left - 1);
         if left == 0 || reply.failure.is_some() || !is_repeat(&reply.text) {
-            return Reply { usage: used, ..reply };
+            return AgentReply { usage: used, ..reply };
         }
-        on_step(Step::Notice("that version has failed before, so the model is asked again".to_owned()));
+        on_step(AgentStep::Notice("that version has failed before, so the model is asked again".to_owned()));
         call.max_tokens = call.max_tokens.map(|limit| limit.saturating_sub(reply.usage.tokens()));
         // A transcript replaces the file at its path, so each draw needs its own.
         call.transcript = call.transcript.map(|path| path.with_added_extension("again"));
@@ -132,9 +139,9 @@ fn draw(
     }
 }
 
-fn failed(kind: FailureKind, message: String) -> Reply {
+fn failed(kind: FailureKind, message: String) -> AgentReply {
     let usage = Usage { cost_usd: Some(0.0), ..Default::default() };
-    Reply { failure: Some(Failure { kind, message }), usage, ..Reply::default() }
+    AgentReply { failure: Some(Failure { kind, message }), usage, ..AgentReply::default() }
 }
 
 fn prompt(task: &str, failure: Option<&str>, choice: &Choice, only: Option<&str>) -> Result<String, minijinja::Error> {

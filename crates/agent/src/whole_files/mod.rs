@@ -12,17 +12,17 @@ mod tests;
 
 pub use drafts::Drafts;
 
-use crate::{Access, Call, Reply, Rules, Step, text};
+use crate::{Access, AgentReply, AgentStep, Call, Rules, text};
 use std::borrow::Cow;
 
 /// A model that only turns text into text.
 pub trait TextModel: Send + Sync {
     /// How many bytes of prompt it handles well.
     fn room(&self) -> usize;
-    /// Answers `call.system` and `call.prompt` within the call's limits, streaming `Step::Text`.
-    fn complete(&self, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply;
+    /// Answers `call.system` and `call.prompt` within the call's limits, streaming `AgentStep::Text`.
+    fn complete(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply;
     /// Like `complete`. A model that can be guided includes `guide.start` in its reply's text; the others ignore it.
-    fn complete_guided(&self, call: &Call, _guide: &Guide, on_step: &mut dyn FnMut(Step)) -> Reply {
+    fn complete_guided(&self, call: &Call, _guide: &Guide, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
         self.complete(call, on_step)
     }
     /// A model that is too small to repair its own work keeps these, and each retry starts from the original file.
@@ -49,7 +49,7 @@ impl Default for Guide<'_> {
 }
 
 /// Serves any role with a model that has no tools. It writes files only for a call with `Access::Write` and a brief.
-pub fn call(model: &dyn TextModel, rules: &Rules, call: &Call, on_step: &mut dyn FnMut(Step)) -> Reply {
+pub fn call(model: &dyn TextModel, rules: &Rules, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
     match &call.brief {
         Some(brief) if call.access == Access::Write => edit::edit(model, rules, call, brief, on_step),
         _ => answer::answer(model, call, on_step),

@@ -13,7 +13,7 @@ const NEW: &str = "def total(items):\n    return sum(items)\n";
 /// Gives one reply, and keeps what it was asked and how it was guided.
 #[derive(Default)]
 struct Scripted {
-    reply: Reply,
+    reply: AgentReply,
     prompt: Mutex<String>,
     start: Mutex<String>,
     whole_at: Mutex<Option<String>>,
@@ -23,7 +23,7 @@ struct Scripted {
 
 impl Scripted {
     fn says(text: &str) -> Self {
-        Self { reply: Reply { text: text.to_owned(), ..Reply::default() }, ..Self::default() }
+        Self { reply: AgentReply { text: text.to_owned(), ..AgentReply::default() }, ..Self::default() }
     }
 
     fn prompt(&self) -> String {
@@ -40,13 +40,13 @@ impl TextModel for Scripted {
         Some(&self.drafts)
     }
 
-    fn complete(&self, call: &Call, _: &mut dyn FnMut(Step)) -> Reply {
+    fn complete(&self, call: &Call, _: &mut dyn FnMut(AgentStep)) -> AgentReply {
         assert!(call.prompt.len() + call.system.as_ref().map_or(0, String::len) <= ROOM);
         *self.prompt.lock().unwrap() = call.prompt.clone();
         self.reply.clone()
     }
 
-    fn complete_guided(&self, call: &Call, guide: &Guide, on_step: &mut dyn FnMut(Step)) -> Reply {
+    fn complete_guided(&self, call: &Call, guide: &Guide, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
         let mut starts = (0..=self.reply.text.len()).filter_map(|end| self.reply.text.get(..end));
         *self.whole_at.lock().unwrap() = starts.find(|text| (guide.is_whole)(text)).map(str::to_owned);
         *self.start.lock().unwrap() = guide.start.to_owned();
@@ -82,7 +82,7 @@ impl Project {
         self
     }
 
-    fn run(&self, model: &Scripted) -> (Reply, Vec<Step>) {
+    fn run(&self, model: &Scripted) -> (AgentReply, Vec<AgentStep>) {
         let mut steps = Vec::new();
         let asked = Call { brief: Some(self.brief.clone()), ..self.call.clone() };
         (call(model, &Rules::default(), &asked, &mut |step| steps.push(step)), steps)
@@ -145,7 +145,7 @@ fn the_ways_that_small_models_answer_are_understood() {
             (NEW.into(), TEST.into()),
             "{reply}"
         );
-        assert_eq!(steps, [Step::Tool { name: "write".into(), input: "shop/cart.py".into() }], "{reply}");
+        assert_eq!(steps, [AgentStep::Tool { name: "write".into(), input: "shop/cart.py".into() }], "{reply}");
     }
 }
 
@@ -259,7 +259,7 @@ fn a_doubtful_reply_writes_nothing() {
 fn a_bare_block_is_not_guessed_between_two_files() {
     let project = Project::new("Change shop/cart.py and shop/money.py");
     let (_, steps) = project.run(&Scripted::says(&format!("```python\n{NEW}```")));
-    assert!(matches!(steps[..], [Step::Notice(_)]), "{steps:?}");
+    assert!(matches!(steps[..], [AgentStep::Notice(_)]), "{steps:?}");
 }
 
 #[test]
@@ -287,7 +287,7 @@ fn nothing_is_read_or_written_outside_the_project_or_in_git() {
     {
         let model = Scripted::says(&format!("{path}\n```\nnew\n```"));
         let (_, steps) = project.run(&model);
-        assert!(matches!(steps[..], [Step::Denied { .. }]), "{path}: {steps:?}");
+        assert!(matches!(steps[..], [AgentStep::Denied { .. }]), "{path}: {steps:?}");
         assert!(!model.prompt().contains("private"));
     }
     assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
@@ -316,7 +316,7 @@ fn other_roles_get_the_prompt_within_the_room_and_write_nothing() {
     let (reply, steps) = project.run(&model);
     assert_eq!((reply.text, project.read("shop/cart.py")), (model.reply.text.clone(), STUB.into()));
     assert!(model.prompt().starts_with("start") && model.prompt().ends_with("end"));
-    assert!(matches!(steps[..], [Step::Notice(_)]));
+    assert!(matches!(steps[..], [AgentStep::Notice(_)]));
 }
 
 #[test]

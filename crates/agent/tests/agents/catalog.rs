@@ -1,5 +1,5 @@
 use crate::project::Project;
-use ralph_agent::{Access, Call, Named, Reply, Step, whole_files::TextModel};
+use ralph_agent::{Access, AgentReply, AgentStep, Call, Named, whole_files::TextModel};
 use std::sync::Arc;
 
 fn refusal(project: &Project, spelling: &str) -> String {
@@ -77,8 +77,8 @@ fn local_is_loaded_by_name_and_costs_nothing() {
         fn room(&self) -> usize {
             1000
         }
-        fn complete(&self, _: &Call, _: &mut dyn FnMut(Step)) -> Reply {
-            Reply { text: self.0.clone(), ..Reply::default() }
+        fn complete(&self, _: &Call, _: &mut dyn FnMut(AgentStep)) -> AgentReply {
+            AgentReply { text: self.0.clone(), ..AgentReply::default() }
         }
     }
     let mut project = Project::new();

@@ -1,6 +1,6 @@
 //! A scratch project with a home and a PATH of its own.
 
-use ralph_agent::{Access, Call, Catalog, FailureKind, Reply, Role, Rules, Step};
+use ralph_agent::{Access, AgentReply, AgentStep, Call, Catalog, FailureKind, Role, Rules};
 use ralph_exec::{Backend, Env, Job, Place, Policy, Sandbox};
 use std::{fs, path::PathBuf, time::Duration};
 use tempfile::TempDir;
@@ -14,8 +14,8 @@ pub struct Project {
 }
 
 pub struct Outcome {
-    pub reply: Reply,
-    pub steps: Vec<Step>,
+    pub reply: AgentReply,
+    pub steps: Vec<AgentStep>,
 }
 
 impl Project {
@@ -94,21 +94,21 @@ impl Outcome {
     pub fn streamed(&self) -> String {
         self.steps
             .iter()
-            .filter_map(|step| if let Step::Text(text) = step { Some(text.as_str()) } else { None })
+            .filter_map(|step| if let AgentStep::Text(text) = step { Some(text.as_str()) } else { None })
             .collect()
     }
 
     pub fn tools(&self) -> Vec<&str> {
         self.steps
             .iter()
-            .filter_map(|step| if let Step::Tool { input, .. } = step { Some(input.as_str()) } else { None })
+            .filter_map(|step| if let AgentStep::Tool { input, .. } = step { Some(input.as_str()) } else { None })
             .collect()
     }
 
     pub fn denials(&self) -> Vec<&str> {
         self.steps
             .iter()
-            .filter_map(|step| if let Step::Denied { input, .. } = step { Some(input.as_str()) } else { None })
+            .filter_map(|step| if let AgentStep::Denied { input, .. } = step { Some(input.as_str()) } else { None })
             .collect()
     }
 

@@ -30,7 +30,7 @@ impl Excerpt {
         self.tail.dropped > 0
     }
 
-    /// Says how much was left out, and never splits a character.
+    /// Mentions how much was left out, and never splits a character.
     pub fn text(&self) -> String {
         self.join(&self.head, &self.tail.to_vec(), 0)
     }

@@ -9,7 +9,7 @@ pub use excerpt::Excerpt;
 pub use lines::Lines;
 pub use transcript::{TRANSCRIPT_CAP, Transcript};
 
-/// Stands where the middle of a stream was.
+/// The note that replaces the middle of a stream.
 fn gap(bytes: u64) -> String {
     format!("\n[... {bytes} bytes left out ...]\n")
 }

@@ -12,7 +12,7 @@ use crate::secrets::Masker;
 
 /// The most bytes that one transcript takes on disk.
 pub const TRANSCRIPT_CAP: usize = 8 * 1024 * 1024;
-/// The end waits in memory until the stream is over, for each of many jobs, so it is the smaller part.
+/// The tail is kept smaller than the head, because every running job holds its tail in memory until its stream ends.
 const TAIL: usize = 1024 * 1024;
 /// Leaves room for the line that marks the gap. Masking never lengthens text.
 const HEAD: usize = TRANSCRIPT_CAP - TAIL - 64;
@@ -21,7 +21,7 @@ const HEAD: usize = TRANSCRIPT_CAP - TAIL - 64;
 /// Writing never fails the call; the file is made on the first write, with its folders.
 #[derive(Debug)]
 pub struct Transcript {
-    /// Until the file is opened.
+    /// The path is kept only until the file is opened.
     path: Option<PathBuf>,
     file: Option<File>,
     secrets: Secrets,

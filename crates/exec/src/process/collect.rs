@@ -11,20 +11,20 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use super::pipes::Pipes;
-use super::{Launch, TERM_GRACE, deadline, ended, sys};
+use super::{Invocation, TERM_GRACE, deadline, ended, sys};
 use crate::{Ended, Error, Job, Output, Stream};
 
 pub fn collect(job: &Job) -> Result<Output, Error> {
-    let launch = Launch::of(job)?;
+    let invocation = Invocation::of(job)?;
     let (mut pipes, ends) = Pipes::new(&job.stdin).map_err(Error::io("make pipes"))?;
-    let pid = start(&launch, ends)?;
+    let pid = start(&invocation, ends)?;
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let mut keep = |stream, bytes: &[u8]| match stream {
         Stream::Stdout => stdout.extend_from_slice(bytes),
         Stream::Stderr => stderr.extend_from_slice(bytes),
     };
     let in_time = wait(pid, &mut pipes, deadline(job.timeout), &mut keep);
-    // A daemon that it left on purpose, such as gpg-agent, has a session of its own and stays.
+    // A daemon that the helper left on purpose, such as gpg-agent, has a session of its own and is not killed.
     let _ = killpg(pid, Signal::SIGTERM);
     if !matches!(in_time, Ok(true)) {
         let _ = wait(pid, &mut pipes, deadline(Some(TERM_GRACE)), &mut keep);
@@ -35,7 +35,7 @@ pub fn collect(job: &Job) -> Result<Output, Error> {
     Ok(Output { ended: end.map_err(Error::io(format_args!("watch {}", job.program.display())))?, stdout, stderr })
 }
 
-/// Serves the pipes until the child exits, which their closing neither implies nor follows from.
+/// Serves the pipes until the child exits. The pipes may close before or after that, so they do not show it.
 /// Returns false when the time ran out first.
 fn wait(pid: Pid, pipes: &mut Pipes, limit: Option<Instant>, keep: &mut dyn FnMut(Stream, &[u8])) -> io::Result<bool> {
     let notice = sys::exit_notice(pid);
@@ -62,12 +62,12 @@ fn reap(pid: Pid) -> io::Result<ExitStatus> {
 }
 
 #[cfg(target_os = "linux")]
-fn start(launch: &Launch, ends: [OwnedFd; 3]) -> Result<Pid, Error> {
-    launch.attempt(|| super::spawn::Spawn::with_streams(launch, &ends)?.start())
+fn start(invocation: &Invocation, ends: [OwnedFd; 3]) -> Result<Pid, Error> {
+    invocation.attempt(|| super::spawn::Spawn::with_streams(invocation, &ends)?.start())
 }
 
 #[cfg(not(target_os = "linux"))]
-fn start(launch: &Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> Result<Pid, Error> {
-    let child = launch.spawn(launch.own_session().stdin(stdin).stdout(stdout).stderr(stderr))?;
+fn start(invocation: &Invocation, [stdin, stdout, stderr]: [OwnedFd; 3]) -> Result<Pid, Error> {
+    let child = invocation.spawn(invocation.own_session().stdin(stdin).stdout(stdout).stderr(stderr))?;
     Ok(Pid::from_raw(child.id() as i32))
 }

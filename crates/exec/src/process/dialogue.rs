@@ -11,7 +11,7 @@ use crate::{Error, Excerpt, Flow, Job, Lines, Stream};
 
 /// A longer line is dropped.
 const LINE_LIMIT: usize = 8 << 20;
-/// With this many lines unheard, the program is made to wait.
+/// Once this many lines are unread, the program is made to wait.
 const UNHEARD_LINES: usize = 8;
 
 /// A job that runs as under [`Job::run`], with its input kept open. Dropping it ends the job and all that it started.

@@ -16,9 +16,9 @@ use nix::sys::signal::{SigHandler, SigSet, Signal, killpg, signal};
 use nix::sys::time::TimeSpec;
 use nix::unistd::{self, ForkResult, Pid};
 
-use super::{KILL_PATIENCE, TERM_GRACE, sys};
+use super::{KILL_TIMEOUT, TERM_GRACE, sys};
 
-/// An orphan can be adopted without a signal to say so, hence the rounds.
+/// The keeper looks for children at this interval, because no signal tells it that it has adopted an orphan.
 const ROUND: Duration = Duration::from_millis(20);
 // SAFETY: the keeper moves its socket here first, and never closes it.
 const LINE: BorrowedFd<'static> = unsafe { BorrowedFd::borrow_raw(0) };
@@ -71,7 +71,7 @@ impl Keeper {
                 _ => {}
             }
         }
-        (!ralph_died && self.rounds(TERM_GRACE, Self::warn)) || self.rounds(KILL_PATIENCE, Self::kill)
+        (!ralph_died && self.rounds(TERM_GRACE, Self::warn)) || self.rounds(KILL_TIMEOUT, Self::kill)
     }
 
     fn rounds(&mut self, limit: Duration, act: fn(&mut Self)) -> bool {
@@ -86,7 +86,8 @@ impl Keeper {
         false
     }
 
-    /// Without adoption, the program's group may live on though no child does.
+    /// On a system where the keeper cannot adopt orphans, the program's group may live on when the keeper has no child
+    /// left.
     fn finish(&self) -> bool {
         if !self.adopts {
             let _ = killpg(self.program, Signal::SIGKILL);
@@ -94,7 +95,7 @@ impl Keeper {
         true
     }
 
-    /// Collects the dead. Returns whether the program was among them, and whether any child lives.
+    /// Reaps the children that have exited. Returns whether the program was among them, and whether any child lives.
     fn reap(&mut self) -> (bool, bool) {
         let mut program_ended = false;
         loop {

@@ -6,8 +6,8 @@
 mod background;
 mod collect;
 mod dialogue;
+mod invocation;
 mod keeper;
-mod launch;
 mod ledger;
 mod pipes;
 mod service;
@@ -21,7 +21,7 @@ mod tag;
 pub use background::{KeepAwake, detach};
 pub(crate) use collect::collect;
 pub use dialogue::Dialogue;
-pub(crate) use launch::Launch;
+pub(crate) use invocation::Invocation;
 pub use ledger::end_orphans;
 pub use service::Service;
 pub(crate) use supervise::supervise;
@@ -33,10 +33,10 @@ use std::time::{Duration, Instant};
 
 use crate::Ended;
 
-/// Between SIGTERM and SIGKILL: enough for git to remove its locks.
+/// The time between SIGTERM and SIGKILL, which is enough for git to remove its locks.
 const TERM_GRACE: Duration = Duration::from_secs(1);
 /// How long killed processes may take to go. One that is stuck in the kernel or runs under `sudo` never does.
-const KILL_PATIENCE: Duration = Duration::from_secs(5);
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
 fn ended(status: ExitStatus) -> Ended {
     status.code().map_or_else(|| Ended::Signalled(status.signal().unwrap_or(0)), Ended::Exited)

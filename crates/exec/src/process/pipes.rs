@@ -10,10 +10,11 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::Stream;
 
-/// Most programs say little, and after a fork each page that is written costs a fault.
+/// The buffer is small, because most programs print little, and after a fork each page that is written costs a fault.
 const FIRST_CHUNK: usize = 1024;
 const CHUNK: usize = 64 * 1024;
-/// The most that a pipe can be made to hold, by default. A writer that lives on cannot prolong the last read.
+/// The most that a pipe can hold by default. The last read stops there, so that a writer that lives on cannot prolong
+/// it.
 const PIPE_CAPACITY: usize = 1024 * 1024;
 
 pub struct Pipes<'a> {

@@ -14,7 +14,7 @@ pub struct Service {
     secrets: Secrets,
     supervisor: Supervisor,
     ended: Option<String>,
-    /// Many development servers exit at the end of their input.
+    /// The input is kept open, because many development servers exit when it ends.
     _input: PipeWriter,
 }
 

@@ -9,7 +9,7 @@ use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags};
 use nix::sys::signal::SigSet;
 use nix::unistd::Pid;
 
-use super::Launch;
+use super::Invocation;
 
 /// A program that is ready to start in a session of its own, with every signal at its default.
 pub struct Spawn {
@@ -27,7 +27,7 @@ unsafe impl Sync for Spawn {}
 
 impl Spawn {
     /// It inherits the folder and the standard streams of the process that starts it.
-    pub fn new(launch: &Launch) -> io::Result<Self> {
+    pub fn new(invocation: &Invocation) -> io::Result<Self> {
         let mut attributes = PosixSpawnAttr::init()?;
         attributes.set_sigdefault(&SigSet::all())?;
         attributes.set_sigmask(&SigSet::empty())?;
@@ -35,21 +35,21 @@ impl Spawn {
         attributes
             .set_flags(session | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF | PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK)?;
         Ok(Self {
-            path: c_string(launch.path.as_os_str())?,
-            argv: Strings::new(launch.argv.iter().map(|arg| c_string(arg)))?,
-            env: Strings::new(launch.env.iter().map(|(name, value)| c_string(&[name, value].join("=".as_ref()))))?,
+            path: c_string(invocation.path.as_os_str())?,
+            argv: Strings::new(invocation.argv.iter().map(|arg| c_string(arg)))?,
+            env: Strings::new(invocation.env.iter().map(|(name, value)| c_string(&[name, value].join("=".as_ref()))))?,
             actions: PosixSpawnFileActions::init()?,
             attributes,
         })
     }
 
-    /// It starts in the launch's folder, with `ends` as its standard streams.
-    pub fn with_streams(launch: &Launch, ends: &[OwnedFd; 3]) -> io::Result<Self> {
-        let mut spawn = Self::new(launch)?;
+    /// It starts in the invocation's folder, with `ends` as its standard streams.
+    pub fn with_streams(invocation: &Invocation, ends: &[OwnedFd; 3]) -> io::Result<Self> {
+        let mut spawn = Self::new(invocation)?;
         for (end, target) in ends.iter().zip(0..) {
             spawn.actions.add_dup2(end.as_raw_fd(), target)?;
         }
-        let dir = c_string(launch.dir.as_os_str())?;
+        let dir = c_string(invocation.dir.as_os_str())?;
         // SAFETY: `PosixSpawnFileActions` is a transparent wrapper of the C type, and the path is copied.
         check(unsafe { libc::posix_spawn_file_actions_addchdir_np((&raw mut spawn.actions).cast(), dir.as_ptr()) })?;
         Ok(spawn)

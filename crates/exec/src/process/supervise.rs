@@ -13,8 +13,8 @@ use nix::unistd::Pid;
 
 use super::pipes::Pipes;
 use super::tag::{self, Tag};
-use super::{KILL_PATIENCE, Launch, TERM_GRACE, deadline, ended, keeper, ledger, sys};
-use crate::sandbox::Cell;
+use super::{Invocation, KILL_TIMEOUT, TERM_GRACE, deadline, ended, keeper, ledger, sys};
+use crate::sandbox::JobSandbox;
 use crate::{Ended, Error, Flow, Job, Stream};
 
 /// How long a program may linger after [`Flow::Finish`].
@@ -51,22 +51,22 @@ pub fn supervise_reading(
     if job.place.cancel.is_cancelled() {
         return Ok(Ended::Cancelled);
     }
-    let mut launch = Launch::of(job)?;
+    let mut invocation = Invocation::of(job)?;
     for (name, value) in UNATTENDED {
-        launch.env.set(name, value);
+        invocation.env.set(name, value);
     }
     // Some programs trust PWD over the real folder.
-    launch.env.set("PWD", std::path::absolute(&launch.dir).map_err(Error::io("find the working folder"))?);
+    invocation.env.set("PWD", std::path::absolute(&invocation.dir).map_err(Error::io("find the working folder"))?);
     let tag = Tag::new();
     // Declared before the tree, so that it outlives the tree's processes.
-    let mut cell = match &job.place.sandbox {
-        Some(sandbox) => Cell::new(sandbox, job, &tag.to_string(), &mut launch)?,
-        None => Cell::default(),
+    let mut job_sandbox = match &job.place.sandbox {
+        Some(sandbox) => JobSandbox::new(sandbox, job, &tag.to_string(), &mut invocation)?,
+        None => JobSandbox::default(),
     };
     let (mut pipes, [stdin, stdout, stderr]) = Pipes::new(&job.stdin).map_err(Error::io("make pipes"))?;
     let ends = [input.unwrap_or(stdin), stdout, stderr];
-    let mut tree = Tree::start(job, tag, launch, ends, &cell)?;
-    cell.started()?;
+    let mut tree = Tree::start(job, tag, invocation, ends, &job_sandbox)?;
+    job_sandbox.started()?;
     watch(job, &mut tree, &mut pipes, on_output).map_err(Error::io(format_args!("watch {}", job.program.display())))
 }
 
@@ -76,13 +76,13 @@ fn watch(
     pipes: &mut Pipes,
     on_output: &mut dyn FnMut(Stream, &[u8]) -> Flow,
 ) -> io::Result<Ended> {
-    let (_token, bell) = job.place.cancel.watch()?;
+    let (_token, wake_pipe) = job.place.cancel.watch()?;
     let mut clock = Clock::new(job);
     let mut outcome = None;
     // Set once the program has ended or been told to: a keeper that takes longer than this is stuck.
     let mut give_up = None;
     loop {
-        let others = [Some(tree.line.as_fd()), outcome.is_none().then(|| bell.as_fd())];
+        let others = [Some(tree.line.as_fd()), outcome.is_none().then(|| wake_pipe.as_fd())];
         let until = give_up.or(clock.next().map(|(at, _)| at));
         let [spoke, cancelled] =
             pipes.pump(others, until, &mut |stream, bytes| clock.note(on_output(stream, bytes)))?;
@@ -95,7 +95,7 @@ fn watch(
             if !spoke {
                 let _ = tree.line.write(&[0]);
             }
-            give_up = deadline(Some(TERM_GRACE + KILL_PATIENCE));
+            give_up = deadline(Some(TERM_GRACE + KILL_TIMEOUT));
         }
         if give_up.is_some_and(|at| at <= Instant::now()) {
             let _ = tree.keeper.kill();
@@ -131,7 +131,7 @@ impl Clock {
         }
     }
 
-    /// Once the program has said its last word, no other limit can take that back.
+    /// Once the program has sent its final output, no other limit can turn its run into a failure.
     fn next(&self) -> Option<(Instant, Ended)> {
         let limits = [self.timeout.map(|at| (at, Ended::TimedOut)), self.idle.map(|at| (at, Ended::Idle))];
         self.finish.map(|at| (at, Ended::Stopped)).or(limits.into_iter().flatten().min_by_key(|(at, _)| *at))
@@ -158,14 +158,20 @@ struct Tree {
 }
 
 impl Tree {
-    fn start(job: &Job, tag: Tag, mut launch: Launch, ends: [OwnedFd; 3], cell: &Cell) -> Result<Self, Error> {
-        let ([stdin, stdout, stderr], entry) = (ends, cell.entry());
-        tag.mark_env(&mut launch.env);
+    fn start(
+        job: &Job,
+        tag: Tag,
+        mut invocation: Invocation,
+        ends: [OwnedFd; 3],
+        job_sandbox: &JobSandbox,
+    ) -> Result<Self, Error> {
+        let ([stdin, stdout, stderr], entry) = (ends, job_sandbox.entry());
+        tag.mark_env(&mut invocation.env);
         let (line, far_end) = UnixStream::pair().map_err(Error::io("make a socket"))?;
         let far = far_end.as_raw_fd();
-        let mut command = launch.command();
+        let mut command = invocation.command();
         command.stdin(stdin).stdout(stdout).stderr(stderr);
-        let start_directly = direct_start(job, &launch);
+        let start_directly = direct_start(job, &invocation);
         // SAFETY: the closure runs in a fresh fork, and makes only plain system calls.
         unsafe {
             command.pre_exec(move || {
@@ -177,11 +183,11 @@ impl Tree {
             });
         }
         let record = job.place.ledger.as_deref().map(|folder| {
-            ledger::record(folder, tag, cell.scratch())
+            ledger::record(folder, tag, job_sandbox.scratch())
                 .map_err(Error::io(format_args!("write to {}", folder.display())))
         });
         let record = record.transpose()?;
-        let keeper = launch.spawn(&mut command).inspect_err(|_| forget(record.as_ref()))?;
+        let keeper = invocation.spawn(&mut command).inspect_err(|_| forget(record.as_ref()))?;
         Ok(Self { keeper, line, tag, record, closed: false })
     }
 
@@ -213,16 +219,17 @@ impl Drop for Tree {
     }
 }
 
-/// Saves the keeper a fork where there is no sandbox to enter. If it fails, the fork says why, or does what only
-/// `execvp` does, such as running a script that has no `#!` line.
+/// Starts the program without a second fork, if there is no sandbox to enter. If that fails, the keeper forks after
+/// all, which either reports the error or does what only `execvp` does, such as running a script that has no
+/// `#!` line.
 #[cfg(target_os = "linux")]
-fn direct_start(job: &Job, launch: &Launch) -> impl Fn() -> Option<Pid> + use<> {
-    let spawn = job.place.sandbox.is_none().then(|| super::spawn::Spawn::new(launch).ok()).flatten();
+fn direct_start(job: &Job, invocation: &Invocation) -> impl Fn() -> Option<Pid> + use<> {
+    let spawn = job.place.sandbox.is_none().then(|| super::spawn::Spawn::new(invocation).ok()).flatten();
     move || spawn.as_ref()?.start().ok()
 }
 
 #[cfg(not(target_os = "linux"))]
-fn direct_start(_: &Job, _: &Launch) -> impl Fn() -> Option<Pid> + use<> {
+fn direct_start(_: &Job, _: &Invocation) -> impl Fn() -> Option<Pid> + use<> {
     || None
 }
 

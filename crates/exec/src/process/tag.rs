@@ -11,7 +11,7 @@ use std::{fmt, io};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::KILL_PATIENCE;
+use super::KILL_TIMEOUT;
 use crate::Env;
 
 const VARIABLE: &str = "RALPH_PROCESS_TAG";
@@ -85,7 +85,7 @@ pub fn sweep(tags: &[Tag]) -> io::Result<usize> {
         match dying.iter().next() {
             None if std::mem::take(&mut confirming) => {}
             None => return Ok(ended.len()),
-            Some(pid) if start.elapsed() > KILL_PATIENCE => {
+            Some(pid) if start.elapsed() > KILL_TIMEOUT => {
                 return Err(io::Error::other(format!("process {pid} survived SIGKILL; end it, then try again")));
             }
             Some(_) => {

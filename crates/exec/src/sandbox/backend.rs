@@ -41,7 +41,7 @@ impl Backend {
         let attempt = || {
             let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
             let mut place = Place::new(folder.path(), env.clone());
-            // The user's caches have no part in the question.
+            // The probe leaves the user's caches out, because they have no bearing on whether the back end works.
             place.env.remove("HOME");
             place.sandbox = Some(Sandbox::new(self, Policy::default()).map_err(|error| error.to_string())?);
             let job = Job { timeout: Some(Duration::from_secs(30)), ..Job::shell(":", &place) };

@@ -10,15 +10,19 @@ use super::kernel::{KEPT_CAPABILITIES, is_admin};
 use super::layout::{Access, Layout, resolve};
 use super::network::Namespace;
 use crate::Error;
-use crate::process::Launch;
+use crate::process::Invocation;
 
 /// What ordinary programs need from `/run`, by way of links that lead there.
 const SYSTEM_PATHS: [&str; 4] = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver", "/run/nscd"];
 
 /// Also returns a Landlock ruleset to start `bwrap` under, where there is one.
-pub fn wrap(mut layout: Layout, namespace: Option<&Namespace>, launch: &mut Launch) -> Result<Option<OwnedFd>, Error> {
-    let program = find(&layout, launch)?;
-    let links = reveal(&mut layout, launch);
+pub fn wrap(
+    mut layout: Layout,
+    namespace: Option<&Namespace>,
+    invocation: &mut Invocation,
+) -> Result<Option<OwnedFd>, Error> {
+    let program = find(&layout, invocation)?;
+    let links = reveal(&mut layout, invocation);
     for path in layout.pins() {
         layout.rules.insert(path, Access::Write);
     }
@@ -66,20 +70,21 @@ pub fn wrap(mut layout: Layout, namespace: Option<&Namespace>, launch: &mut Laun
         }
     }
     links.iter().for_each(|(link, target)| add("--symlink", &[target, link]));
-    // Last, since the mounts inside them needed their mount points made.
+    // These folders are made read-only last, because the mount points inside them had to be created first.
     sealed.into_iter().for_each(|path| add("--remount-ro", &[path]));
     add("--chdir", &[&layout.dir]);
     add("--", &[]);
 
     // Landlock would strip a setuid `bwrap` of the rights that it depends on.
     let is_setuid = program.metadata().is_ok_and(|file| file.permissions().mode() & 0o4000 != 0);
-    launch.wrap(program, args);
+    invocation.wrap(program, args);
     Ok(if is_setuid { None } else { super::landlock::abstract_sockets_only() })
 }
 
 /// `bwrap` runs unconfined, so it must not come from a folder that a job can write, such as `node_modules/.bin`.
-fn find(layout: &Layout, launch: &Launch) -> Result<PathBuf, Error> {
-    let mut found = launch.env.search_path().filter(|folder| folder.is_absolute()).map(|folder| folder.join("bwrap"));
+fn find(layout: &Layout, invocation: &Invocation) -> Result<PathBuf, Error> {
+    let mut found =
+        invocation.env.search_path().filter(|folder| folder.is_absolute()).map(|folder| folder.join("bwrap"));
     let is_trusted = |path: &Path| path.starts_with("/usr") || layout.access(path) != Access::Write;
     let trusted = found.find(|path| path.is_file() && is_trusted(&resolve(path)));
     trusted.ok_or_else(|| Error::Sandbox("bwrap is not on PATH".into()))
@@ -87,11 +92,11 @@ fn find(layout: &Layout, launch: &Launch) -> Result<PathBuf, Error> {
 
 /// Shows, read-only, the parts of the real `/tmp` and `/run` that the job is plainly meant to use.
 /// Returns the links there that must be made again, with their targets.
-fn reveal(layout: &mut Layout, launch: &Launch) -> BTreeMap<PathBuf, PathBuf> {
-    let texts = launch.argv.iter().map(OsString::as_os_str).chain(launch.env.iter().map(|(_, value)| value));
+fn reveal(layout: &mut Layout, invocation: &Invocation) -> BTreeMap<PathBuf, PathBuf> {
+    let texts = invocation.argv.iter().map(OsString::as_os_str).chain(invocation.env.iter().map(|(_, value)| value));
     let mut wanted: Vec<PathBuf> = texts.filter_map(OsStr::to_str).flat_map(named_in_tmp).collect();
-    wanted.extend(launch.env.search_path().chain(launch.env.home()).filter(|path| path.is_absolute()));
-    wanted.extend([launch.path.clone(), launch.dir.clone()].into_iter().chain(SYSTEM_PATHS.map(PathBuf::from)));
+    wanted.extend(invocation.env.search_path().chain(invocation.env.home()).filter(|path| path.is_absolute()));
+    wanted.extend([invocation.path.clone(), invocation.dir.clone()].into_iter().chain(SYSTEM_PATHS.map(PathBuf::from)));
     wanted.retain(|path| !path.metadata().is_ok_and(|file| file.file_type().is_socket()));
     let is_masked = |layout: &Layout, path: &Path| {
         layout.rule(path).is_some_and(|(at, access)| access == Access::Private && at != path)

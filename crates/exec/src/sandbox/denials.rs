@@ -46,16 +46,16 @@ pub fn find(sandbox: &Sandbox, output: &str, place: &Place) -> Vec<Denial> {
         let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
         // Cargo gives the path first, and the reason a few lines further down.
         let context = if lower.contains("(os error") && !line.contains('/') { index.saturating_sub(3) } else { index };
-        let denial = (reader.path(&lines[context..=index], &says))
-            .or_else(|| reader.port(line, &says))
-            .or_else(|| reader.variable(line, &says))
-            .or_else(|| reader.ssh(&says));
+        let denial = (reader.path(&lines[context..=index], &mentions))
+            .or_else(|| reader.port(line, &mentions))
+            .or_else(|| reader.variable(line, &mentions))
+            .or_else(|| reader.ssh(&mentions));
         found.extend(denial.filter(|denial| !found.iter().any(|known| known.flag == denial.flag)));
     }
     found
 }
 
-type Says<'a> = &'a dyn Fn(&[&str]) -> bool;
+type Mentions<'a> = &'a dyn Fn(&[&str]) -> bool;
 
 struct Reader<'a> {
     sandbox: &'a Sandbox,
@@ -65,8 +65,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn path(&self, lines: &[&str], says: Says) -> Option<Denial> {
-        if ![READ_ONLY, FORBIDDEN, MISSING, UNREACHABLE].into_iter().any(says) {
+    fn path(&self, lines: &[&str], mentions: Mentions) -> Option<Denial> {
+        if ![READ_ONLY, FORBIDDEN, MISSING, UNREACHABLE].into_iter().any(mentions) {
             return None;
         }
         let (line, named) = lines.iter().rev().find_map(|line| Some((line.to_ascii_lowercase(), last_path(line)?)))?;
@@ -83,11 +83,13 @@ impl Reader<'_> {
 
         let (what, option, opened) = if matches!(allowed, Access::Write | Access::Connect) {
             return None;
-        } else if is_socket && (allowed != Access::Read || (!by_mounts && !says(&["refused"]))) {
+        } else if is_socket && (allowed != Access::Read || (!by_mounts && !mentions(&["refused"]))) {
             ("a connection to", "--allow-socket", &*path)
-        } else if existing == path && ((is_absent && says(MISSING)) || (allowed == Access::Hide && says(FORBIDDEN))) {
+        } else if existing == path
+            && ((is_absent && mentions(MISSING)) || (allowed == Access::Hide && mentions(FORBIDDEN)))
+        {
             ("a read of", "--allow-write", &*path)
-        } else if says(READ_ONLY) || (!by_mounts && says(FORBIDDEN) && is_writing) {
+        } else if mentions(READ_ONLY) || (!by_mounts && mentions(FORBIDDEN) && is_writing) {
             access(existing, AccessFlags::W_OK).ok()?;
             ("a write to", "--allow-write", self.to_open(&path, existing))
         } else {
@@ -108,8 +110,8 @@ impl Reader<'_> {
     }
 
     /// Connections to loopback bypass the proxy, so it has no record of them.
-    fn port(&self, line: &str, says: Says) -> Option<Denial> {
-        let filter = self.sandbox.0.filter.as_ref().filter(|_| says(UNREACHABLE))?;
+    fn port(&self, line: &str, mentions: Mentions) -> Option<Denial> {
+        let filter = self.sandbox.0.filter.as_ref().filter(|_| mentions(UNREACHABLE))?;
         let (_, rest) = ["127.0.0.1", "localhost", "::1"].iter().find_map(|host| line.split_once(host))?;
         let port = rest.split(|c: char| !c.is_ascii_digit()).find_map(|word| word.parse().ok())?;
         let target = Target { host: "localhost".into(), port };
@@ -118,15 +120,15 @@ impl Reader<'_> {
             .then(|| network::denial(&target, verdict))
     }
 
-    fn variable(&self, line: &str, says: Says) -> Option<Denial> {
+    fn variable(&self, line: &str, mentions: Mentions) -> Option<Denial> {
         let mut words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let name = words.find(|word| self.withheld.iter().any(|name| name == word)).filter(|_| says(UNSET))?;
+        let name = words.find(|word| self.withheld.iter().any(|name| name == word)).filter(|_| mentions(UNSET))?;
         Some(Denial { what: format!("a read of the variable {name}"), flag: format!("--pass-env {name}") })
     }
 
-    /// SSH names no path when it has no key.
-    fn ssh(&self, says: Says) -> Option<Denial> {
-        if !says(&["permission denied (publickey", "connection to your authentication agent"]) {
+    /// SSH is recognised by its wording, because it names no path when it finds no key.
+    fn ssh(&self, mentions: Mentions) -> Option<Denial> {
+        if !mentions(&["permission denied (publickey", "connection to your authentication agent"]) {
             return None;
         }
         let socket = environment::socket_in(&self.place.env, "SSH_AUTH_SOCK")?;
@@ -136,7 +138,7 @@ impl Reader<'_> {
     }
 }
 
-/// What an error is about comes after the program and the source line that report it.
+/// The path that an error is about comes after the program and the source line that report the error.
 fn last_path(line: &str) -> Option<PathBuf> {
     let is_quote = |c| "'\"`‘’".contains(c);
     let mut quoted = line.split(is_quote).skip(1).step_by(2);

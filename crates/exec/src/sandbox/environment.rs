@@ -26,7 +26,8 @@ pub fn scrub(env: &mut Env, policy: &Policy, needs: &Needs) {
     for name in withheld(env, policy, needs) {
         let value = env.get(&name).unwrap_or_default();
         let (upper, bare) = (name.to_ascii_uppercase(), without_logins(value));
-        // Without its index's address, an installer would turn to the public one and fetch namesakes.
+        // A package index keeps its address, because an installer would otherwise fetch packages of the same names from
+        // the public index.
         let is_index = ["INDEX", "REGISTRY", "GOPROXY"].iter().any(|word| upper.contains(word));
         if is_index && bare != value && !is_secret(&name, &bare) {
             env.set(name, bare);

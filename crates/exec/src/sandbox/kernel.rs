@@ -35,7 +35,7 @@ pub fn is_admin() -> bool {
     capabilities().is_ok_and(|[[effective, ..], _]| effective >> CAP_SYS_ADMIN & 1 == 1)
 }
 
-/// `restrict_self` keeps a later `exec` from winning them back.
+/// Drops capabilities. `restrict_self` keeps a later `exec` from regaining them.
 pub fn drop_capabilities() -> io::Result<()> {
     let kept = KEPT_CAPABILITIES.iter().fold(0, |mask, (_, number)| mask | 1 << number);
     let (mut header, sets): (_, Capabilities) = (HEADER, [capabilities()?[0].map(|set| set & kept), [0; 3]]);

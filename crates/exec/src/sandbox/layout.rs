@@ -36,7 +36,7 @@ impl Layout {
         let (dir, env) = (resolve(&place.dir), place.env.clone());
         let mut layout = Self { rules: BTreeMap::new(), dir, protected: Vec::new(), env };
         if backend == Backend::Bubblewrap {
-            // Between them, these hold nearly every socket of the user's session.
+            // These folders together hold nearly every socket of the user's session.
             layout.add(["/tmp", "/run", "/var/run"].map(PathBuf::from), Access::Private);
         }
         layout.add_caches();
@@ -50,7 +50,7 @@ impl Layout {
         let (hide, mut read_only) = (layout.given(&policy.hide), layout.given(&policy.read_only));
         layout.add(hide.clone(), Access::Hide);
         layout.add([layout.dir.clone()], Access::Write);
-        // Read-only must only ever take away.
+        // A read-only rule may only remove access, so it is kept only where the path would be writable.
         read_only.retain(|path| layout.access(path) == Access::Write);
         layout.add(read_only.clone(), Access::Read);
         layout.protected = [hide, read_only].concat();
@@ -81,7 +81,8 @@ impl Layout {
         self.rule(path).map_or(Access::Read, |(_, access)| access)
     }
 
-    /// The folders between a writable one and a rule inside it. Renaming one would carry the path away from its rule.
+    /// The folders between a writable one and a rule inside it. Renaming one of them would move the path out from under
+    /// its rule.
     pub fn pins(&self) -> Vec<PathBuf> {
         let guarded = self.rules.iter().filter(|(_, access)| matches!(access, Access::Read | Access::Hide));
         let between = guarded.flat_map(|(path, _)| path.ancestors().skip(1));

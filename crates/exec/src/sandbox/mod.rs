@@ -5,9 +5,9 @@
 mod backend;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
-mod cell;
 mod denials;
 mod environment;
+mod job_sandbox;
 #[cfg(target_os = "linux")]
 mod kernel;
 mod known;
@@ -21,8 +21,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use backend::Backend;
-pub(crate) use cell::{Cell, SCRATCH_PREFIX};
 pub use denials::Denial;
+pub(crate) use job_sandbox::{JobSandbox, SCRATCH_PREFIX};
 
 use crate::{Error, Place};
 use network::{Filter, Refusals};

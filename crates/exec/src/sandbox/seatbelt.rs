@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::layout::{Access, Layout, resolve};
 use crate::Env;
-use crate::process::Launch;
+use crate::process::Invocation;
 
 const BASE: &str = r#"(version 1)
 (allow default)
@@ -22,7 +22,7 @@ const CONFINED_NETWORK: &str = r#"(deny network-outbound (remote ip "*:*"))
 "#;
 
 /// `env` is the user's own, whose TMPDIR lies beside the cache that Apple's compilers use.
-pub fn wrap(mut layout: Layout, confined: bool, env: &Env, launch: &mut Launch) {
+pub fn wrap(mut layout: Layout, confined: bool, env: &Env, invocation: &mut Invocation) {
     let tmp = env.get("TMPDIR").map(|tmp| resolve(Path::new(tmp)));
     let cache = tmp.filter(|tmp| tmp.starts_with("/private/var/folders")).map(|tmp| tmp.with_file_name("C"));
     layout.add(cache, Access::Write);
@@ -48,7 +48,7 @@ pub fn wrap(mut layout: Layout, confined: bool, env: &Env, launch: &mut Launch) 
         profile += &format!("(deny file-write-unlink (literal {}))\n", parameter(&path));
     }
     args.extend(["-p".into(), profile.into()]);
-    launch.wrap("/usr/bin/sandbox-exec".into(), args);
+    invocation.wrap("/usr/bin/sandbox-exec".into(), args);
 }
 
 #[cfg(test)]
@@ -64,10 +64,10 @@ mod tests {
         std::fs::create_dir(&dir).unwrap();
         let place = Place::new(&dir, Env::default());
         let policy = Policy { hide: vec![hidden.clone()], ..Policy::default() };
-        let mut launch = Launch::of(&Job::shell("true", &place)).unwrap();
-        wrap(Layout::new(Backend::Seatbelt, &policy, &Needs::default(), &place), false, &place.env, &mut launch);
+        let mut invocation = Invocation::of(&Job::shell("true", &place)).unwrap();
+        wrap(Layout::new(Backend::Seatbelt, &policy, &Needs::default(), &place), false, &place.env, &mut invocation);
 
-        let argv: Vec<_> = launch.argv.iter().map(|arg| arg.to_str().unwrap()).collect();
+        let argv: Vec<_> = invocation.argv.iter().map(|arg| arg.to_str().unwrap()).collect();
         let [.., "-p", profile, "/bin/sh", "-c", "true"] = argv[..] else { panic!("{argv:?}") };
         let position = |verb, path: &Path| {
             let name =

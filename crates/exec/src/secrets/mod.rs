@@ -88,7 +88,8 @@ impl Secrets {
                     (Found::Nothing, _) => {}
                     (Found::Secret(length), Some(span)) => span.end = span.end.max(at + length),
                     (Found::Secret(length), None) => spans.push(at..at + length),
-                    // A secret that overlaps itself without end must not be held without end.
+                    // A secret that keeps overlapping itself is masked in pieces, so that the stream is not held back
+                    // without end.
                     (Found::Undecided, Some(span)) if span.len() > shapes::LONGEST => {}
                     (Found::Undecided, Some(span)) => {
                         let start = span.start;

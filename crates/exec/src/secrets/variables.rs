@@ -17,10 +17,11 @@ const SECRET_WORDS: [&str; 12] = [
     "COOKIE",
     "JWT",
 ];
-/// So is one with a word that ends in one of these, such as `PGPASSWORD`.
+/// A name is also secret if one of its words ends in one of these, as `PGPASSWORD` does.
 const SECRET_ENDINGS: [&str; 8] =
     ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "ACCESSKEY", "PRIVATEKEY"];
-/// Unless its last word says that it is about a secret, as in `SSH_AUTH_SOCK` and `TOKEN_FILE`.
+/// A name is not secret if its last word is one of these, because it only points to a secret, as `SSH_AUTH_SOCK` and
+/// `TOKEN_FILE` do.
 const ABOUT_WORDS: [&str; 24] = [
     "SOCK", "FILE", "PATH", "DIR", "HOME", "URL", "URI", "ENDPOINT", "HOST", "DOMAIN", "NAME", "USER", "USERNAME",
     "TYPE", "MODE", "METHOD", "PROVIDER", "HELPER", "COMMAND", "LIMIT", "TTL", "MS", "TIMEOUT", "ENABLED",

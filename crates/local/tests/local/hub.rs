@@ -1,5 +1,5 @@
 use crate::tiny::{Tiny, sample};
-use ralph_local::{Model, Progress};
+use ralph_local::{LoadProgress, Model};
 use serde_json::json;
 use std::{
     fs,
@@ -50,8 +50,8 @@ fn a_repository_is_downloaded_with_progress_and_then_needs_no_network() {
     let mut tiny = Tiny::new();
     let hub = serve(&mut tiny, Hub::default());
     let mut last = None;
-    let mut watch = |progress: Progress| {
-        if let Progress::Downloading { file: "model.safetensors", done, total } = progress {
+    let mut watch = |progress: LoadProgress| {
+        if let LoadProgress::Downloading { file: "model.safetensors", done, total } = progress {
             last = Some((done, total));
         }
     };

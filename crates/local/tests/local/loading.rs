@@ -3,13 +3,13 @@ use candle_core::{
     Device,
     quantized::gguf_file::{self, Content, Value},
 };
-use ralph_local::{Model, Progress, Settings};
+use ralph_local::{LoadProgress, Model, Settings};
 use serde_json::json;
 use std::{collections::HashMap, fs};
 
 fn converts(tiny: &Tiny) -> bool {
     let mut converted = false;
-    let mut watch = |progress: Progress| converted |= matches!(progress, Progress::Converting { .. });
+    let mut watch = |progress: LoadProgress| converted |= matches!(progress, LoadProgress::Converting { .. });
     Model::load(tiny.folder.to_str().unwrap(), &tiny.settings, &mut watch).unwrap();
     converted
 }

@@ -49,7 +49,8 @@ pub fn has_flag(node: &Node) -> bool {
     flags(node).any(|(entry, _)| entry.field != Some(Field::Skip))
 }
 
-/// A skip wins. After that a true-or-false flag outranks a state word, since other loops flip only that.
+/// A skip outranks every other flag. After that a true-or-false flag outranks a state word, because other loop tools
+/// change only the flag.
 pub fn status(node: &Node) -> Status {
     let of = |field| Status::of_all(flags(node).filter(|(entry, _)| entry.field == Some(field)).map(|flag| flag.1));
     if flags(node).any(|(_, status)| status == Status::Skipped) {

@@ -10,7 +10,7 @@ mod walk;
 mod write;
 mod yaml;
 
-pub use keys::{Held, keys};
+pub use keys::{KeyValue, keys};
 pub use write::{Style, quote};
 
 use crate::draft::{Note, Reading};

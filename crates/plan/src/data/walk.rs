@@ -21,7 +21,7 @@ pub struct Walk<'n, 'a> {
 
 /// What tasks take from the phase or task that holds them.
 #[derive(Clone, Default)]
-struct Around {
+struct Inherited {
     parent: Option<usize>,
     scope: Option<String>,
     category: Option<String>,
@@ -36,14 +36,14 @@ impl<'n, 'a> Walk<'n, 'a> {
 
     pub fn lone_task(&mut self, node: &'n Node<'a>) -> Result<(), Error> {
         self.last = Some((node, None));
-        self.task(None, node, &[], &Around::default())
+        self.task(None, node, &[], &Inherited::default())
     }
 
     pub fn list(&mut self, list: List<'n, 'a>) -> Result<(), Error> {
-        self.members(list, &Around::default())
+        self.members(list, &Inherited::default())
     }
 
-    fn members(&mut self, list: List<'n, 'a>, around: &Around) -> Result<(), Error> {
+    fn members(&mut self, list: List<'n, 'a>, around: &Inherited) -> Result<(), Error> {
         let beside_groups = list.members().any(|(_, node)| matches!(list.classify(node, false), Member::Group(_)));
         for (position, (key, node)) in list.members().enumerate() {
             if !node.items().is_empty() {
@@ -68,7 +68,7 @@ impl<'n, 'a> Walk<'n, 'a> {
         key: Option<&Entry>,
         node: &'n Node<'a>,
         nested: &[List<'n, 'a>],
-        around: &Around,
+        around: &Inherited,
     ) -> Result<(), Error> {
         let mut draft = fields::draft(self.source, key, node, nested)?;
         let index = self.nodes.len();
@@ -78,7 +78,7 @@ impl<'n, 'a> Walk<'n, 'a> {
         if around.skipped && task.status == Status::Open {
             task.status = Status::Skipped;
         }
-        let inside = (!nested.is_empty()).then(|| Around {
+        let inside = (!nested.is_empty()).then(|| Inherited {
             parent: Some(index),
             scope: Some(if task.id.is_empty() { (index + 1).to_string() } else { scoped(around, &task.id) }),
             category: task.category.as_deref().map(|category| words::clip(category).to_owned()),
@@ -98,11 +98,11 @@ impl<'n, 'a> Walk<'n, 'a> {
         node: &Node,
         position: usize,
         lists: &[List<'n, 'a>],
-        around: &Around,
+        around: &Inherited,
     ) -> Result<(), Error> {
         let id = node.get(Field::Id).or(key.map(|key| &*key.key));
         let name = node.get(Field::Title).or(node.get(Field::Category));
-        let inside = Around {
+        let inside = Inherited {
             parent: around.parent,
             scope: Some(scoped(around, &id.map_or_else(|| (position + 1).to_string(), str::to_owned))),
             category: name.map(words::clip).map(words::one_line).or_else(|| around.category.clone()),
@@ -152,7 +152,7 @@ impl<'n, 'a> Walk<'n, 'a> {
     }
 }
 
-fn scoped(around: &Around, id: &str) -> String {
+fn scoped(around: &Inherited, id: &str) -> String {
     let id = words::clip(id);
     match &around.scope {
         Some(scope) if id.parse::<u64>().is_ok() => format!("{scope}.{id}"),

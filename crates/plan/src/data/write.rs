@@ -2,7 +2,7 @@
 
 use super::fields;
 use super::flag::Convention;
-use super::keys::{Held, keys};
+use super::keys::{KeyValue, keys};
 use super::node::{Node, Value};
 use crate::draft::Slot;
 use crate::source::{Edit, Source};
@@ -204,12 +204,12 @@ impl Style {
         let untitled = spelling.key(Field::Title).is_none() && spelling.key(Field::Description).is_some();
         let given = keys(task).filter_map(|(field, usual, held)| {
             let value = match held {
-                Held::Id(id) => (!self.keyed).then(|| spelling.id(id))?,
-                Held::Ids(ids) => list(ids, &|id| spelling.id(id)),
-                Held::Text(text) => quote(text),
-                Held::Texts(texts) => list(texts, &quote),
-                Held::Priority(priority) => priority.is_finite().then(|| spelling.priority(priority))?,
-                Held::True => true.to_string(),
+                KeyValue::Id(id) => (!self.keyed).then(|| spelling.id(id))?,
+                KeyValue::Ids(ids) => list(ids, &|id| spelling.id(id)),
+                KeyValue::Text(text) => quote(text),
+                KeyValue::Texts(texts) => list(texts, &quote),
+                KeyValue::Priority(priority) => priority.is_finite().then(|| spelling.priority(priority))?,
+                KeyValue::True => true.to_string(),
             };
             let field = match field {
                 Field::Title if untitled && task.description.is_empty() => Field::Description,

@@ -40,7 +40,7 @@ struct Anchor<'a> {
 }
 
 /// The next value, or the offset at which the enclosing collection ends.
-type Next<'a> = Result<Node<'a>, usize>;
+type ValueOrEnd<'a> = Result<Node<'a>, usize>;
 
 impl<'a> Builder<'_, 'a> {
     fn range(&self, span: Span) -> Range<usize> {
@@ -59,7 +59,7 @@ impl<'a> Builder<'_, 'a> {
         })
     }
 
-    fn node(&mut self, depth: usize) -> Result<Next<'a>, Error> {
+    fn node(&mut self, depth: usize) -> Result<ValueOrEnd<'a>, Error> {
         let size_before = self.size;
         let deepest_before = std::mem::replace(&mut self.deepest, depth - 1);
         let next = loop {

@@ -9,7 +9,7 @@ use crate::source::splice;
 use crate::words;
 use std::collections::HashSet;
 
-/// A heading, with what speaks for its being a task.
+/// A heading, with the signs that it is a task.
 pub struct Candidate {
     pub heading: usize,
     pub title: String,

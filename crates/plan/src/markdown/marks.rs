@@ -25,7 +25,7 @@ pub struct Mark {
     pub core: Range<usize>,
     /// With its brackets and the space that sets it off.
     pub whole: Range<usize>,
-    /// Whether the task would be as well off without the mark as with an open one.
+    /// Whether removing the mark says the same as replacing it with an open one.
     pub removable: bool,
 }
 

@@ -136,7 +136,7 @@ impl<'s, 'a> Document<'s, 'a> {
         under
     }
 
-    /// Checkboxes or headings? No tick that Ralph makes may change the answer.
+    /// Decides whether the tasks are the checkboxes or the headings. No tick that Ralph makes may change the answer.
     fn decide(&self, boxes: &[usize], family: &[Candidate]) -> Tasks {
         let any = |test: fn(&Candidate) -> bool| family.iter().any(test);
         if family.is_empty() || boxes.is_empty() {

@@ -19,7 +19,7 @@ use std::{
 
 /// The most that one tool call puts into the conversation, in bytes.
 const OUTPUT_LIMIT: usize = 30_000;
-/// Only something like a named pipe makes a file tool take this long.
+/// The time limit of a file tool. Only something like a named pipe makes one take this long.
 const FILE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub trait Tool {

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 const MOST_FILES: usize = 100_000;
-/// grep's "no match" is no failure. Its complaint about a pattern is the answer, and one about a file is not.
+/// Finding no match is not a failure. If grep rejects the pattern, that is reported, but an unreadable file is skipped.
 const GREP: &str = r#"xargs -0 grep -sInHE -e "$1" -- 2>&1 | cut -c 1-400"#;
-/// The names pass through the sandbox too, so that those of hidden files drop out.
+/// File names are listed from inside the sandbox too, so that the files which it hides are left out.
 const LIST: &str = "xargs -0 ls -d -- 2>/dev/null; true";
 
 pub struct Search;

@@ -10,11 +10,11 @@ const TIMEOUT: Duration = Duration::from_secs(600);
 /// The longest name for a tool that providers take.
 const LONGEST_NAME: usize = 64;
 
-struct Served {
+struct ServerTool {
     /// `mcp__SERVER__TOOL`, as the coding CLIs and the rules of `settings.json` spell it.
     name: String,
     listed: Value,
-    /// The server ends with the last of its tools.
+    /// The tools of one server share its connection, so the server ends when the last of them is dropped.
     client: Rc<RefCell<Client>>,
 }
 
@@ -28,12 +28,12 @@ pub fn tools_of(name: &str, server: &Server, place: &Place) -> Result<Vec<Box<dy
             name.truncate(LONGEST_NAME - 6);
             name += &format!("_{}", tools.len());
         }
-        tools.push(Box::new(Served { name, listed, client: client.clone() }));
+        tools.push(Box::new(ServerTool { name, listed, client: client.clone() }));
     }
     Ok(tools)
 }
 
-impl Tool for Served {
+impl Tool for ServerTool {
     fn name(&self) -> &str {
         &self.name
     }

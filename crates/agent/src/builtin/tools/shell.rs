@@ -33,7 +33,7 @@ impl Tool for Shell {
         if let Some(rule) = workspace.rules.rule_for_command(&command, &place.dir) {
             return Err(rule.into());
         }
-        // Models write bash.
+        // Bash is preferred to sh, because models write commands in bash's syntax.
         let shell = if place.env.which("bash", &place.dir).is_some() { "bash" } else { "sh" };
         let timeout = Duration::from_secs(timeout.filter(|secs| *secs > 0).unwrap_or(600).into());
         let mut output = Excerpt::new(OUTPUT_LIMIT / 3, OUTPUT_LIMIT / 3 * 2);

@@ -68,7 +68,8 @@ impl Filter {
     pub fn judge(&self, target: &Target) -> Verdict {
         let matching = |rule: &&Rule| rule.matches(target);
         let mut allowing = self.allow.iter().chain(&self.needed).filter(matching).peekable();
-        // A rule that denies every host cannot be meant for the agent's own.
+        // A rule that denies every host does not apply to the agent's own API hosts, without which the agent cannot
+        // work.
         if self.deny.iter().filter(matching).any(|rule| !rule.host.is_empty() || allowing.peek().is_none()) {
             Verdict::Denied
         } else if allowing.peek().is_none() && !self.allow.is_empty() {

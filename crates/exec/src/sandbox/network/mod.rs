@@ -19,7 +19,7 @@ use super::{Denial, Sandbox};
 use crate::{Env, Error, Job};
 
 const PROXY_VARIABLES: [&str; 6] = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
-/// A job that tries hosts without end must not fill Ralph's memory.
+/// The most refusals that are kept, so that a job that tries hosts without end cannot fill Ralph's memory.
 const MOST_REFUSALS: usize = 200;
 
 /// Sends a job's requests to the proxy, except those for loopback, where its own servers listen.
@@ -30,12 +30,12 @@ pub fn point_at_proxy(env: &mut Env, port: u16) {
     for name in ["no_proxy", "NO_PROXY"] {
         env.set(name, "localhost,127.0.0.1,::1");
     }
-    // Node's `fetch` ignores the others without it.
+    // Node's `fetch` ignores the proxy variables unless this one is set.
     env.set("NODE_USE_ENV_PROXY", "1");
 }
 
 /// Decides for one job's proxy.
-pub struct Gate {
+pub struct NetworkAccess {
     filter: Filter,
     sandbox: Sandbox,
     dir: PathBuf,
@@ -43,7 +43,7 @@ pub struct Gate {
     env: Env,
 }
 
-impl Gate {
+impl NetworkAccess {
     /// There is none while the network is open.
     pub fn new(sandbox: &Sandbox, job: &Job) -> Result<Option<Self>, Error> {
         let Some(filter) = &sandbox.0.filter else { return Ok(None) };

@@ -13,25 +13,25 @@ use nix::errno::Errno;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use super::{Gate, Proxy, listening_ports};
+use super::{NetworkAccess, Proxy, listening_ports};
 use crate::sandbox::kernel::is_admin;
 
-/// No well-known server uses it, and it is below the ports that the kernel hands out.
+/// The proxy's port. No well-known server uses it, and it is below the ports that the kernel hands out.
 const PROXY_PORT: u16 = 29128;
 
 pub struct Namespace {
     pub proxy_port: u16,
     forwarded: BTreeSet<u16>,
-    /// On which `bwrap` names the sandbox's first process.
+    /// The pipe on which `bwrap` names the sandbox's first process.
     info: (PipeReader, PipeWriter),
-    /// On which `bwrap` waits before it runs the program.
+    /// The pipe on which `bwrap` waits before it runs the program.
     hold: (PipeReader, PipeWriter),
 }
 
 impl Namespace {
-    pub fn new(gate: &Gate) -> io::Result<Self> {
+    pub fn new(access: &NetworkAccess) -> io::Result<Self> {
         let ports =
-            gate.filter.loopback_ports().flat_map(|port| port.map_or_else(listening_ports, |port| [port].into()));
+            access.filter.loopback_ports().flat_map(|port| port.map_or_else(listening_ports, |port| [port].into()));
         let forwarded: BTreeSet<_> = ports.collect();
         let proxy_port = (PROXY_PORT..u16::MAX).find(|port| !forwarded.contains(port)).unwrap_or(PROXY_PORT);
         Ok(Self { proxy_port, forwarded, info: io::pipe()?, hold: io::pipe()? })
@@ -43,7 +43,7 @@ impl Namespace {
     }
 
     /// Starts the proxy, then lets the program run. There is none if `bwrap` has failed, as its output will say.
-    pub fn connect(self, gate: Gate) -> io::Result<Option<Proxy>> {
+    pub fn connect(self, access: NetworkAccess) -> io::Result<Option<Proxy>> {
         let Self { proxy_port, forwarded, info: (mut info, child_end), mut hold } = self;
         drop(child_end);
         let mut json = String::new();
@@ -53,7 +53,7 @@ impl Namespace {
             return Ok(None);
         };
         let ports: Vec<_> = std::iter::once(proxy_port).chain(forwarded).collect();
-        let proxy = Proxy::start(gate, listen_in(&network, &ports)?)?;
+        let proxy = Proxy::start(access, listen_in(&network, &ports)?)?;
         hold.1.write_all(&[0])?;
         Ok(Some(proxy))
     }

@@ -10,10 +10,11 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::request::{Request, Upstream};
-use super::{Gate, Target, Verdict};
+use super::{NetworkAccess, Target, Verdict};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-/// Two for each connection. Further clients wait, so that a job cannot use up Ralph's descriptors.
+/// The most sockets, of which each connection takes two. Further clients wait, so that a job cannot use up Ralph's
+/// descriptors.
 const MOST_STREAMS: usize = 128;
 
 /// Dropping it closes the listeners and every connection.
@@ -22,24 +23,24 @@ pub struct Proxy {
 }
 
 struct Server {
-    gate: Gate,
+    access: NetworkAccess,
     /// `None` once the job has ended.
     streams: Mutex<Option<Vec<Weak<TcpStream>>>>,
 }
 
 impl Proxy {
     /// Listens on the machine's own loopback. Also returns the port.
-    pub fn on_loopback(gate: Gate) -> io::Result<(Self, u16)> {
+    pub fn on_loopback(access: NetworkAccess) -> io::Result<(Self, u16)> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let port = listener.local_addr()?.port();
-        Ok((Self::start(gate, vec![listener])?, port))
+        Ok((Self::start(access, vec![listener])?, port))
     }
 
     /// The first listener speaks HTTP. Each of the others leads to the same loopback port outside the sandbox.
-    pub fn start(gate: Gate, listeners: Vec<TcpListener>) -> io::Result<Self> {
+    pub fn start(access: NetworkAccess, listeners: Vec<TcpListener>) -> io::Result<Self> {
         listeners.iter().try_for_each(|listener| listener.set_nonblocking(true))?;
         let (ended, alive) = io::pipe()?;
-        let server = Arc::new(Server { gate, streams: Mutex::new(Some(Vec::new())) });
+        let server = Arc::new(Server { access, streams: Mutex::new(Some(Vec::new())) });
         thread::Builder::new().name("proxy".into()).spawn(move || server.accept(&listeners, &ended))?;
         Ok(Self { _alive: alive })
     }
@@ -96,18 +97,18 @@ impl Server {
         };
         let target = &request.target;
         let refuse = |verdict| {
-            let denial = self.gate.refuse(target, verdict);
+            let denial = self.access.refuse(target, verdict);
             reply(
                 client,
                 "403 Forbidden",
                 &format!("Ralph's sandbox refused {}; {} allows it.", denial.what, denial.flag),
             )
         };
-        let verdict = self.gate.filter.judge(target);
+        let verdict = self.access.filter.judge(target);
         if matches!(verdict, Verdict::Unlisted | Verdict::Denied) {
             return refuse(verdict);
         }
-        let upstream = Upstream::for_request(&request, &self.gate.env);
+        let upstream = Upstream::for_request(&request, &self.access.env);
         let addresses = addresses(upstream.as_ref().map_or(target, |proxy| &proxy.address));
         let leads_home = |addresses: &Vec<SocketAddr>| addresses.iter().any(|address| is_local(address.ip()));
         if verdict == Verdict::Covered && upstream.is_none() && addresses.as_ref().is_ok_and(leads_home) {
@@ -127,9 +128,9 @@ impl Server {
     fn forward(&self, client: &TcpStream) -> io::Result<()> {
         let asked = client.local_addr()?;
         let mut target = Target { host: asked.ip().to_canonical().to_string(), port: asked.port() };
-        let verdict = self.gate.filter.judge(&target);
+        let verdict = self.access.filter.judge(&target);
         if verdict != Verdict::Named {
-            self.gate.refuse(&target, verdict);
+            self.access.refuse(&target, verdict);
             return Ok(());
         }
         if target.host == "::1" {
@@ -155,7 +156,7 @@ fn addresses(target: &Target) -> io::Result<Vec<SocketAddr>> {
     Ok((target.host.as_str(), target.port).to_socket_addrs()?.collect())
 }
 
-/// This machine, or the link on which clouds serve credentials.
+/// Whether an address is this machine's, or is link-local, where clouds serve credentials.
 fn is_local(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(ip) => ip.is_loopback() || ip.is_unspecified() || ip.is_link_local(),

@@ -8,58 +8,60 @@ use std::{fs, io};
 use tempfile::TempDir;
 
 use super::layout::{Access, Layout, expand};
-use super::network::{self, Gate, Proxy};
+use super::network::{self, NetworkAccess, Proxy};
 use super::{Backend, Sandbox, environment, known, seatbelt};
-use crate::process::Launch;
+use crate::process::Invocation;
 use crate::{Env, Error, Job};
 
 /// A job's temporary folder is named by this and the job's tag.
 pub const SCRATCH_PREFIX: &str = "ralph-";
 
 #[derive(Default)]
-pub struct Cell {
+pub struct JobSandbox {
     scratch: Option<TempDir>,
     ruleset: Option<OwnedFd>,
     backend: Option<Backend>,
     #[cfg(target_os = "linux")]
-    namespace: Option<(network::Namespace, Gate)>,
+    namespace: Option<(network::Namespace, NetworkAccess)>,
     proxy: Option<Proxy>,
 }
 
-impl Cell {
-    /// Rewrites `launch` so that it runs confined.
-    pub fn new(sandbox: &Sandbox, job: &Job, tag: &str, launch: &mut Launch) -> Result<Self, Error> {
+impl JobSandbox {
+    /// Rewrites `invocation` so that it runs confined.
+    pub fn new(sandbox: &Sandbox, job: &Job, tag: &str, invocation: &mut Invocation) -> Result<Self, Error> {
         let (backend, policy) = (sandbox.backend(), sandbox.policy());
         Layout::prepare(policy, &job.needs, &job.place)?;
         let mut layout = Layout::new(backend, policy, &job.needs, &job.place);
-        let mut cell = Self { backend: Some(backend), ..Self::default() };
-        environment::scrub(&mut launch.env, policy, &job.needs);
-        cell.furnish(&mut layout, &mut launch.env, tag).map_err(Error::io("make a temporary folder; check TMPDIR"))?;
-        let gate = Gate::new(sandbox, job)?;
+        let mut job_sandbox = Self { backend: Some(backend), ..Self::default() };
+        environment::scrub(&mut invocation.env, policy, &job.needs);
+        job_sandbox
+            .furnish(&mut layout, &mut invocation.env, tag)
+            .map_err(Error::io("make a temporary folder; check TMPDIR"))?;
+        let access = NetworkAccess::new(sandbox, job)?;
         match backend {
             #[cfg(target_os = "linux")]
             Backend::Bubblewrap => {
-                if let Some(gate) = gate {
-                    let namespace = network::Namespace::new(&gate).map_err(Error::io("make pipes"))?;
-                    network::point_at_proxy(&mut launch.env, namespace.proxy_port);
-                    cell.namespace = Some((namespace, gate));
+                if let Some(access) = access {
+                    let namespace = network::Namespace::new(&access).map_err(Error::io("make pipes"))?;
+                    network::point_at_proxy(&mut invocation.env, namespace.proxy_port);
+                    job_sandbox.namespace = Some((namespace, access));
                 }
-                let namespace = cell.namespace.as_ref().map(|(namespace, _)| namespace);
-                cell.ruleset = super::bubblewrap::wrap(layout, namespace, launch)?;
+                let namespace = job_sandbox.namespace.as_ref().map(|(namespace, _)| namespace);
+                job_sandbox.ruleset = super::bubblewrap::wrap(layout, namespace, invocation)?;
             }
             #[cfg(target_os = "linux")]
-            Backend::Landlock => cell.ruleset = Some(super::landlock::ruleset(layout).map_err(Error::Sandbox)?),
+            Backend::Landlock => job_sandbox.ruleset = Some(super::landlock::ruleset(layout).map_err(Error::Sandbox)?),
             Backend::Seatbelt if cfg!(target_os = "macos") => {
-                if let Some(gate) = gate {
-                    let (proxy, port) = Proxy::on_loopback(gate).map_err(Error::io("start the proxy"))?;
-                    network::point_at_proxy(&mut launch.env, port);
-                    cell.proxy = Some(proxy);
+                if let Some(access) = access {
+                    let (proxy, port) = Proxy::on_loopback(access).map_err(Error::io("start the proxy"))?;
+                    network::point_at_proxy(&mut invocation.env, port);
+                    job_sandbox.proxy = Some(proxy);
                 }
-                seatbelt::wrap(layout, cell.proxy.is_some(), &job.place.env, launch);
+                seatbelt::wrap(layout, job_sandbox.proxy.is_some(), &job.place.env, invocation);
             }
             _ => return Err(Error::Sandbox(format!("{backend} does not exist on this system"))),
         }
-        Ok(cell)
+        Ok(job_sandbox)
     }
 
     /// Gives the job its temporary folder, and copies of hidden settings without their credentials.
@@ -110,8 +112,8 @@ impl Cell {
     /// Finishes what can only be done once the job's first process exists.
     pub fn started(&mut self) -> Result<(), Error> {
         #[cfg(target_os = "linux")]
-        if let Some((namespace, gate)) = self.namespace.take() {
-            self.proxy = namespace.connect(gate).map_err(Error::io("connect the sandbox to its proxy"))?;
+        if let Some((namespace, access)) = self.namespace.take() {
+            self.proxy = namespace.connect(access).map_err(Error::io("connect the sandbox to its proxy"))?;
         }
         Ok(())
     }

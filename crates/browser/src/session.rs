@@ -16,8 +16,8 @@ const GLANCE: usize = 1200;
 /// Later pictures take the place of the last one.
 pub const MOST_SCREENSHOTS: usize = 30;
 
-/// Both start when they are first needed, and end when this is dropped.
-pub(crate) struct Visit {
+/// The app and the browser. Each starts when it is first needed, and ends when this is dropped.
+pub(crate) struct AppSession {
     setup: Setup,
     url: Url,
     place: Place,
@@ -26,7 +26,7 @@ pub(crate) struct Visit {
     screenshots: usize,
 }
 
-impl Visit {
+impl AppSession {
     pub fn new(setup: Setup, place: Place) -> Result<Self, Failure> {
         let url = app::address(&setup.url).map_err(Failure::Setup)?;
         Ok(Self { setup, url, place, page: None, app: None, screenshots: 0 })
@@ -41,7 +41,7 @@ impl Visit {
         App::start(&self.setup, &self.url, &self.place).map(drop)
     }
 
-    /// Follows `steps` up to the first that fails, and takes a picture of where they led. `tell` hears of each.
+    /// Follows `steps` up to the first that fails, and takes a screenshot at the end. `tell` is called for each step.
     pub fn follow(&mut self, steps: &str, tell: &mut dyn FnMut(&str)) -> Result<(), Failure> {
         let steps =
             steps::parse(steps).map_err(|why| Failure::Setup(format!("{why}. The steps:\n{}", steps::GUIDE)))?;
@@ -59,7 +59,8 @@ impl Visit {
         Ok(())
     }
 
-    /// What there is to see after a failure. Whatever has died is let go, so that the next step starts it again.
+    /// Describes the app and the page after a failure. If either has died it is dropped, so that the next step starts
+    /// it again.
     fn scene(&mut self) -> String {
         self.screenshot().ok();
         let seen = self.page.iter().flat_map(|page| [page.console.errors(), page.read(GLANCE).ok()]);

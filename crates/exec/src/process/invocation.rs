@@ -11,7 +11,7 @@ use super::sys;
 use crate::{Env, Error, Job};
 
 /// What is about to be executed. The sandbox rewrites it.
-pub struct Launch {
+pub struct Invocation {
     pub path: PathBuf,
     /// The program's own name comes first.
     pub argv: Vec<OsString>,
@@ -19,7 +19,7 @@ pub struct Launch {
     pub dir: PathBuf,
 }
 
-impl Launch {
+impl Invocation {
     pub fn of(job: &Job) -> Result<Self, Error> {
         let (env, dir) = (&job.place.env, &job.place.dir);
         if !dir.is_dir() {
@@ -68,7 +68,8 @@ impl Launch {
         loop {
             match start() {
                 Ok(started) => return Ok(started),
-                // A program written a moment ago may still be open in another thread's fork.
+                // The start is retried, because a program file that was written a moment ago may still be open in
+                // another thread's fork.
                 Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy && tries < 100 => tries += 1,
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     return Err(Error::NoInterpreter(self.path.clone()));

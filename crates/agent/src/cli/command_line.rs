@@ -5,7 +5,8 @@ use ralph_exec::{Env, Job};
 use std::{ffi::OsStr, io, path::PathBuf};
 use tempfile::TempDir;
 
-/// What the CLIs set for their children. One that finds its own refuses to start, or joins its parent's session.
+/// The variables that the CLIs set for their children. A CLI that finds its own refuses to start, or joins its parent's
+/// session.
 const NESTING_MARKERS: &str = "CLAUDECODE CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID CLAUDE_CODE_CHILD_SESSION \
     CLAUDE_CODE_SSE_PORT CODEX_SANDBOX CODEX_SANDBOX_NETWORK_DISABLED CODEX_THREAD_ID GEMINI_CLI \
     GEMINI_CLI_NO_RELAUNCH OPENCODE OPENCODE_PID PI_CODING_AGENT PI_SESSION_ID PI_SESSION_FILE \
@@ -15,7 +16,7 @@ const NESTING_MARKERS: &str = "CLAUDECODE CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SES
 pub const LOGIN_HOSTS: &str = "api.anthropic.com platform.claude.com api.openai.com auth.openai.com chatgpt.com \
     generativelanguage.googleapis.com openrouter.ai *.githubcopilot.com";
 
-pub struct Launch<'a> {
+pub struct CommandLine<'a> {
     pub job: Job,
     pub call: &'a Call,
     pub model: Option<&'a str>,
@@ -26,7 +27,7 @@ pub struct Launch<'a> {
     files: Option<TempDir>,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> CommandLine<'a> {
     pub fn new(job: Job, call: &'a Call, model: Option<&'a str>, rules: &'a Rules, extra: &'a [String]) -> Self {
         Self { job, call, model, rules, extra, files: None }
     }
@@ -61,7 +62,7 @@ impl<'a> Launch<'a> {
         Ok(folder.join(name))
     }
 
-    /// Whether Ralph's sandbox is on. The CLI's own cannot be counted on to start inside it.
+    /// Whether Ralph's sandbox is on. A CLI's own sandbox may fail to start inside it.
     pub fn is_sandboxed(&self) -> bool {
         self.call.place.sandbox.is_some()
     }
