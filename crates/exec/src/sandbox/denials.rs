@@ -43,7 +43,7 @@ pub fn find(sandbox: &Sandbox, output: &str, place: &Place) -> Vec<Denial> {
             break;
         }
         let lower = line.to_ascii_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+        let mentions = |words: &[&str]| words.iter().any(|word| lower.contains(word));
         // Cargo gives the path first, and the reason a few lines further down.
         let context = if lower.contains("(os error") && !line.contains('/') { index.saturating_sub(3) } else { index };
         let denial = (reader.path(&lines[context..=index], &mentions))
