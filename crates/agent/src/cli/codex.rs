@@ -49,10 +49,10 @@ impl Dialect for Codex {
             // A JSON string or array of strings is TOML too.
             let env: Vec<_> =
                 server.env.iter().map(|(name, value)| format!("{}={}", json!(name), json!(value))).collect();
-            let (command, args, env) = (json!(server.command), json!(server.args), env.join(","));
+            let (program, args, env) = (json!(server.command), json!(server.args), env.join(","));
             let unasked = r#"required=true,default_tools_approval_mode="approve""#;
             command
-                .args(["-c", &format!("mcp_servers.{name}={{command={command},args={args},env={{{env}}},{unasked}}}")]);
+                .args(["-c", &format!("mcp_servers.{name}={{command={program},args={args},env={{{env}}},{unasked}}}")]);
         }
         let has_shell = command.call.tools.contains(&Tool::Shell);
         if has_shell {
