@@ -12,8 +12,8 @@ use ralph_plan::Plan;
 use std::sync::Arc;
 
 pub fn dry_run(here: &Here, config: &Config, mut launch: Launch, json: bool) -> Exit {
-    let plan = match launch.settings.issues.repo {
-        Some(_) => tasks::issues(here, Some(&launch.repo), Some(&launch.plan), &mut launch.settings.issues)?,
+    let plan = match launch.settings.task_source() {
+        Some(_) => tasks::from_source(here, Some(&launch.repo), Some(&launch.plan), &mut launch.settings)?,
         None => Some(Plan::read(&launch.plan, launch.settings.read_as.as_deref())?),
     };
     let Some(plan) = plan else {

@@ -1,6 +1,6 @@
 //! `run`, `start` and `resume`: three ways into the same loop.
 
-use super::{Exit, dry_run::dry_run, tasks::named_issues};
+use super::{Exit, dry_run::dry_run, tasks::named_source};
 use crate::{
     config::{Config, Flags},
     detach::detach,
@@ -10,7 +10,7 @@ use crate::{
     view,
 };
 use ralph_engine::{
-    Ending, Entry, Error, Event, Host, Limit, Loop, Outcome, Repo, Result, Store, issues,
+    Ending, Entry, Error, Event, Host, Limit, Loop, Outcome, Repo, Result, Store,
     loops::{self, Known, Status},
     run::{self, Launch},
     text,
@@ -108,14 +108,14 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     let name = given.value("name").or(config.flags.value("name")).map(str::to_owned);
 
     let source = match &target {
-        Target::Loop(known) => known.state.settings().issues.repo.clone(),
-        Target::Plan(named) => named_issues(*named, &given)?.map(str::to_owned),
+        Target::Loop(known) => known.state.settings().task_source(),
+        Target::Plan(named) => named_source(*named, &given)?.map(str::to_owned),
     };
     let (plan, existing, stored) = match target {
         Target::Loop(known) => (plan_of(&known.of)?, Some(known.of.clone()), Flags::stored(&known.state.start.flags)),
         Target::Plan(named) => {
             let (plan, known) = if let Some(source) = &source {
-                issues::find_loop(&repo, source, name.as_deref())?
+                run::find_source_loop(&repo, source, name.as_deref())?
             } else {
                 let plan = here.plan(named, &repo.root)?;
                 let known = run::find_loop(&repo, &plan, name.as_deref())?;
@@ -133,8 +133,7 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     }
     let flags = serde_json::to_value(flags.without("json")).unwrap_or_default();
     let mut settings = options.settings();
-    settings.read_as.take_if(|_| source.is_some());
-    settings.issues.repo = source;
+    settings.set_task_source(source.as_deref());
     let launch = Launch { repo, plan, existing, name, settings, flags, detached: here.daemon };
     if is_dry {
         return dry_run(here, &config, launch, json);
@@ -143,15 +142,14 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
         return super::variants::run(here, &config, &launch, variants, json);
     }
     let host = here.host(&config, view::live(here, json));
-    let on_issues = launch.settings.issues.repo.is_some();
-    let ending = if on_issues { run_issues(launch, &host, json) } else { run::run(launch, &host) }?;
+    let ending = if source.is_some() { run_source(launch, &host, json) } else { run::run(launch, &host) }?;
     ended(&ending)
 }
 
-/// With no issue to take there is no loop, and that is no error: a run on a timer mostly finds none.
-fn run_issues(launch: Launch, host: &Host, json: bool) -> Result<Ending, Ending> {
-    let idle = Ending::new(Outcome::Completed, launch.settings.issues.nothing_to_take());
-    if let Some(ending) = issues::run(launch, host)? {
+/// With no task to take there is no loop, and that is no error: a run on a timer mostly finds none.
+fn run_source(launch: Launch, host: &Host, json: bool) -> Result<Ending, Ending> {
+    let idle = Ending::new(Outcome::Completed, launch.settings.nothing_to_take());
+    if let Some(ending) = run::run_source(launch, host)? {
         return Ok(ending);
     }
     if json {
@@ -175,7 +173,7 @@ fn without_spent_limits(known: &Known) -> Flags {
 
 /// The plan that `target` is the path or the name of.
 fn find_named_plan(here: &Here, repo: &Repo, target: &str) -> Result<Option<PathBuf>> {
-    if issues::named(Path::new(target)).is_some() {
+    if run::named_source(Path::new(target)).is_some() {
         return Ok(Some(target.into()));
     }
     let path = here.dir.join(target);

@@ -8,9 +8,7 @@ use crate::{
     output::{self, Tone, one_line, shorten},
 };
 use ralph_engine::{
-    Ending, Entry, Error, Event, Repo, Result, State,
-    issues::{self, IssueSettings},
-    planning,
+    Ending, Entry, Error, Event, Repo, Result, Settings, State, planning, run,
     text::{count, some_of},
 };
 use ralph_plan::{Plan, Status, Task};
@@ -23,20 +21,23 @@ const MOST_IN_ORDER: usize = 200;
 pub fn tasks(here: &Here, named: Option<&Path>, flags: Flags) -> Exit {
     // Reading a plan needs no repository, and no git.
     let root = here.root().unwrap_or_else(|_| here.dir.clone());
-    let repo = named_issues(named, &flags)?;
+    let source = named_source(named, &flags)?;
     let options: TasksOptions = flags.over(Config::read(&root, here)?.flags).parse()?;
-    let (plan, heading) = if let Some(repo) = repo {
+    let (plan, heading) = if let Some(source) = source {
         let checkout = Repo::find(&here.dir, &here.env).ok().flatten();
-        let own = checkout.as_ref().map(|checkout| issues::find_loop(checkout, repo, None)).transpose()?;
-        let mut settings = IssueSettings { repo: Some(repo.to_owned()), ..options.issues.settings() };
+        let own = checkout.as_ref().map(|checkout| run::find_source_loop(checkout, source, None)).transpose()?;
+        let mut settings = Settings { issues: options.issues.settings(), ..Settings::default() };
+        settings.set_task_source(Some(source));
         let own = own.as_ref().map(|(plan, _)| plan.as_path());
-        let Some(plan) = issues(here, checkout.as_ref(), own, &mut settings)? else {
+        let Some(plan) = from_source(here, checkout.as_ref(), own, &mut settings)? else {
             if options.json {
                 output::json(&json!([]));
             }
             return Ok(0);
         };
-        (plan, format!("The issues of {repo}, by priority label and then by age"))
+        let heading =
+            settings.issues.repo.map(|repo| format!("The issues of {repo}, by priority label and then by age"));
+        (plan, heading.unwrap_or_else(|| source.to_owned()))
     } else {
         let path = here.show(&here.plan(named, &root)?);
         let plan = Plan::read(Path::new(&path), options.read_as.as_deref())?;
@@ -90,31 +91,31 @@ pub fn tasks(here: &Here, named: Option<&Path>, flags: Flags) -> Exit {
     Ok(0)
 }
 
-/// The repository, if the plan is `github:OWNER/REPO`. With a file, the flags for issues would do nothing.
-pub fn named_issues<'a>(plan: Option<&'a Path>, given: &Flags) -> Result<Option<&'a str>> {
-    let repo = plan.and_then(issues::named);
-    match ["label", "issues-from"].into_iter().find(|flag| repo.is_none() && given.has(flag)) {
+/// The task source, if the plan names one. With a file, the flags for issues would do nothing.
+pub fn named_source<'a>(plan: Option<&'a Path>, given: &Flags) -> Result<Option<&'a str>> {
+    let source = plan.and_then(run::named_source);
+    match ["label", "issues-from"].into_iter().find(|flag| source.is_none() && given.has(flag)) {
         Some(flag) => Err(Error::new(
             format!("--{flag} chooses among issues, and this plan is a file"),
             "Leave it out, or give github:OWNER/REPO as the plan.",
         )),
-        None => Ok(repo),
+        None => Ok(source),
     }
 }
 
-/// The issues as a run would take them, if there are any. Whatever else there is to say goes to stderr.
-pub fn issues(
+/// A source's tasks as a run would take them, if there are any. Whatever else there is to say goes to stderr.
+pub fn from_source(
     here: &Here,
     checkout: Option<&Repo>,
     own: Option<&Path>,
-    settings: &mut IssueSettings,
+    settings: &mut Settings,
 ) -> Result<Option<Plan>, Ending> {
     let view = Arc::new(|entry: &Entry, _: &State| {
         if let Event::WaitStarted { until, reason } = &entry.event {
             output::tell(Tone::Warning, &format!("waiting until {until:.0}: {reason}"));
         }
     });
-    let mirror = issues::look(checkout, own, settings, &here.host(&Config::default(), view))?;
+    let mirror = run::look_at_source(checkout, own, settings, &here.host(&Config::default(), view))?;
     for said in mirror.left_out.into_iter().chain(mirror.plan.is_none().then(|| settings.nothing_to_take())) {
         output::tell(Tone::Warning, &said);
     }

@@ -2,8 +2,8 @@
 
 use crate::{
     Result,
+    gates::integrity,
     git::{self, Git, Repo},
-    integrity,
     workspace::{Change, kinds},
 };
 use std::{

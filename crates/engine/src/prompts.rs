@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 use minijinja::{Environment, syntax::SyntaxConfig, value::Serde};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::sync::LazyLock;
 
 /// The static instructions for a project that has no `prompt.md`.
@@ -32,6 +32,11 @@ pub(crate) fn fill(name: &str, template: &str, values: &Value) -> Result<String>
         Error::new(format!("the {name} prompt is broken: {error}"), "This is a bug: please report it.")
     })?;
     Ok(format!("{}\n", text.trim_end()))
+}
+
+/// A task as every prompt shows it.
+pub(crate) fn task_text(task: &ralph_plan::Task) -> Result<String> {
+    render!("task", &json!({ "task": task }))
 }
 
 /// `text` in a code fence that nothing in it can close.

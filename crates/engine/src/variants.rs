@@ -1,7 +1,10 @@
 //! `--variants`: the whole plan built several times, each as a loop of its own on a branch of its own.
 
-use crate::run::{Launch, Project, find_loop, project::relative};
 use crate::{Error, Result, git::Repo, journal::Store, loops, model::Completion, text};
+use crate::{
+    driver::Launch,
+    source::{Project, relative},
+};
 use fs_err as fs;
 use ralph_plan::Plan;
 use serde::Serialize;
@@ -23,7 +26,7 @@ pub struct Standing {
 /// One launch for each variant. They share the budget evenly, and take turns among the agents.
 pub fn split(launch: &Launch, count: u32) -> Result<Vec<Launch>> {
     let (repo, settings) = (&launch.repo, &launch.settings);
-    if settings.completion != Completion::Commit || settings.issues.repo.is_some() || repo.stand_in {
+    if settings.completion != Completion::Commit || settings.task_source().is_some() || repo.stand_in {
         return Err(Error::new(
             "--variants builds a plan file as commits on branches, for you to choose from",
             "Run it on a plan in a git repository, without --completion.",
@@ -47,11 +50,11 @@ pub fn split(launch: &Launch, count: u32) -> Result<Vec<Launch>> {
             let folder = Store::of(repo).dir().join("variants").join(text::slug(&name));
             path = folder.join(launch.plan.file_name().unwrap_or_default());
             fs::create_dir_all(folder)?;
-            if !path.exists() || find_loop(repo, &path, Some(&name))?.is_none() {
+            if !path.exists() || loops::find(repo, &path, Some(&name))?.is_none() {
                 fs::write(&path, plan.text())?;
             }
         }
-        let existing = find_loop(repo, &path, Some(&name))?.map(|known| known.of);
+        let existing = loops::find(repo, &path, Some(&name))?.map(|known| known.of);
         let (repo, flags, detached) = (repo.clone(), launch.flags.clone(), launch.detached);
         Ok(Launch { repo, plan: path, existing, name: Some(name), settings, flags, detached })
     };

@@ -5,7 +5,7 @@ use crate::{
     calls::{Control, browser::Browser},
     git,
     journal::{Recorder, View},
-    model::{Ending, Settings},
+    model::{Board, Card, Ending, Entry, Event, Settings, State},
 };
 use ralph_agent::{Agent, Catalog, LoadModel, Named, Rules};
 use ralph_exec::{Env, Place};
@@ -35,6 +35,11 @@ impl Host {
     pub fn catalog(&self, dir: &Path, rules: Rules) -> Catalog {
         let (env, named, local) = (self.env.clone(), self.named_agents.clone(), self.local_model.clone());
         Catalog { env, dir: dir.to_owned(), named, rules, local }
+    }
+
+    /// Tells the view of something that happens before there is a loop to record it.
+    pub(crate) fn show(&self, event: Event) {
+        (self.view)(&Entry::new(event, jiff::Timestamp::now()), &State::default());
     }
 
     /// Where programs run with no sandbox and no record of them.
@@ -71,6 +76,38 @@ impl Session {
         let place = Place { ledger: Some(recorder.ledger.clone()), ..place };
         let browser = Browser::new(&settings, host, &catalog.dir, &recorder.dir);
         Self { recorder, settings, control: host.control.clone(), place, browser, catalog, agents: Mutex::default() }
+    }
+
+    pub fn record(&self, event: Event) -> Result<()> {
+        self.recorder.record(event)
+    }
+
+    pub fn state<T>(&self, read: impl FnOnce(&State) -> T) -> T {
+        self.recorder.state(read)
+    }
+
+    pub fn board<T>(&self, read: impl FnOnce(&Board) -> T) -> T {
+        self.state(|state| read(&state.board))
+    }
+
+    pub fn cards(&self, ids: &[String]) -> Vec<Card> {
+        self.board(|board| ids.iter().filter_map(|id| board.card(id).cloned()).collect())
+    }
+
+    /// The project checks that every task must pass.
+    pub fn gating_checks(&self) -> Vec<String> {
+        self.board(|board| board.gating_checks(&self.settings))
+    }
+
+    /// The project checks that have never passed.
+    pub fn deferred_checks(&self) -> Vec<String> {
+        let is_deferred = |check: &String| self.board(|board| board.deferred_checks.contains(check));
+        self.board(|board| board.project_checks(&self.settings)).into_iter().filter(is_deferred).collect()
+    }
+
+    /// Whether a hosted loop has no check for a task. With no model gate either, it can only keep count.
+    pub fn takes_on_trust(&self, card: &Card) -> bool {
+        self.settings.hosted.is_some() && card.task.checks.is_empty() && self.gating_checks().is_empty()
     }
 
     /// The agent of that spelling, if it is ready and its spending can be held to the budget.

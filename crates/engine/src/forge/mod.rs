@@ -1,227 +1,116 @@
-//! GitHub's API, through `gh api`, so that the login and the host's settings stay `gh`'s business.
+//! Where pull requests are opened and merged. [`Forge`] is all that delivery knows of one, and `github` is the only one.
 
+pub(crate) mod github;
 mod markdown;
 mod remote;
-mod reply;
 
-pub(crate) use crate::prompts::fenced;
 pub(crate) use markdown::inert;
-pub(crate) use remote::Remote;
-pub(crate) use reply::Reply;
+pub(crate) use remote::{Remote, without_pushing};
 
-use crate::{
-    Error, Result,
-    calls::Control,
-    journal::Recorder,
-    model::{Ending, Event, Outcome},
-    text,
-};
-use jiff::Timestamp;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use ralph_exec::{Ended, Env, Flow, Job, Place, Stream};
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
-use std::{sync::Arc, time::Duration};
+use crate::{calls::Session, model::Ending};
+use ralph_exec::Secrets;
 
-const TIMEOUT: Duration = Duration::from_mins(2);
-/// Of a longer answer, which only a log is, the start and the end are kept.
-const LARGEST_ANSWER: usize = 32 << 20;
-const MOST_PAGES: usize = 200;
-/// How often a read is repeated when the network or the server fails. A write never is: it may have happened.
-const RETRIES: u32 = 3;
-const MOST_WAITS: u32 = 8;
-/// GitHub's limits are by the hour.
-const LONGEST_WAIT: Duration = Duration::from_mins(65);
-/// What `gh` exits with when it has no login.
-const NO_LOGIN: Ended = Ended::Exited(4);
-
-type OnWait = Arc<dyn Fn(Timestamp, &str) + Send + Sync>;
-
-/// One repository. Paths are relative to it, unless they start with a slash.
-#[derive(Clone)]
-pub(crate) struct Forge {
+/// One repository on a forge.
+pub(crate) trait Forge {
     /// `OWNER/REPO`.
-    pub repo: String,
-    host: Option<String>,
-    place: Place,
-    control: Control,
-    on_wait: OnWait,
+    fn name(&self) -> &str;
+    fn default_branch(&self) -> &str;
+    /// Whether the forge says that this login may read and not push.
+    fn is_read_only(&self) -> bool;
+    fn can_write(&self, login: &str) -> Result<bool, Ending>;
+
+    fn pull(&self, number: u64) -> Result<Pull, Ending>;
+    /// The pull requests from a branch of that name, open or not.
+    fn pulls_from(&self, branch: &str) -> Result<Vec<Pull>, Ending>;
+    fn open_pull(&self, branch: &str, base: &str, title: &str, body: &str, draft: bool) -> Result<Pull, Ending>;
+    fn edit_pull(&self, pull: &Pull, title: &str, body: &str) -> Result<(), Ending>;
+    fn set_draft(&self, pull: &Pull, draft: bool) -> Result<(), Ending>;
+
+    fn ci_checks(&self, commit: &str) -> Result<Vec<CiCheck>, Ending>;
+    fn ci_log(&self, check: &CiCheck, secrets: &Secrets) -> Result<String, Ending>;
+
+    fn unresolved_threads(&self, pull: &Pull) -> Result<Vec<Thread>, Ending>;
+    fn reply(&self, thread: &Thread, body: &str) -> Result<(), Ending>;
+    fn resolve(&self, thread: &Thread) -> Result<(), Ending>;
+
+    /// What the reviewers have yet to do, as the end of a sentence about the pull request.
+    fn missing_review(&self, pull: &Pull) -> Result<Option<&'static str>, Ending>;
+    /// Merges the pull request if its last commit is still the same. `squashed` is the message for a squash.
+    fn merge(&self, pull: &Pull, squashed: &dyn Fn() -> crate::Result<String>) -> Result<MergeAnswer, Ending>;
 }
 
-#[derive(Debug, Clone, Deserialize)]
-pub(crate) struct Repository {
-    pub full_name: String,
-    pub default_branch: String,
-    /// These are told only to some logins.
-    pub permissions: Option<Permissions>,
-    pub allow_merge_commit: Option<bool>,
-    pub allow_squash_merge: Option<bool>,
-    pub allow_rebase_merge: Option<bool>,
+/// The forge that `remote` leads to. This also shows that there is a login, and that it can see the repository.
+pub(crate) fn connect(session: &Session, remote: &Remote) -> Result<Box<dyn Forge>, Ending> {
+    Ok(Box::new(github::GitHub::connect(session, remote)?))
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Permissions {
-    pub pull: bool,
-    pub push: bool,
+pub(crate) struct Pull {
+    pub number: u64,
+    /// What the forge's own API knows it by.
+    pub id: String,
+    pub url: String,
+    pub title: String,
+    pub body: String,
+    /// Its last commit, and the name of the branch that it goes to.
+    pub head: String,
+    pub base: String,
+    pub draft: bool,
+    pub is_open: bool,
+    /// What it became on the base, once it is merged.
+    pub merged_as: Option<String>,
+    pub mergeable: Mergeable,
 }
 
-impl Forge {
-    /// With no `host`, it is `gh`'s default.
-    pub fn new(env: &Env, control: &Control, host: Option<&str>, repo: &str) -> Result<Self> {
-        if !remote::is_full_name(repo) {
-            let repo = text::one_line(repo, 200);
-            return Err(Error::new(format!("{repo:?} is not the name of a repository"), "Write it as OWNER/REPO."));
-        }
-        let mut env = env.clone();
-        ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"].iter().for_each(|name| env.remove(name));
-        ["NO_COLOR", "GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER"].iter().for_each(|name| env.set(name, "1"));
-        // Outside any checkout, so that `gh` reads nothing that an agent wrote.
-        let place = Place { cancel: control.cancel(), ..Place::new("/", env) };
-        if place.env.which("gh", &place.dir).is_none() {
-            return Err(Error::new(
-                "GitHub's `gh` is not on PATH",
-                "Install it from https://cli.github.com, run `gh auth login`, then run again.",
-            ));
-        }
-        let (repo, host) = (repo.to_owned(), host.map(str::to_owned));
-        Ok(Self { repo, host, place, control: control.clone(), on_wait: Arc::new(|_, _| ()) })
-    }
-
-    /// `on_wait` is told until when, and why, before a rate limit is slept through.
-    pub fn telling(self, on_wait: impl Fn(Timestamp, &str) + Send + Sync + 'static) -> Self {
-        Self { on_wait: Arc::new(on_wait), ..self }
-    }
-
-    pub fn recording(self, recorder: &Arc<Recorder>) -> Self {
-        let recorder = recorder.clone();
-        // A journal that cannot be written fails the loop's own next step, which reports it.
-        self.telling(move |until, reason| drop(recorder.record(Event::WaitStarted { until, reason: reason.into() })))
-    }
-
-    /// Also shows that there is a login, and that it can see the repository.
-    pub fn repository(&self) -> Result<Repository, Ending> {
-        let reply = self.request("GET", "", None)?;
-        if reply.status == 404 {
-            let cause = format!("GitHub has no repository {} that this login can see", self.repo);
-            return Err(Error::new(cause, "Check the name, and the account that `gh auth status` shows.").into());
-        }
-        Ok(reply.json()?)
-    }
-
-    pub fn can_write(&self, login: &str) -> Result<bool, Ending> {
-        let reply = self.request("GET", &format!("collaborators/{}/permission", escape(login)), None)?;
-        // A maintainer's `permission` is "write", and a triager's "read".
-        Ok(reply.status != 404 && matches!(reply.json::<Value>()?["permission"].as_str(), Some("admin" | "write")))
-    }
-
-    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Ending> {
-        Ok(self.request("GET", path, None)?.json()?)
-    }
-
-    pub fn send<T: DeserializeOwned>(&self, method: &str, path: &str, body: &Value) -> Result<T, Ending> {
-        Ok(self.request(method, path, Some(body))?.json()?)
-    }
-
-    /// The items of every page.
-    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, Ending> {
-        Ok(self.pages::<Vec<T>>(path)?.into_iter().flatten().collect())
-    }
-
-    pub fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, Ending> {
-        let (path, query) = path.split_once('?').unwrap_or((path, ""));
-        let mut query = format!("per_page=100&{query}").trim_end_matches('&').to_owned();
-        let mut pages = Vec::new();
-        while pages.len() < MOST_PAGES {
-            let reply = self.request("GET", &format!("{path}?{query}"), None)?;
-            pages.push(reply.json()?);
-            let Some(next) = reply.next_query() else { return Ok(pages) };
-            query = next;
-        }
-        let cause = format!("GitHub lists more than {MOST_PAGES} pages of {path} in {}", self.repo);
-        Err(Error::new(cause, "Narrow the list, as --label does for issues.").into())
-    }
-
-    /// The `data` of the answer.
-    pub fn graphql<T: DeserializeOwned>(&self, query: &str, variables: Value) -> Result<T, Ending> {
-        let body = json!({ "query": query, "variables": variables });
-        Ok(self.exchange("POST", "graphql", Some(&body), query.starts_with("query"))?.data()?)
-    }
-
-    /// The answer, whatever its status, once any rate limit has passed.
-    pub fn request(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Reply, Ending> {
-        let path = path.strip_prefix('/').map_or_else(|| format!("repos/{}/{path}", self.repo), str::to_owned);
-        self.exchange(method, path.trim_end_matches('/'), body, method == "GET")
-    }
-
-    /// A file's text. Newer versions of `gh` hold back one with colours in it, unless given a flag that older ones lack.
-    pub fn download(&self, path: &str) -> Result<Option<String>, Ending> {
-        let whole = format!("repos/{}/{path}", self.repo);
-        let reply = match self.call("GET", &whole, None, &["--allow-escape-sequences"])? {
-            Ok(reply) if reply.ok() => reply,
-            _ => self.request("GET", path, None)?,
-        };
-        Ok(reply.ok().then_some(reply.body))
-    }
-
-    fn exchange(&self, method: &str, path: &str, body: Option<&Value>, reads: bool) -> Result<Reply, Ending> {
-        let (mut retries, mut waits) = (0, 0);
-        loop {
-            let answer = self.call(method, path, body, &[])?;
-            let now = Timestamp::now();
-            if let Some(wait) = answer.as_ref().ok().and_then(|reply| reply.rate_limit(now)) {
-                waits += 1;
-                if waits > MOST_WAITS || wait > LONGEST_WAIT {
-                    let reason = format!("GitHub's rate limit holds for another {}", text::duration(wait));
-                    return Err(Ending::new(Outcome::LimitReached, reason));
-                }
-                (self.on_wait)(now + wait, "GitHub's rate limit");
-                self.control.sleep(wait)?;
-            } else if reads && retries < RETRIES && !answer.as_ref().is_ok_and(|reply| reply.status < 500) {
-                self.control.sleep(Duration::from_secs(1 << retries))?;
-                retries += 1;
-            } else {
-                return Ok(answer?);
-            }
-        }
-    }
-
-    /// The inner error is one that may pass: no answer came.
-    fn call(&self, method: &str, path: &str, body: Option<&Value>, flags: &[&str]) -> Result<Result<Reply>, Ending> {
-        let mut args = [&["api", "--include", "--method", method], flags].concat();
-        args.extend(self.host.iter().flat_map(|host| ["--hostname", host]));
-        args.extend(body.iter().flat_map(|_| ["--input", "-", "--header", "Content-Type: application/json"]));
-        args.push(path);
-        let mut job = Job::new("gh", args, &self.place);
-        job.stdin = body.map(Value::to_string).unwrap_or_default().into();
-        job.timeout = Some(TIMEOUT);
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let ended = job.run(&mut |stream, bytes| {
-            let kept = if stream == Stream::Stdout { &mut stdout } else { &mut stderr };
-            kept.extend_from_slice(bytes);
-            if kept.len() > LARGEST_ANSWER {
-                kept.drain(LARGEST_ANSWER / 4..LARGEST_ANSWER * 3 / 4);
-            }
-            Flow::Continue
-        })?;
-        self.control.go_on()?;
-        if ended == NO_LOGIN {
-            return Err(Error::new("`gh` is not logged in", reply::LOG_IN).into());
-        }
-        let asked = format!("{method} {}", path.split('?').next().unwrap_or(path));
-        let reply = Reply::read(&asked, &stdout).filter(|_| matches!(ended, Ended::Exited(_)));
-        Ok(reply.ok_or_else(|| {
-            let said = text::one_line(&self.place.secrets.mask(&String::from_utf8_lossy(&stderr)), 500);
-            Error::new(
-                format!("GitHub did not answer {asked}: `gh` {ended}: {said}"),
-                "Check the network and `gh auth status`, then run again.",
-            )
-        }))
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mergeable {
+    Yes,
+    Conflicts,
+    /// By a rule of the base branch.
+    Blocked,
+    NotKnownYet,
 }
 
-/// `text` as one part of a path or a query. This also keeps `gh` from filling in `:owner` or `{branch}`.
-pub(crate) fn escape(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-    utf8_percent_encode(text, RESERVED).to_string()
+pub(crate) enum MergeAnswer {
+    /// With the commit on the base.
+    Merged(String),
+    /// Something moved, or the forge failed. The next look finds out which.
+    NotNow(String),
+    Refused(String),
+}
+
+pub(crate) struct CiCheck {
+    pub name: String,
+    pub status: CiStatus,
+    /// What the check says of itself.
+    report: String,
+    /// The job that has its log.
+    job: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum CiStatus {
+    Passed,
+    Skipped,
+    Running,
+    Failed,
+    /// Cancelled, or waiting for leave to run. No change to the code would help.
+    Stopped,
+}
+
+/// The review comments on one place in the code.
+pub(crate) struct Thread {
+    pub id: String,
+    pub path: String,
+    /// `None` once the lines have changed.
+    pub line: Option<u64>,
+    pub comments: Vec<Comment>,
+}
+
+pub(crate) struct Comment {
+    pub id: String,
+    pub body: String,
+    /// It was written with the login that Ralph uses.
+    pub is_own: bool,
+    /// `None` for an app, which can have the same name as a person, and for a deleted account.
+    pub author: Option<String>,
 }

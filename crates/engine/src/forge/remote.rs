@@ -1,8 +1,11 @@
 //! Which repository on which forge a git remote is.
 
-use crate::{Error, Result, git::Repo};
+use crate::{Error, Result, git::Repo, model::Settings};
 use ralph_exec::{Env, Job, Place};
 use std::time::Duration;
+
+/// Git names this in its error, which tells the agent why its push failed.
+const NOWHERE: &str = "only-ralph-pushes://";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Remote {
@@ -51,6 +54,32 @@ impl Remote {
         };
         Ok(Self { name, host, repo: repo.to_owned() })
     }
+}
+
+/// Many prompts tell the agent to push, and its unproven commits would then stand in the way of the loop's.
+/// Only this remote's address is diverted, so that tests may still push to repositories of their own.
+pub(crate) fn without_pushing(
+    mut place: Place,
+    settings: &Settings,
+    repo: &Repo,
+    branch: &str,
+    env: &Env,
+) -> Result<Place> {
+    // Without a remote, delivery stops the run.
+    let Some(Ok(Remote { name: remote, .. })) = settings.opens_pull_request().then(|| Remote::of(repo, branch, env))
+    else {
+        return Ok(place);
+    };
+    let address = |key: &str| repo.git.ask(&["config", "--get", &format!("remote.{remote}.{key}")]);
+    let url = address("url")?;
+    // Git applies `pushInsteadOf` only to a remote that has no address of its own for pushing.
+    let rules = [("insteadOf", address("pushurl")?.filter(|push| Some(push) != url.as_ref())), ("pushInsteadOf", url)];
+    let mut settings = Vec::from_iter(env.get("GIT_CONFIG_PARAMETERS").map(str::to_owned));
+    for (rule, url) in rules {
+        settings.extend(url.map(|url| format!("'url.{NOWHERE}.{rule}={}'", url.replace('\'', r"'\''"))));
+    }
+    place.env.set("GIT_CONFIG_PARAMETERS", settings.join(" "));
+    Ok(place)
 }
 
 /// The host, the repository, and whether it is reached by SSH.

@@ -55,7 +55,7 @@ fn parents(pursuit: &Pursuit) -> Vec<String> {
 
 #[test]
 fn the_best_is_by_gates_then_score_then_the_latest() {
-    let best = |plays: &[Play]| play(&settings(3), plays).0.result().unwrap().1;
+    let best = |plays: &[Play]| crate::goal::decompose::result(&play(&settings(3), plays).0).unwrap().1;
     assert_eq!(best(&[("a", true, Some(10.0)), ("b", false, Some(100.0)), ("c", false, Some(90.0))]), "a");
     assert_eq!(best(&scored(&[("a", 10), ("b", 70), ("c", 30)])), "b");
     assert_eq!(best(&[("a", true, None), ("b", true, None), ("c", true, None)]), "c");

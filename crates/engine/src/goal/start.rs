@@ -9,8 +9,8 @@ use super::{
 use crate::{
     Error, Result,
     calls::{Host, Session, sandbox::Confinement},
+    gates::integrity,
     git::Repo,
-    integrity,
     journal::{Loop, Recorder, Store},
     loops,
     model::{Ending, Event, Settings, Start},

@@ -53,7 +53,7 @@ impl Goal {
         self.check_tool(name)?;
         let Tool::Server { server, .. } = self.shelf.find(name)? else { return Ok(()) };
         let (place, _folder) = self.places.for_role(&self.session.place, false)?;
-        Ok(server.try_out(name, &place)?)
+        server.try_out(name, &place)
     }
 
     /// Code that a model wrote runs outside a sandbox only on the user's word.

@@ -1,6 +1,7 @@
 //! The SQLite file that holds every loop's events, and the requests that wait for a running loop.
 
 mod checkpoint;
+pub mod known;
 mod recorder;
 mod store;
 

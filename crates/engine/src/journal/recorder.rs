@@ -78,8 +78,14 @@ impl Recorder {
     }
 
     pub fn record(&self, event: Event) -> Result<()> {
+        self.record_in(None, event)
+    }
+
+    /// If `event` is a gate's, its entry names `attempt` as the iteration that the gate examines.
+    pub fn record_in(&self, attempt: Option<u32>, event: Event) -> Result<()> {
+        let attempt = attempt.filter(|_| matches!(event, Event::GateStarted { .. } | Event::GateFinished(_)));
         let mut inner = self.inner();
-        let entry = Entry { job: self.job, ..Entry::new(event, Timestamp::now()) };
+        let entry = Entry { event, at: Timestamp::now(), job: self.job, attempt };
         let position = inner.journal.as_ref().map(|journal| journal.append(&self.of, &entry)).transpose()?;
         inner.show(&entry);
         inner.recorded += 1;

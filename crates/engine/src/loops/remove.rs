@@ -5,9 +5,11 @@ use crate::{
     Error, Result,
     calls::Host,
     dirs::folder_name,
+    executor,
     git::Repo,
     journal::{Loop, Recorder, Store},
     model::Ending,
+    source,
     workspace::{self, Workspace, worktree},
 };
 use ralph_exec::Env;
@@ -18,7 +20,7 @@ use std::{
 
 /// Calls off the attempts that a killed loop still has on other machines, and keeps their work for its next run.
 pub fn recall(store: &Store, known: &Known, host: &Host) -> Result<(), Ending> {
-    crate::run::crew::recall(&quiet_recorder(store, known)?, host)
+    executor::recall(&quiet_recorder(store, known)?, host)
 }
 
 /// Hides a loop from `status` and frees its name. Its record stays.
@@ -87,7 +89,7 @@ fn mark(store: &Store, plan: &Path) -> PathBuf {
 fn wind_up(store: &Store, known: &Known, env: &Env) -> Result<Arc<Recorder>> {
     let recorder = quiet_recorder(store, known)?;
     let recovered = Workspace::recover(&recorder, env, false);
-    crate::run::crew::recover(&recorder, env)?;
+    executor::recover(&recorder, env)?;
     // A user who has moved on to another branch has nothing to get back. A worktree holds the only copy of its work.
     if let Some(path) = &known.state.start.worktree {
         recovered?;
@@ -103,7 +105,7 @@ fn wind_up(store: &Store, known: &Known, env: &Env) -> Result<Arc<Recorder>> {
 /// For a loop that crashed while it started, and may have made worktrees by then.
 pub(super) fn forget_unstarted(store: &Store, of: &Loop, env: &Env) -> Result<()> {
     if of.checkout.exists() {
-        crate::run::crew::remove_worktrees(&store.loop_dir(of), &of.checkout, env)?;
+        executor::remove_worktrees(&store.loop_dir(of), &of.checkout, env)?;
         if let Some(path) = worktree::find(of, env) {
             worktree::remove(&Repo::require(&of.checkout, env)?, &path)?;
         }
@@ -113,6 +115,6 @@ pub(super) fn forget_unstarted(store: &Store, of: &Loop, env: &Env) -> Result<()
 
 pub(crate) fn forget(store: &Store, of: &Loop) -> Result<()> {
     store.journal()?.delete(of)?;
-    of.plan.iter().try_for_each(|plan| crate::issues::remove_mirror(store, plan))?;
+    of.plan.iter().try_for_each(|plan| source::remove_mirror(store, plan))?;
     Ok(workspace::remove(&store.loop_dir(of))?)
 }

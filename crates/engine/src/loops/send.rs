@@ -6,7 +6,8 @@ use crate::{
     git::Repo,
     journal::{Recorder, Request, Store},
     model::{Event, Held, NOTE_LIMIT},
-    plan_file, text,
+    source::edits,
+    text,
     workspace::Workspace,
 };
 use ralph_exec::Env;
@@ -69,7 +70,7 @@ pub fn retry(store: &Store, known: &Known, task: Option<&str>) -> Result<Vec<Str
 
 pub fn add(store: &Store, known: &Known, task: Task, env: &Env) -> Result<Delivery> {
     let (settings, board) = (known.state.settings(), &known.state.board);
-    settings.issues.check_plan_is_a_file()?;
+    check_plan_is_a_file(known)?;
     if task.title.trim().is_empty() {
         return Err(Error::new("the task has no text", "Say what is to be done: ralph add \"Fix the login page\""));
     }
@@ -93,18 +94,18 @@ pub fn add(store: &Store, known: &Known, task: Task, env: &Env) -> Result<Delive
 /// Takes up the plan as the user edited it: the file itself or, if the loop put that back, the copy that it kept.
 /// Returns how it differs.
 pub fn reload(store: &Store, known: &Known, env: &Env) -> Result<(String, Delivery)> {
-    known.state.settings().issues.check_plan_is_a_file()?;
+    check_plan_is_a_file(known)?;
     let (path, board) = (plan_path(known)?, &known.state.board);
     let read_as = known.state.settings().read_as.as_deref();
     let on_disk = Plan::read(&path, read_as)?;
     let at_hand = plan_is_at_hand(store, known, env)?;
-    let mut merged = plan_file::merge(on_disk.clone(), board)?;
+    let mut merged = edits::merge(on_disk.clone(), board)?;
     if at_hand && !(merged.changes.is_empty() && merged.refused_ticks.is_empty()) {
         // After a clean stop the file is the user's alone, ticks and all.
         merged.changes.extend(merged.refused_ticks.drain(..).map(|task| format!("ticked {task}")));
         merged.plan = on_disk;
     } else if merged.changes.is_empty() {
-        merged = plan_file::displaced_edit(board, read_as, &merged.plan.context).unwrap_or(merged);
+        merged = edits::displaced_edit(board, read_as, &merged.plan.context).unwrap_or(merged);
     }
     let difference = merged.difference();
     let delivery = match at_hand {
@@ -112,6 +113,18 @@ pub fn reload(store: &Store, known: &Known, env: &Env) -> Result<(String, Delive
         false => queue(store, known, &Request::Reload { text: merged.plan.text().to_owned() })?,
     };
     Ok((difference, delivery))
+}
+
+/// The next look at a task source would undo any change to its mirror.
+fn check_plan_is_a_file(known: &Known) -> Result<()> {
+    let settings = known.state.settings();
+    let (plan, task) = match (&settings.issues.repo, &settings.source) {
+        (Some(repo), _) => (format!("the issues of {repo}"), "an issue"),
+        (_, Some(source)) => (source.clone(), "a task"),
+        _ => return Ok(()),
+    };
+    let hint = format!("Open or edit {task} there. The loop looks again between tasks.");
+    Err(Error::new(format!("the plan of this loop is {plan}"), hint))
 }
 
 fn plan_path(known: &Known) -> Result<PathBuf> {

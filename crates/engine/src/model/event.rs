@@ -204,6 +204,8 @@ pub enum GateKind {
     Review,
     /// The judge, on the criteria for the whole run.
     Acceptance,
+    /// Any other gate. Its events give its name.
+    Other,
 }
 
 impl GateKind {
@@ -237,6 +239,13 @@ pub struct Failure {
     pub detail: String,
 }
 
+impl Failure {
+    /// A failure that its one line says all about.
+    pub fn new(by: FailedBy, summary: impl Into<String>) -> Self {
+        Self { by, summary: summary.into(), detail: String::new() }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailedBy {
@@ -248,6 +257,8 @@ pub enum FailedBy {
     Review,
     /// Other work landed first, and the two do not merge.
     Conflict,
+    /// Any other gate. The summary says which.
+    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -258,7 +269,7 @@ pub struct Restored {
     pub is_plan: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Landing {
     /// Empty in a loop that only edits.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -273,7 +284,7 @@ pub struct Landing {
     pub ratcheted: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Landed {
     pub task: String,
     /// What the judge could not verify. The task is then left unticked.

@@ -1,6 +1,6 @@
 //! Which issues a loop takes as its tasks, and what it has seen of them and said on them.
 
-use crate::{Error, Result, model::Event};
+use crate::model::Event;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -88,15 +88,5 @@ impl IssueSettings {
         let labels =
             if self.labels.is_empty() { String::new() } else { format!(" labelled {}", self.labels.join(",")) };
         format!("{} has no open issue{labels} to take", self.repo.as_deref().unwrap_or_default())
-    }
-
-    /// The next look would undo any change to the mirror.
-    pub(crate) fn check_plan_is_a_file(&self) -> Result<()> {
-        self.repo.as_ref().map_or(Ok(()), |repo| {
-            Err(Error::new(
-                format!("the plan of this loop is the issues of {repo}"),
-                "Open or edit an issue there. The loop looks again between tasks.",
-            ))
-        })
     }
 }

@@ -1,9 +1,13 @@
 //! What a run was asked to do, with every default filled in.
 
 use crate::model::{
-    browser::BrowserSettings, delivery::DeliverySettings, goal::GoalSettings, hosted::HostedSettings,
-    issues::IssueSettings,
+    browser::BrowserSettings,
+    delivery::DeliverySettings,
+    goal::GoalSettings,
+    hosted::HostedSettings,
+    issues::{IssueSettings, SCHEME},
 };
+use crate::text;
 use serde::{Deserialize, Serialize};
 use std::{path::PathBuf, time::Duration};
 
@@ -50,6 +54,9 @@ pub struct Settings {
     pub setup: Option<String>,
     pub completion: Completion,
     pub delivery: DeliverySettings,
+    /// The task source as the user named it, unless it is a plan file or `issues`. See [`Self::task_source`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     pub issues: IssueSettings,
     pub browser: BrowserSettings,
     /// Whom to tell. It is never stored or printed, as a webhook's address is a secret.
@@ -99,6 +106,7 @@ impl Default for Settings {
             setup: None,
             completion: Completion::default(),
             delivery: DeliverySettings::default(),
+            source: None,
             issues: IssueSettings::default(),
             browser: BrowserSettings::default(),
             notify: Vec::new(),
@@ -111,6 +119,25 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Where the tasks come from, as `SCHEME:NAME`. `None` is a plan file.
+    pub fn task_source(&self) -> Option<String> {
+        self.issues.source().or_else(|| self.source.clone())
+    }
+
+    pub fn set_task_source(&mut self, source: Option<&str>) {
+        // GitHub's issues are stored under the key that they were released with.
+        self.issues.repo = source.and_then(|source| source.strip_prefix(SCHEME)).map(str::to_owned);
+        self.source = source.filter(|_| self.issues.repo.is_none()).map(str::to_owned);
+        self.read_as.take_if(|_| source.is_some());
+    }
+
+    /// Why a run on a task source has nothing to do.
+    pub fn nothing_to_take(&self) -> String {
+        self.source
+            .as_ref()
+            .map_or_else(|| self.issues.nothing_to_take(), |source| format!("{source} has no open task"))
+    }
+
     pub fn opens_pull_request(&self) -> bool {
         matches!(self.completion, Completion::Pr | Completion::DraftPr)
     }
@@ -176,6 +203,19 @@ pub struct Limits {
     pub check_timeout: Option<Duration>,
     /// How long one call is tried again through rate limits, overload and network errors.
     pub retry_for: Duration,
+}
+
+impl Limits {
+    /// For the banner.
+    pub(crate) fn describe(&self) -> String {
+        let set = [
+            Some(self.iterations.map_or("no iteration limit".to_owned(), |most| text::count(most, "iteration"))),
+            Some(self.cost.map_or("no cost limit".to_owned(), |cost| format!("${cost}"))),
+            self.tokens.map(|tokens| text::count(tokens, "token")),
+            self.time.map(text::duration),
+        ];
+        set.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
 }
 
 impl Default for Limits {

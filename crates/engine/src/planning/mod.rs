@@ -14,11 +14,12 @@ pub use warnings::warnings;
 use crate::{
     Error, Result,
     calls::{Host, Session, sandbox::Confinement},
+    gates::detect,
     journal::{Recorder, Store},
     loops,
     model::{Ending, Event, Settings, Spent, Start},
     prompts,
-    run::{Project, detect},
+    source::Project,
     text,
 };
 use copy::ScratchCopy;

@@ -17,10 +17,6 @@ use std::{
 const MOST_LOOSE_FILES: usize = 50_000;
 
 impl Workspace {
-    pub fn only_edits(&self) -> bool {
-        self.desk.only_edit
-    }
-
     /// Of the `users` files, takes out those that are the project's, so that changing or deleting one is plain work.
     /// `last_tree` is what the last run left, with the files that it added.
     pub(super) fn claim_project_files(&self, users: &mut Vec<PathBuf>, last_tree: &str) -> Result<()> {

@@ -48,6 +48,10 @@ impl Card {
         self.task.status == Status::Open
     }
 
+    pub(crate) fn needs_precheck(&self) -> bool {
+        self.was_red.is_none() && !self.task.checks.is_empty()
+    }
+
     /// Whether a check of its own was red before any work, and so proves it by passing.
     pub fn has_telling_check(&self) -> bool {
         self.was_red == Some(true) && !(self.repair && self.task.checks.is_empty())

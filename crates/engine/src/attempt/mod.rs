@@ -1,0 +1,113 @@
+//! One fresh try: the prompt, the worker's call, and taking the checkout back.
+
+mod prompt;
+
+pub(crate) use prompt::WorkerPrompt;
+
+use crate::{
+    Result,
+    calls::{Lane, Session},
+    model::{Attempt, Card, Ending, FailedBy, Failure, Outcome},
+    prompts::task_text,
+    source::PinnedPlan,
+    text,
+    workspace::Workspace,
+};
+use ralph_agent::{Access, Brief, Call, FailureKind, Reply, Role};
+
+/// A call of the worker that is ready to be made.
+pub(crate) struct WorkerCall<'a> {
+    session: &'a Session,
+    plan: &'a PinnedPlan,
+    attempt: &'a Attempt,
+    cards: Vec<Card>,
+    call: Call,
+}
+
+/// What came of the worker's call.
+pub(crate) enum Effort {
+    /// There is work for the gates, even if the call had some `trouble`.
+    Worked {
+        trouble: Option<String>,
+    },
+    Failed(Failure),
+    /// The call failed before any work, which is no fault of the task.
+    Misfired(String),
+}
+
+impl<'a> WorkerCall<'a> {
+    /// A job gives `restored`, the files that were put back in the task's last attempt. Otherwise the board has them.
+    pub fn new(
+        session: &'a Session,
+        plan: &'a PinnedPlan,
+        workspace: &Workspace,
+        attempt: &'a Attempt,
+        restored: Option<Vec<String>>,
+    ) -> Result<Self> {
+        let (cards, project_checks, kept) =
+            (session.cards(&attempt.tasks), &session.gating_checks(), workspace.has_work());
+        let prompt = WorkerPrompt { project: &plan.project, plan, cards: &cards, project_checks, kept };
+        let texts = cards.iter().map(|card| task_text(&card.task)).collect::<Result<Vec<_>>>()?;
+        let mut agents = [&attempt.agent].into_iter().chain(&session.settings.fallback);
+        let lists_files = agents.any(|name| session.agent(name).is_ok_and(|agent| agent.needs_file_list()));
+        let brief = Brief {
+            task: session.mask(&texts.join("\n")),
+            checks: cards.iter().flat_map(|card| &card.task.checks).chain(project_checks).cloned().collect(),
+            failure: prompt.failures().first().map(|failure| format!("{}\n{}", failure.summary, failure.detail)),
+            files: if lists_files { workspace.files()? } else { Vec::new() },
+        };
+        let prompt = session.board(|board| match restored {
+            Some(restored) => prompt.render(&board.for_prompt(&attempt.tasks, restored)),
+            None => prompt.render(board),
+        })?;
+        let call = Call::new(Role::Worker, Access::Write, prompt, &session.place);
+        let call = Call { task_id: attempt.tasks.join(","), attempt: attempt.number, brief: Some(brief), ..call };
+        Ok(Self { session, plan, attempt, cards, call })
+    }
+
+    pub fn make(self, workspace: &mut Workspace) -> Result<Effort, Ending> {
+        let Self { session, plan, attempt, cards, call } = self;
+        let (tree_before, sharing) = (workspace.tree().to_owned(), session.state(|state| state.jobs.flights.len()));
+        workspace.lend(plan.protection(&cards)?)?;
+        let reply = session.ask_in(&Lane { label: None, sharing }, &attempt.agent, call)?;
+        workspace.reclaim(reply.failure.is_some())?;
+
+        // Of several tasks, the reply does not say which is the obstacle, so the gates sort them out.
+        if let Some(reason) = given_up(&reply).filter(|_| cards.len() == 1) {
+            return Ok(Effort::Failed(Failure::new(FailedBy::GivingUp, format!("the agent gave up: {reason}"))));
+        }
+        match &reply.failure {
+            Some(failure) if workspace.tree() == tree_before => blame(session, failure),
+            failure => Ok(Effort::Worked { trouble: failure.as_ref().map(trouble) }),
+        }
+    }
+}
+
+/// A call failed and left nothing for the gates. Whose fault that is depends on how it failed.
+fn blame(session: &Session, failure: &ralph_agent::Failure) -> Result<Effort, Ending> {
+    session.check_budget()?;
+    match failure.kind {
+        FailureKind::OverBudget => Err(Ending::new(Outcome::LimitReached, trouble(failure))),
+        FailureKind::Other => Ok(Effort::Misfired(trouble(failure))),
+        _ => Ok(Effort::Failed(Failure::new(FailedBy::Call, trouble(failure)))),
+    }
+}
+
+/// The reason on a last line of `BLOCKED: reason`.
+fn given_up(reply: &Reply) -> Option<String> {
+    let last = reply.text.lines().rev().find(|line| !line.trim().is_empty())?;
+    let reason = last.trim_start_matches([' ', '\t', '*', '`']).strip_prefix("BLOCKED:")?;
+    Some(text::one_line(reason.trim_matches([' ', '*']), 500))
+}
+
+fn trouble(failure: &ralph_agent::Failure) -> String {
+    let said = text::one_line(&failure.message, 500);
+    match failure.kind {
+        FailureKind::TimedOut => "the agent timed out (see --attempt-timeout)".to_owned(),
+        FailureKind::Idle => "the agent timed out: it was idle for too long (see --idle-timeout)".to_owned(),
+        FailureKind::ContextFull => "the agent's context overflowed; split the task into smaller ones".to_owned(),
+        FailureKind::OverBudget => "the call was stopped at the budget".to_owned(),
+        FailureKind::CutOff => format!("the agent was cut off: {said}"),
+        _ => format!("the call failed: {said}"),
+    }
+}

@@ -1,0 +1,51 @@
+//! A worker's prompt: the static text, then the task, then bounded notes and the last failure.
+
+use crate::{
+    Result,
+    model::{Board, Card, Failure},
+    prompts::{self, task_text},
+    source::Project,
+    text,
+};
+use ralph_plan::Plan;
+use serde_json::json;
+use std::collections::BTreeSet;
+
+pub(crate) struct WorkerPrompt<'a> {
+    pub project: &'a Project,
+    pub plan: &'a Plan,
+    pub cards: &'a [Card],
+    pub project_checks: &'a [String],
+    /// An earlier attempt's work is still in the files.
+    pub kept: bool,
+}
+
+impl WorkerPrompt<'_> {
+    pub fn failures(&self) -> Vec<&Failure> {
+        let mut failures: Vec<_> = self.cards.iter().filter_map(|card| Some(&card.last_failure.as_ref()?.1)).collect();
+        failures.dedup();
+        failures
+    }
+
+    pub fn render(&self, board: &Board) -> Result<String> {
+        let (own, tasks) = (&self.project.own, self.cards.iter().map(|card| &card.task));
+        let tasks = tasks.map(|task| Ok(json!({ "id": task.id, "text": task_text(task)?, "checks": task.checks })));
+        // Many prompts tell the agent to tick the plan, so that is not worth a word once its task has landed.
+        let retrying = self.cards.iter().any(|card| board.in_hand.contains(&card.task.id));
+        let restored = board.restored.iter().filter(|path| retrying || own.plan.as_os_str() != path.as_str());
+        let values = json!({
+            "instructions": self.project.instructions,
+            "plan": self.project.plan_name(),
+            "activity": own.activity.to_string_lossy(),
+            "context": self.plan.context,
+            "tasks": tasks.collect::<Result<Vec<_>>>()?,
+            "checks": self.project_checks,
+            "notes": board.notes,
+            "reflection": board.reflection,
+            "kept": self.kept,
+            "restored": text::some_of(restored.collect::<BTreeSet<_>>()),
+            "failures": self.failures(),
+        });
+        prompts::render!("worker", &values)
+    }
+}

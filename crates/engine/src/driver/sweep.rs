@@ -1,0 +1,82 @@
+//! The end of a plan: every check that passed along the way must hold on the final tree.
+
+use crate::{
+    Result,
+    calls::Session,
+    executor::Checkout,
+    gates::{GateRunner, acceptance, detect},
+    model::{Card, Ending, Event, Failure, GateKind},
+    policy, prompts, text,
+};
+use ralph_plan::Task;
+use serde_json::json;
+use std::collections::HashMap;
+
+pub(super) fn sweep(checkout: &mut Checkout) -> Result<(), Ending> {
+    let mut passed = sweep_tasks(checkout)?;
+    // With a task blocked, a red final check says nothing new, and its repair would be that task again.
+    if passed && checkout.session.board(policy::all_landed) {
+        passed = sweep_project(checkout)? && sweep_acceptance(checkout)?;
+    }
+    Ok(checkout.session.record(Event::SweepFinished { passed })?)
+}
+
+/// Reopens each landed task whose check has broken, once. The second time it is blocked.
+fn sweep_tasks(checkout: &mut Checkout) -> Result<bool, Ending> {
+    let cards: Vec<Card> = checkout.session.board(|board| board.standing(&[]).cloned().collect());
+    let mut results: HashMap<&[String], Option<Failure>> = HashMap::new();
+    for card in &cards {
+        let (task, checks) = (card.task.id.clone(), &card.task.checks[..]);
+        if !results.contains_key(checks) {
+            results.insert(checks, checkout.gates().first_failure(GateKind::FinalCheck, checks)?);
+        }
+        let Some(failure) = results[checks].clone() else { continue };
+        if card.reopened {
+            checkout.lander().block(&[(task, format!("it broke again after it was mended: {}", failure.summary))])?;
+            continue;
+        }
+        let failure = Failure { summary: format!("it was done, but now {}", failure.summary), ..failure };
+        checkout.plan.note_open(card, &format!("Reopened: {}", failure.summary), &mut checkout.workspace)?;
+        checkout.session.record(Event::TaskReopened { task, failure })?;
+    }
+    Ok(results.values().all(Option::is_none))
+}
+
+fn sweep_project(checkout: &mut Checkout) -> Result<bool, Ending> {
+    let session = &*checkout.session.clone();
+    detect::record(session, checkout.workspace.root(), true)?;
+    let last = [session.deferred_checks(), session.settings.final_checks.clone()].concat();
+    let mut red = checkout.gates().failures(GateKind::Check, session.gating_checks())?;
+    red.extend(checkout.gates().failures(GateKind::FinalCheck, last)?);
+    let passed = red.is_empty();
+    add_repair(session, red)?;
+    Ok(passed)
+}
+
+/// Returns whether the acceptance criteria hold. If not, meeting them becomes a task, with the judge's reasons.
+fn sweep_acceptance(Checkout { session, workspace, plan }: &mut Checkout) -> Result<bool, Ending> {
+    let criteria = session.settings.acceptance.clone();
+    if criteria.is_empty() {
+        return Ok(true);
+    }
+    let Err(failure) = acceptance::ask(GateRunner::new(session, workspace, None), plan, 1)? else { return Ok(true) };
+    let title = "Meet the acceptance criteria".to_owned();
+    let description = "The plan's tasks are done, but the result does not meet these criteria yet.".to_owned();
+    add(session, acceptance::ID, Task { title, description, criteria, ..Task::default() }, failure)?;
+    Ok(false)
+}
+
+/// Adds a task whose own checks are the red ones, if there are any.
+pub(super) fn add_repair(session: &Session, red: Vec<(String, Failure)>) -> Result<()> {
+    let (checks, failures): (Vec<String>, Vec<Failure>) = red.into_iter().unzip();
+    let Some(failure) = failures.into_iter().next() else { return Ok(()) };
+    let title = text::one_line(&format!("Make `{}` pass", checks.join("` and `")), 120);
+    let description = prompts::render!("repair", &json!({ "several": checks.len() > 1 }))?;
+    add(session, "repair", Task { title, description, checks, ..Task::default() }, failure)
+}
+
+/// Adds a task to the journal alone, under a free id like `id`.
+fn add(session: &Session, id: &str, task: Task, failure: Failure) -> Result<()> {
+    let id = session.board(|board| text::free_name(id, |id| board.card(id).is_some()));
+    session.record(Event::TaskAdded { task: Box::new(Task { id, named: true, ..task }), repair: Some(failure) })
+}

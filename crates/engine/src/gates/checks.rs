@@ -1,0 +1,45 @@
+//! The shell commands that must pass: each task's own, and the project's.
+
+use super::{Candidate, Gate, Halt, refuse_on};
+use crate::{calls::Session, model::GateKind, source::PinnedPlan, text};
+
+pub(super) struct Checks;
+
+impl Gate for Checks {
+    fn examine(&self, work: &mut Candidate) -> Result<(), Halt> {
+        work.examine_each(|work, task| Ok(work.runner().first_failure(GateKind::Check, &task.card.task.checks)?))?;
+        if work.tasks.is_empty() {
+            return Ok(());
+        }
+        work.passed = work.session.gating_checks();
+        let mut checks = [&work.passed[..], &work.integrity.pinned_checks].concat();
+        // A repair must also pass the checks of the tasks that have already landed.
+        if work.tasks.iter().any(|task| task.card.repair || task.card.reopened) {
+            let landing = &work.attempt.tasks;
+            work.session
+                .board(|board| checks.extend(board.standing(landing).flat_map(|card| card.task.checks.clone())));
+        }
+        refuse_on(work.runner().first_failure(GateKind::Check, &checks)?)
+    }
+
+    fn examine_merged(&self, work: &mut Candidate) -> Result<(), Halt> {
+        work.passed = work.session.gating_checks();
+        let own = work.tasks.iter().flat_map(|task| &task.card.task.checks);
+        let checks: Vec<String> = own.chain(&work.passed).cloned().collect();
+        refuse_on(work.runner().first_failure(GateKind::Check, &checks)?)
+    }
+
+    fn describe(&self, session: &Session, plan: &PinnedPlan) -> Vec<String> {
+        let quoted = |checks: &[String], note: &str| -> Vec<String> {
+            checks.iter().map(|check| format!("`{}`{note}", text::one_line(check, 100))).collect()
+        };
+        let origin = if session.board(|board| board.detects_checks(&session.settings)) { " (detected)" } else { "" };
+        let mut gates = quoted(&session.gating_checks(), origin);
+        gates.extend(quoted(&session.deferred_checks(), " (red now: a ratchet, from when it first passes)"));
+        if plan.tasks.iter().any(|task| !task.checks.is_empty()) {
+            gates.push("the tasks' own checks".to_owned());
+        }
+        gates.extend(quoted(&session.settings.final_checks, " (at the end)"));
+        gates
+    }
+}

@@ -1,0 +1,111 @@
+//! The first gate: what an attempt did to the tests, and what it must not commit.
+//!
+//! Paths that are always put back are the workspace's business. This gate sorts the changes that are left.
+
+mod files;
+mod inline_tests;
+mod machinery;
+mod manifests;
+mod recipes;
+mod tests_changed;
+
+pub(super) use files::Findings;
+pub(crate) use files::effect_on_tests;
+pub(crate) use machinery::named_files;
+pub(super) use recipes::{recipe, script};
+
+use super::{Candidate, Gate, Halt, refusal, refuse_on};
+use crate::{
+    Result,
+    model::{Ending, FailedBy, Failure, GateKind, jobs::Work},
+    text,
+    workspace::{Rules, Workspace, kinds},
+};
+use files::{Due, File};
+
+pub(super) struct Integrity;
+
+impl Gate for Integrity {
+    fn examine(&self, work: &mut Candidate) -> Result<(), Halt> {
+        let rules = rules(work)?;
+        refuse_on(why_not_commit(work.workspace, &rules)?)?;
+        let checks = checks_at_stake(work)?;
+        work.integrity = files::inspect(work.workspace, &rules, &checks, !work.session.settings.no_judge)?;
+        check_pinned_version(work)
+    }
+}
+
+/// Runs this gate once more, on work that passed it on another machine.
+pub(crate) fn vet(mut candidate: Candidate, work: &Work) -> Result<Option<Failure>, Ending> {
+    candidate.workspace.stand_where_made(work)?;
+    let rules = rules(&candidate)?;
+    let mut pinned: Vec<_> = candidate.workspace.changes()?.into_iter().map(|change| change.path).collect();
+    pinned.retain(|path| rules.protects(path));
+    if let Some(failure) = refusal(Integrity.examine(&mut candidate))? {
+        return Ok(Some(failure));
+    }
+    let put_back = candidate.workspace.changes_between(&work.tree, candidate.workspace.tree())?;
+    pinned.extend(put_back.into_iter().map(|change| change.path));
+    let files = text::some_of(pinned.iter().map(|path| path.display()));
+    let summary = format!("the worker handed in changes that are not the agent's to make: {files}");
+    Ok((!pinned.is_empty()).then(|| Failure::new(FailedBy::Integrity, summary)))
+}
+
+fn rules(work: &Candidate) -> Result<Rules> {
+    work.plan.protection(&work.session.cards(&work.attempt.tasks))?.rules()
+}
+
+/// Why the work cannot be committed at all, if it cannot.
+fn why_not_commit(workspace: &Workspace, rules: &Rules) -> Result<Option<Failure>> {
+    let refuse =
+        |summary: String, advice: &str| Ok(Some(Failure { by: FailedBy::Integrity, summary, detail: advice.into() }));
+    let repositories = workspace.touched_repositories();
+    if !repositories.is_empty() {
+        return refuse(
+            format!("work inside a submodule or nested repository cannot be proven: {}", text::some_of(repositories)),
+            "Undo the changes there. If you created the repository, delete its .git folder or add it to .gitignore.",
+        );
+    }
+    let changes = workspace.changes()?;
+    let added = changes.iter().filter(|change| change.is_added() && !rules.frees(&change.path));
+    let secrets = added.map(|change| &change.path).filter(|path| kinds::is_secret(&workspace.root().join(path)));
+    match text::some_of(secrets.chain(workspace.new_dependency_folders()).map(|path| path.display())) {
+        paths if paths.is_empty() => Ok(None),
+        paths => refuse(
+            format!("a secret file or a dependency folder would be committed: {paths}; add it to .gitignore"),
+            "Have git ignore it, or delete it. If it is meant to be committed, the user can --unprotect it.",
+        ),
+    }
+}
+
+/// The checks that the work may bear on, each with when it is due. A long plan has many, and most changes touch none.
+fn checks_at_stake(work: &Candidate) -> Result<Vec<(String, Due)>> {
+    let touches_test = work.workspace.changes()?.iter().any(|change| ralph_agent::test_names::is_test(&change.path));
+    let (session, gating) = (work.session, work.session.gating_checks());
+    let last = [session.deferred_checks(), session.settings.final_checks.clone()].concat();
+    Ok(session.board(|board| {
+        let own = work.tasks.iter().flat_map(|task| &task.card.task.checks);
+        let earlier = board.standing(&work.attempt.tasks).flat_map(|card| &card.task.checks);
+        let open = board.cards.iter().filter(|card| card.is_open() && !card.has_landed());
+        let now = own.chain(&gating).chain(earlier).map(|check| (check, Due::Now));
+        let later = open.flat_map(|card| &card.task.checks).map(|check| (check, Due::Later));
+        let all = now.chain(later).chain(last.iter().map(|check| (check, Due::AtTheEnd)));
+        let at_stake = all.filter(|(check, _)| touches_test || machinery::may_run_recipe(check));
+        at_stake.map(|(check, due)| (check.clone(), due)).collect()
+    }))
+}
+
+/// The work must pass the checks as they were, before a change to them is even considered.
+fn check_pinned_version(work: &mut Candidate) -> Result<(), Halt> {
+    if work.integrity.pinned.is_empty() {
+        return Ok(());
+    }
+    let (tree, checks) = (work.workspace.tree().to_owned(), work.integrity.pinned_checks.clone());
+    work.workspace.visit(&work.workspace.tree_with(&work.integrity.pinned)?)?;
+    let failure = work.runner().first_failure(GateKind::PinnedCheck, &checks);
+    work.workspace.end_visit(&tree)?;
+    let Some(failure) = failure? else { return Ok(()) };
+    work.workspace.put_back(std::mem::take(&mut work.integrity.pinned))?;
+    let summary = format!("with the tests as they were (see --unprotect), {}", failure.summary);
+    Err(Halt::Refused(Failure { summary, ..failure }))
+}

@@ -1,0 +1,153 @@
+//! The gates that work must pass before it lands. Only they can make a [`Proof`].
+
+pub(crate) mod acceptance;
+mod checks;
+pub mod detect;
+pub(crate) mod integrity;
+mod judge;
+mod proof;
+mod question;
+mod ratchet;
+mod reviewer;
+mod runner;
+
+pub(crate) use judge::score;
+pub(crate) use proof::{Origin, Proof, Proven};
+pub(crate) use runner::GateRunner;
+
+use crate::{
+    Error,
+    calls::Session,
+    model::{Attempt, Ending, Failure, Verdict},
+    source::PinnedPlan,
+    workspace::Workspace,
+};
+
+/// Every gate, in the order in which they run: the cheapest first.
+const GATES: &[&dyn Gate] =
+    &[&integrity::Integrity, &checks::Checks, &judge::Judge, &reviewer::Reviewer, &ratchet::Ratchet];
+
+pub(crate) trait Gate {
+    /// Examines an attempt's work in the checkout where it was done.
+    fn examine(&self, work: &mut Candidate) -> Result<(), Halt>;
+
+    /// Examines a job's work once more, merged with what landed meanwhile.
+    fn examine_merged(&self, _work: &mut Candidate) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    /// What the banner lists for this gate.
+    fn describe(&self, _session: &Session, _plan: &PinnedPlan) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// Why the gates stop early.
+pub(crate) enum Halt {
+    /// Every task of the attempt is refused.
+    Refused(Failure),
+    /// The run cannot go on, which is no fault of the work.
+    Ended(Ending),
+}
+
+impl From<Ending> for Halt {
+    fn from(ending: Ending) -> Self {
+        Self::Ended(ending)
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Ended(error.into())
+    }
+}
+
+fn refuse_on(failure: Option<Failure>) -> Result<(), Halt> {
+    failure.map_or(Ok(()), |failure| Err(Halt::Refused(failure)))
+}
+
+/// Tasks that did not pass, and why.
+pub(crate) type Refusals = Vec<(Vec<String>, Failure)>;
+
+/// An attempt's work on its way through the gates, with what they have found so far.
+pub(crate) struct Candidate<'a> {
+    session: &'a Session,
+    plan: &'a PinnedPlan,
+    /// Its files hold the work.
+    workspace: &'a mut Workspace,
+    attempt: &'a Attempt,
+    /// The tasks that no gate has refused.
+    tasks: Vec<Proven>,
+    refusals: Refusals,
+    integrity: integrity::Findings,
+    /// The project checks that passed.
+    passed: Vec<String>,
+    review: Option<Verdict>,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(session: &'a Session, plan: &'a PinnedPlan, workspace: &'a mut Workspace, attempt: &'a Attempt) -> Self {
+        let tasks = session.cards(&attempt.tasks).into_iter().map(|card| Proven { card, verdict: None }).collect();
+        let (refusals, integrity, passed, review) = Default::default();
+        Self { session, plan, workspace, attempt, tasks, refusals, integrity, passed, review }
+    }
+
+    /// Puts the work through every gate. Of several tasks, some may be proven and some refused.
+    pub fn prove(mut self) -> Result<(Option<Proof>, Refusals), Ending> {
+        for gate in GATES {
+            if let Some(failure) = refusal(gate.examine(&mut self))? {
+                self.refusals.push((self.tasks.drain(..).map(|task| task.card.task.id).collect(), failure));
+            }
+            if self.tasks.is_empty() {
+                return Ok((None, self.refusals));
+            }
+        }
+        let refusals = std::mem::take(&mut self.refusals);
+        Ok((Some(Proof::of(self)), refusals))
+    }
+
+    /// Returns the project checks that passed on the merged tree, or why it cannot land.
+    pub fn check_merged(mut self) -> Result<Result<Vec<String>, Failure>, Ending> {
+        for gate in GATES {
+            if let Some(failure) = refusal(gate.examine_merged(&mut self))? {
+                return Ok(Err(failure));
+            }
+        }
+        Ok(Ok(self.passed))
+    }
+
+    /// Asks `examine` about each task by itself, and takes out those that it refuses.
+    fn examine_each(
+        &mut self,
+        mut examine: impl FnMut(&mut Self, &mut Proven) -> Result<Option<Failure>, Halt>,
+    ) -> Result<(), Halt> {
+        let mut place = 0;
+        while let Some(mut task) = self.tasks.get(place).cloned() {
+            if let Some(failure) = examine(self, &mut task)? {
+                self.refusals.push((vec![self.tasks.remove(place).card.task.id], failure));
+            } else {
+                self.tasks[place] = task;
+                place += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn runner(&mut self) -> GateRunner<'_> {
+        GateRunner::new(self.session, self.workspace, Some(self.attempt.iteration))
+    }
+}
+
+fn refusal(examined: Result<(), Halt>) -> Result<Option<Failure>, Ending> {
+    match examined {
+        Ok(()) => Ok(None),
+        Err(Halt::Refused(failure)) => Ok(Some(failure)),
+        Err(Halt::Ended(ending)) => Err(ending),
+    }
+}
+
+/// The gates of a loop, for its banner.
+pub(crate) fn describe(session: &Session, plan: &PinnedPlan) -> String {
+    let gates = GATES.iter().flat_map(|gate| gate.describe(session, plan));
+    gates.chain(acceptance::describe(&session.settings)).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,66 @@
+//! Work that passed every gate.
+
+use super::Candidate;
+use crate::{
+    calls::Session,
+    model::{
+        Card, Verdict,
+        jobs::{Merge, Queued},
+    },
+};
+use std::path::PathBuf;
+
+/// Landing takes one, and nothing outside the gates can make one.
+pub(crate) struct Proof {
+    /// The files that the gates saw. It is private, so that no other module can build a proof.
+    tree: String,
+    pub origin: Origin,
+    pub tasks: Vec<Proven>,
+    /// Counts from 1 for each task.
+    pub attempt: u32,
+    /// The project checks that passed, and those among them that had never passed before.
+    pub project_checks: Vec<String>,
+    pub ratcheted: Vec<String>,
+    pub review: Option<Verdict>,
+}
+
+/// Where the gates saw the tree.
+pub(crate) enum Origin {
+    Checkout,
+    /// With what the job's agent added to the notes that its prompt has it keep.
+    Job {
+        notes: Vec<(PathBuf, String)>,
+    },
+}
+
+#[derive(Clone)]
+pub(crate) struct Proven {
+    pub card: Card,
+    /// The judge's, if the task needed one.
+    pub verdict: Option<Verdict>,
+}
+
+impl Proof {
+    pub(super) fn of(work: Candidate) -> Self {
+        let Candidate { session, workspace, attempt, tasks, passed: project_checks, review, .. } = work;
+        let (tree, ratcheted) = (workspace.tree().to_owned(), first_passes(session, &project_checks));
+        Self { tree, origin: Origin::Checkout, tasks, attempt: attempt.number, project_checks, ratcheted, review }
+    }
+
+    /// The proof of queued work, if its merged tree has passed the gates.
+    pub fn of_queued(session: &Session, Queued { attempt, vouched, merge, .. }: Queued) -> Option<Self> {
+        let Merge { tree, outcome: Some(Ok(project_checks)), .. } = merge? else { return None };
+        let proven = |(id, verdict)| Some(Proven { card: session.cards(&[id]).pop()?, verdict });
+        let tasks = vouched.tasks.into_iter().map(proven).collect::<Option<_>>()?;
+        let (origin, ratcheted) = (Origin::Job { notes: vouched.notes }, first_passes(session, &project_checks));
+        Some(Self { tree, origin, tasks, attempt: attempt.number, project_checks, ratcheted, review: vouched.review })
+    }
+
+    pub fn tree(&self) -> &str {
+        &self.tree
+    }
+}
+
+fn first_passes(session: &Session, passed: &[String]) -> Vec<String> {
+    session.deferred_checks().into_iter().filter(|check| passed.contains(check)).collect()
+}

@@ -1,0 +1,87 @@
+//! When a task is given up, and when a run ends.
+
+use crate::{
+    model::{Board, Card, Ending, FailedBy, Held, Limit, Outcome, Settings, State},
+    text,
+};
+use jiff::Timestamp;
+use ralph_plan::Status;
+
+/// So many blocked tasks, or calls that failed before any work, in a row end the run.
+const IN_A_ROW: usize = 3;
+
+/// The tasks to give up, each with its reason.
+pub(super) fn hopeless(state: &State) -> Vec<(String, String)> {
+    let given_up = |card: &Card| Some((card.task.id.clone(), why_block(card, state.settings())?));
+    state.board.cards.iter().filter_map(given_up).filter(|(task, _)| !state.jobs.holds(task)).collect()
+}
+
+fn why_block(card: &Card, settings: &Settings) -> Option<String> {
+    let (_, failure) = card.last_failure.as_ref().filter(|_| card.is_open() && card.held.is_none())?;
+    let summary = &failure.summary;
+    // A host has a person beside it, and its files are never rolled back. Only the iteration limit ends its tries.
+    if settings.hosted.is_some() {
+        None
+    } else if card.failures > 0 && failure.by == FailedBy::GivingUp {
+        Some(summary.clone())
+    } else if card.failures >= settings.max_attempts || card.escalated {
+        Some(format!("{summary} (after {})", text::count(card.failures, "attempt")))
+    } else if card.stalled && settings.escalate.is_none() {
+        Some(format!("{summary} (stalled: the same files failed the same way twice)"))
+    } else {
+        None
+    }
+}
+
+pub(crate) fn why_not_go_on(state: &State, now: Timestamp) -> Option<Ending> {
+    let run = &state.board.run;
+    if let Some(message) = run.misfires.get(IN_A_ROW - 1) {
+        let reason = format!("the agent failed {IN_A_ROW} times in a row before doing any work: {message}");
+        let hint = "Check the agent's command and model name, then run again. No task was blamed.";
+        return Some(Ending::new(Outcome::CannotRun, reason).with_hint(hint));
+    }
+    if run.blocked_in_a_row as usize >= IN_A_ROW {
+        return Some(Ending::new(Outcome::Stalled, format!("{IN_A_ROW} tasks in a row were blocked")));
+    }
+    // Each turn of a hosted loop is a run of its own.
+    let used = if state.settings().hosted.is_some() { state.board.iteration } else { run.iterations };
+    let iterations = state.settings().limits.iterations.filter(|&most| used >= most);
+    state.budget_ending(now).or(iterations.map(|most| Limit::MaxIterations.reached(most)))
+}
+
+pub(crate) fn all_landed(board: &Board) -> bool {
+    board.cards.iter().all(|card| card.has_landed() || card.task.status == Status::Skipped)
+}
+
+/// How a run ends when there is nothing left to try.
+pub(super) fn verdict(state: &State) -> Ending {
+    let board = &state.board;
+    let in_doubt = state.opinions.unverified.as_ref().filter(|_| !state.settings().acceptance.is_empty());
+    let count =
+        |held: fn(&Held) -> bool| board.cards.iter().filter(|card| card.held.as_ref().is_some_and(held)).count();
+    let (blocked, unverified) =
+        (count(|h| matches!(h, Held::Blocked { .. })), count(|h| matches!(h, Held::NeedsPerson(_))));
+    if !all_landed(board) {
+        Ending::new(Outcome::Blocked, format!("{} blocked", text::count(blocked, "task")))
+    } else if unverified > 0 {
+        Ending::new(
+            Outcome::NeedsPerson,
+            format!("{} landed that a person must verify", text::count(unverified, "task")),
+        )
+    } else if let Some(doubt) = in_doubt {
+        let doubt = text::one_line(doubt, 500);
+        Ending::new(Outcome::NeedsPerson, format!("a person must verify the acceptance criteria: {doubt}"))
+    } else {
+        let on_trust = |card: &&Card| card.has_landed() && !card.gated && card.task.checks.is_empty();
+        let unproven = board.cards.iter().filter(|card| card.unproven).count();
+        let reason = match board.cards.iter().filter(on_trust).count() {
+            _ if unproven > 0 => {
+                format!("every task is ticked; {} unproven, with no gate", text::count(unproven, "task"))
+            }
+            0 if board.progress().1 == 0 => "every task is skipped, so there was nothing to prove".to_owned(),
+            0 => "every task is proven done".to_owned(),
+            ticked => format!("every task is done; {} with no check came already ticked", text::count(ticked, "task")),
+        };
+        Ending::new(Outcome::Completed, reason)
+    }
+}
