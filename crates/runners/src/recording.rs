@@ -1,20 +1,42 @@
-//! The hooks on disk, and one recorded run of a check.
+//! One recorded run of a check: the folder that the hooks write to, and the environment that leads them there.
 
-use crate::Results;
+use crate::{Results, Runner, cargo, events, go, invocation::Check, junit::Reports};
 use ralph_error::Result;
 use serde::{Deserialize, Serialize};
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     fs,
+    os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
 };
+use tempfile::TempDir;
+
+/// The programs that `shim.sh` stands in for.
+const SHIMMED: [&str; 14] = [
+    "cargo",
+    "cargo-nextest",
+    "go",
+    "node",
+    "python",
+    "python3",
+    "pytest",
+    "pytest-3",
+    "py.test",
+    "coverage",
+    "uv",
+    "poetry",
+    "pdm",
+    "pipenv",
+];
 
 /// The tests to run. With a selection, a runner also carries on after a failure.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
     /// Files that hold tests, from the project's root. They need not exist. With none, every test runs.
     pub files: Vec<PathBuf>,
-    /// The names of test functions in those files, without their modules. They narrow the run further for Rust and Go.
+    /// The names of test functions in those files, without their modules. They narrow all but JavaScript runs.
+    /// Without them, a file of Rust selects its whole target, and its package's doc tests if it has any.
     pub names: Vec<String>,
 }
 
@@ -30,30 +52,52 @@ pub struct Request<'a> {
     pub reports: &'a [String],
 }
 
-#[derive(Debug, Clone)]
-pub struct Hooks {
-    dir: PathBuf,
-}
-
-impl Hooks {
-    /// Writes the hooks to `dir`, which checks must be able to read.
-    pub fn install(dir: &Path) -> Result<Self> {
-        fs::create_dir_all(dir)?;
-        Ok(Self { dir: dir.to_owned() })
-    }
-
-    pub fn record(&self, request: Request<'_>) -> Result<Recording> {
-        let _ = (&self.dir, request);
-        Ok(Recording { env: Vec::new() })
-    }
-}
-
 #[derive(Debug)]
 pub struct Recording {
+    folder: TempDir,
+    check: Check,
     env: Vec<(OsString, OsString)>,
+    rust_targets: Vec<cargo::Targets>,
+    keep_going: bool,
+    reports: Reports,
 }
 
 impl Recording {
+    pub(crate) fn start(hooks: &Path, request: Request<'_>) -> Result<Self> {
+        fs::create_dir_all(request.out_dir)?;
+        // The hooks note their environment, so no other user may read the folder.
+        let private = fs::Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new()
+            .prefix("tests")
+            .permissions(private)
+            .tempdir_in(request.out_dir.canonicalize()?)?;
+        let root = request.root.canonicalize()?;
+        let selection = request.only.filter(|only| !only.files.is_empty());
+
+        let files: Option<Vec<_>> =
+            selection.map(|only| only.files.iter().map(|file| root.join(file).display().to_string()).collect());
+        let names = selection.map_or(&[][..], |only| &only.names);
+        let keep_going = request.only.is_some();
+        let json = serde_json::json!({ "root": root.to_string_lossy(), "keep_going": keep_going, "files": files, "names": names });
+        fs::write(folder.path().join("request.json"), json.to_string())?;
+        if keep_going {
+            fs::write(folder.path().join("keep-going"), "")?;
+        }
+        let mut rust_targets = Vec::new();
+        if let Some(selection) = selection {
+            rust_targets = cargo::select(&root, selection, folder.path())?;
+            go::select(&root, selection, folder.path())?;
+        }
+
+        let env = hook_env(hooks, folder.path(), request.env)?;
+        let text = |(name, value): &(OsString, OsString)| {
+            (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
+        };
+        let whole_env: BTreeMap<_, _> = request.env.iter().chain(&env).map(text).collect();
+        let reports = Reports::before_run(&root, request.reports)?;
+        Ok(Self { folder, check: Check { root, env: whole_env }, env, rust_targets, keep_going, reports })
+    }
+
     /// The variables to set for the check, on top of those in the request.
     pub fn env(&self) -> Vec<(OsString, OsString)> {
         self.env.clone()
@@ -61,6 +105,58 @@ impl Recording {
 
     /// Reads what the runners reported. Call it once the check has ended.
     pub fn finish(self) -> Results {
-        Results::default()
+        let mut paths = crate::entries(self.folder.path(), "");
+        // A check runs its runners in turn, so the order of their last writes is the order of their starts.
+        paths.sort_by_cached_key(|path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok());
+        let mut runs = Vec::new();
+        for path in paths {
+            let cargo = |runner| cargo::read(&self.check, &path, runner, &self.rust_targets, self.keep_going);
+            match path.file_stem().and_then(|stem| stem.to_str()) {
+                Some("cargo") => runs.push(cargo(Runner::Cargo)),
+                Some("nextest") => runs.push(cargo(Runner::Nextest)),
+                Some("go") => runs.push(go::read(&self.check, &path)),
+                _ if crate::has_extension(&path, "jsonl") => runs.extend(events::read(&self.check, &path)),
+                _ => {}
+            }
+        }
+        let reported = self.reports.read(&self.check, &runs);
+        runs.extend(reported);
+        Results::of(runs)
     }
+}
+
+/// Links the shims into `folder`, and gives the variables that load the hooks.
+fn hook_env(hooks: &Path, folder: &Path, env: &[(OsString, OsString)]) -> Result<Vec<(OsString, OsString)>> {
+    // A list of paths cannot quote these characters. The check then runs unrecorded, which is better than failing.
+    let plain =
+        |path: &Path| path.to_str().filter(|text| !text.contains([':', '\'', '"', '\\', '\n'])).map(String::from);
+    let (Some(hooks), Some(folder)) = (plain(hooks), plain(folder)) else { return Ok(Vec::new()) };
+    let value = |name: &str| env.iter().rfind(|(key, _)| key == name).map(|(_, value)| value).filter(|v| !v.is_empty());
+    let prepend = |name: &str, first: &str, separator: &str| {
+        let mut joined = OsString::from(first);
+        if let Some(rest) = value(name) {
+            joined.push(separator);
+            joined.push(rest);
+        }
+        (OsString::from(name), joined)
+    };
+
+    let require = format!("--require \"{hooks}/node/preload.cjs\"");
+    let mut variables = vec![
+        ("RALPH_RECORD".into(), folder.clone().into()),
+        prepend("PYTHONPATH", &format!("{hooks}/python"), ":"),
+        prepend("NODE_OPTIONS", &require, " "),
+    ];
+    if let Some(path) = value("PATH") {
+        fs::write(format!("{folder}/settings"), format!("_hooks='{hooks}'\n_require='{require}'\n"))?;
+        let bin = format!("{folder}/bin");
+        fs::create_dir(&bin)?;
+        // A shim for a program that is not installed would mislead a script that looks for it.
+        let installed = |name: &&str| std::env::split_paths(path).any(|dir| dir.join(name).is_file());
+        for name in SHIMMED.into_iter().filter(installed) {
+            symlink(format!("{hooks}/shell/shim.sh"), format!("{bin}/{name}"))?;
+        }
+        variables.push(prepend("PATH", &bin, ":"));
+    }
+    Ok(variables)
 }

@@ -2,7 +2,7 @@
 
 use crate::Invocation;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::{collections::HashMap, path::PathBuf};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,7 +27,8 @@ pub enum Runner {
 pub enum Status {
     Passed,
     Failed,
-    /// Red only because a name, a module or a signature is missing.
+    /// Red only because a name, a module or a signature is missing. Rustdoc does not say why a doc test is red, so
+    /// one that is counts as this.
     Missing,
     /// Also a test that is expected to fail, or marked as to do.
     Skipped,
@@ -50,7 +51,7 @@ pub struct TestResult {
     /// A Go subtest follows its parents. A doc test has an empty path.
     pub path: Vec<String>,
     pub status: Status,
-    /// Why the test is red. It is empty for other tests.
+    /// Why the test is red. It is empty for other tests, and for Rust, whose machine output does not say.
     pub message: String,
 }
 
@@ -80,5 +81,61 @@ impl Results {
     /// Whether the check's exit code is all that is known.
     pub fn is_empty(&self) -> bool {
         self.tests.is_empty() && self.unloaded.is_empty()
+    }
+}
+
+/// What one start of one runner reported.
+#[derive(Debug, Default)]
+pub(crate) struct Run {
+    pub tests: Vec<TestResult>,
+    pub unloaded: Vec<Unloaded>,
+    pub complete: bool,
+    pub invocation: Option<Invocation>,
+}
+
+impl Run {
+    /// Tells apart the tests that share a name, by their order.
+    pub fn number_twins(&mut self) {
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        for test in &mut self.tests {
+            let count = seen.entry(test.name.clone()).or_default();
+            *count += 1;
+            if *count > 1 {
+                test.name = format!("{} #{count}", test.name);
+            }
+        }
+    }
+}
+
+impl Results {
+    /// A test that was reported more than once keeps its worst result, so a later pass cannot hide a failure.
+    pub(crate) fn of(runs: Vec<Run>) -> Self {
+        let weight = |status| match status {
+            Status::Skipped => 0,
+            Status::Passed => 1,
+            Status::Missing => 2,
+            Status::Failed => 3,
+        };
+        let mut results = Self { complete: !runs.is_empty(), ..Self::default() };
+        let mut places: HashMap<String, usize> = HashMap::new();
+        for run in runs {
+            results.complete &= run.complete;
+            for test in run.tests {
+                let place = *places.entry(test.name.clone()).or_insert(results.tests.len());
+                match results.tests.get_mut(place) {
+                    None => results.tests.push(test),
+                    Some(known) if weight(test.status) > weight(known.status) => *known = test,
+                    Some(_) => {}
+                }
+            }
+            for unloaded in run.unloaded {
+                match results.unloaded.iter_mut().find(|known| known.path == unloaded.path) {
+                    Some(known) => known.missing &= unloaded.missing,
+                    None => results.unloaded.push(unloaded),
+                }
+            }
+            results.invocations.extend(run.invocation.filter(|new| !results.invocations.contains(new)));
+        }
+        results
     }
 }
