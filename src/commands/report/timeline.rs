@@ -182,6 +182,7 @@ pub fn gate_name(gate: GateKind) -> &'static str {
         GateKind::Judge => "Judge",
         GateKind::Review => "Review",
         GateKind::Acceptance => "Acceptance",
+        _ => "Gate",
     }
 }
 
