@@ -30,7 +30,7 @@ pub struct Findings {
 impl Findings {
     /// Whether the runs support the grade `tested`.
     pub fn is_tested(&self) -> bool {
-        let shown = !self.evidence.is_empty() || self.met.iter().any(|test| test.had_failed);
+        let shown = !self.evidence.is_empty() || self.met.iter().any(|test| test.counts);
         shown && self.refusals.is_empty() && !self.is_left_to_judge()
     }
 
@@ -48,8 +48,8 @@ impl Findings {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Met {
     pub name: String,
-    /// False if it was red only because a name was missing, which shows nothing about behaviour.
-    pub had_failed: bool,
+    /// False if it was red only because a name was missing, or if the work changed nothing but tests.
+    pub counts: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -95,3 +95,14 @@ pub enum Exit {
     Failed,
     TimedOut,
 }
+
+impl Blob {
+    /// `None` for a link, and for a file that is not text.
+    pub(crate) fn text(&self) -> Option<&str> {
+        str::from_utf8(&self.bytes).ok().filter(|_| self.mode != Mode::Link)
+    }
+
+    pub(crate) fn with_text(&self, text: String) -> Self {
+        Self { bytes: text.into_bytes(), mode: self.mode }
+    }
+}
