@@ -4,6 +4,7 @@ mod browser;
 mod cluster;
 mod common;
 mod delivery;
+mod evidence;
 mod issues;
 mod values;
 
@@ -77,7 +78,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "GLOB", help_heading = "Gates")]
     unprotect: Vec<String>,
 
-    /// What becomes of proven work
+    /// What becomes of work that passes the gates
     #[arg(long, default_value = "commit", ignore_case = true, help_heading = "Git")]
     completion: CompletionFlag,
     /// Where work lands [default: ralph/NAME when on the default branch, else the current one]
@@ -110,6 +111,8 @@ pub struct RunOptions {
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
     max_attempts: u32,
 
+    #[command(flatten)]
+    evidence: evidence::EvidenceOptions,
     #[command(flatten)]
     delivery: delivery::DeliveryOptions,
     #[command(flatten)]
@@ -186,6 +189,7 @@ impl RunOptions {
             review: self.review || self.reviewer.is_some(),
             reviewer: self.reviewer,
             acceptance: self.acceptance,
+            evidence: self.evidence.settings(),
             completion: match self.completion {
                 CompletionFlag::OnlyEdit => Completion::OnlyEdit,
                 CompletionFlag::Commit => Completion::Commit,

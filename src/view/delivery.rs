@@ -25,12 +25,12 @@ pub fn lines(event: &DeliveryEvent) -> Vec<Line> {
         }
         DeliveryEvent::RepairAdded { task, .. } => (Warning, format!("  added {}: {}", task.id, task.title)),
         DeliveryEvent::BaseMoved { base, commit } => {
-            (Warning, format!("  {base} moved to {commit:.8}; merging it in, to prove the work again"))
+            (Warning, format!("  {base} moved to {commit:.8}; merging it in, to check the work again"))
         }
         DeliveryEvent::ConflictDropped { .. } => (Faint, "  the merge with conflicts is no longer pending".to_owned()),
         DeliveryEvent::Answered { commit, .. } => (Plain, format!("  answered a review comment with {commit:.8}")),
         DeliveryEvent::Merged(merged) => (Good, format!("  merged into {} as {:.8}", merged.base, merged.commit)),
-        DeliveryEvent::Held => return Vec::new(),
+        _ => return Vec::new(),
     }]
 }
 

@@ -23,6 +23,7 @@ pub fn lines(event: &IssueEvent, state: &State) -> Vec<Line> {
             let name = &state.start.name;
             vec![(Faint, format!("  #{issue} is closed or has changed, so the loop {name} leaves it alone"))]
         }
+        _ => Vec::new(),
     }
 }
 

@@ -8,6 +8,7 @@ use std::{fmt, path::PathBuf, time::Duration};
 /// Why a call is made. `Display` gives the value of `RALPH_ROLE`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Role {
     Worker,
     Judge,
@@ -19,6 +20,7 @@ pub enum Role {
     Reflect,
     Planner,
     Verifier,
+    Tester,
 }
 
 impl fmt::Display for Role {

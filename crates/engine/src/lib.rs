@@ -37,8 +37,8 @@ pub use dirs::user_state_dir;
 pub use git::Repo;
 pub use journal::{Journal, Loop, Request, Store, View};
 pub use model::{
-    Baseline, Board, Card, Completion, Criterion, Decision, Ending, Entry, Event, Held, Limit, Limits, NOTE_LIMIT,
-    Outcome, SandboxMode, SandboxSettings, Settings, Spent, State, Verdict, browser, jobs,
+    Baseline, Board, Card, Completion, Criterion, Decision, Ending, Entry, Event, Grade, Held, Limit, Limits,
+    NOTE_LIMIT, Outcome, SandboxMode, SandboxSettings, Settings, Spent, State, Verdict, browser, evidence, jobs,
 };
 pub use ralph_error::{Error, Result};
 

@@ -33,6 +33,9 @@ pub struct Task {
     pub agent: Option<String>,
     /// Globs of protected files that this task may change.
     pub unprotect: Vec<String>,
+    /// The lowest grade that this task may land with, as it was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require: Option<String>,
     /// Where the task starts in the file, from 1.
     pub line: usize,
 }

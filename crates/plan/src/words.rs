@@ -43,6 +43,7 @@ pub enum Field {
     Check,
     DependsOn,
     Supersedes,
+    Require,
     Agent,
     Unprotect,
     /// A flag whose value is true or false.
@@ -72,6 +73,7 @@ pub fn field(key: &str) -> Option<Field> {
         "check" | "checks" => Field::Check,
         "dependson" | "dependencies" | "dependency" | "depends" | "deps" | "blockedby" => Field::DependsOn,
         "supersedes" => Field::Supersedes,
+        "require" => Field::Require,
         "agent" => Field::Agent,
         "unprotect" => Field::Unprotect,
         "passes" | "passed" | "passing" | "pass" | "done" | "complete" | "completed" | "isdone" | "iscomplete"
@@ -101,6 +103,13 @@ pub fn is_essential(name: &str) -> bool {
 /// Whether a value says "no dependencies".
 pub fn is_nothing(text: &str) -> bool {
     matches!(fold(text).as_str(), "" | "none" | "na" | "null" | "nothing")
+}
+
+/// The value of `require` if it is meant as a grade, even misspelt. People also use that key for a prerequisite.
+pub fn grade(value: &str) -> Option<String> {
+    let word = value.trim_matches(['`', '"', '*', '.', ' ']).to_lowercase();
+    let is_grade = ["check", "test", "judg", "unjudg"].iter().any(|stem| word.starts_with(stem));
+    (is_grade && word.chars().all(char::is_alphabetic)).then_some(word)
 }
 
 /// Each word for open with the word for done that usually goes with it.

@@ -6,7 +6,7 @@ use crate::{
     forge::inert,
     git::{self, Repo},
     land,
-    model::{Card, Held, Receipt, Spent, TaskReceipt},
+    model::{Card, Grade, Held, Receipt, Spent, TaskReceipt},
     source::github,
     text,
 };
@@ -45,7 +45,10 @@ impl Account {
                 (Some(Held::Blocked { reason, .. }), _) => blocked.push(format!("{name}: {}", quote(reason))),
                 (held, Some((commit, receipt))) if card.has_landed() => {
                     let checks: String = receipt.checks.iter().map(|check| format!(", {}", quote(check))).collect();
-                    let mut line = format!("{name} in {commit:.8}. Proof: {}{checks}", receipt.proof());
+                    let mut line = format!("{name} in {commit:.8}. Grade: {}{checks}", receipt.summary());
+                    if !receipt.changed_tests.is_empty() {
+                        line.push_str(&format!(". Changed tests: {}", quote(&text::some_of(&receipt.changed_tests))));
+                    }
                     match held {
                         Some(Held::NeedsPerson(why)) => line.push_str(&format!(". To verify: {}", quote(why))),
                         _ => closes.extend(github::closes(settings, &card.task)),
@@ -59,9 +62,11 @@ impl Account {
         }
 
         let (done, total) = session.board(crate::model::Board::progress);
+        let grades = session.board(|board| Grade::tally(board.grades()));
+        let grades = if grades.is_empty() { grades } else { format!(" ({grades})") };
         let state = if finished { "" } else { " The loop has not finished." };
         let tasks = [
-            format!("{done} of {} done.{state}", text::count(total, "task")),
+            format!("{done} of {} done{grades}.{state}", text::count(total, "task")),
             list("Landed", &landed),
             list("Blocked", &blocked),
             list("Still open", &open),

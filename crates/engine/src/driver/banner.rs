@@ -33,6 +33,7 @@ pub(super) fn lines(
     for (role, agent) in [
         ("judge", &judge),
         ("reviewer", &settings.reviewer),
+        ("tester", &settings.evidence.tester),
         ("planner", &settings.planner),
         ("escalate", &settings.escalate),
         ("fallback", &settings.fallback),

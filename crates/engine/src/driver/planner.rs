@@ -38,6 +38,7 @@ fn proposed(task: Task) -> Option<Task> {
     (!task.title.is_empty() && !task.checks.is_empty()).then(|| Task {
         id: String::new(),
         depends_on: Vec::new(),
+        require: None,
         title: text::shorten(&task.title, 200),
         description: text::shorten(&task.description, 4000),
         ..task

@@ -66,7 +66,11 @@ pub fn preview(launch: &Launch, plan: &Plan, env: &Env) -> Result<Preview> {
         id: task.id.clone(),
         title: task.title.clone(),
         checks: task.checks.clone(),
-        judged: !settings.no_judge && (task.checks.is_empty() || !task.criteria.is_empty() || !task.steps.is_empty()),
+        judged: !settings.no_judge
+            && (task.checks.is_empty()
+                || settings.evidence.judge_always
+                || !task.criteria.is_empty()
+                || !task.steps.is_empty()),
     });
     Ok(Preview {
         tasks: tasks.collect(),

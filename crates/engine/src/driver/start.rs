@@ -232,6 +232,9 @@ pub(super) fn check_settings(
     project: &Project,
     check_agent: impl Fn(&String) -> Result<()>,
 ) -> Result<()> {
+    if settings.no_judge && settings.evidence.judge_always {
+        return Err(Error::new("--judge-always asks for the judge, and --no-judge for none", "Leave one of them out."));
+    }
     settings.agents_here().try_for_each(check_agent)?;
     land::subject(settings.commit_subject.as_deref(), &Task::default(), "")?;
     project.protection(settings).rules().map(drop)

@@ -53,7 +53,7 @@ impl Job {
                 let tree = workspace.tree().to_owned();
                 session.record(Event::AttemptWorked { iteration, tree, trouble: trouble.clone() })?;
                 let (proof, refusals) = self.0.prove(attempt, trouble.as_deref())?;
-                result.vouched = proof.map(|proof| self.vouch(iteration, proof)).transpose()?;
+                result.vouched = proof.map(|proof| self.vouch(attempt, proof)).transpose()?;
                 result.refused = refusals;
             }
         }
@@ -61,15 +61,15 @@ impl Job {
     }
 
     /// What the merge queue needs to know of a proof.
-    fn vouch(&mut self, iteration: u32, proof: Proof) -> Result<Vouched, Ending> {
+    fn vouch(&mut self, attempt: &Attempt, proof: Proof) -> Result<Vouched, Ending> {
+        let (has_rivals, has_judge) = (self.0.session.settings.best_of > 1, !self.0.session.settings.no_judge);
+        let score = (has_rivals && has_judge).then(|| gates::score(self.0.candidate(attempt), &proof)).transpose()?;
         let Checkout { session, workspace, .. } = &mut self.0;
-        let (has_rivals, has_judge) = (session.settings.best_of > 1, !session.settings.no_judge);
-        let score =
-            (has_rivals && has_judge).then(|| gates::score(session, workspace, iteration, &proof)).transpose()?;
         let size = if has_rivals { workspace.patch_size()? } else { 0 };
+        let grades = proof.tasks.iter().map(|proven| (proven.card.task.id.clone(), proven.grade)).collect();
         let tasks = proof.tasks.into_iter().map(|proven| (proven.card.task.id, proven.verdict)).collect();
         let notes = workspace.new_notes()?.into_iter().map(|(file, text)| (file, session.mask(&text))).collect();
-        Ok(Vouched { tasks, review: proof.review, score, size, notes })
+        Ok(Vouched { tasks, review: proof.review, grades, evidence: proof.evidence, score, size, notes })
     }
 
     /// Puts `tree`, which holds the queued work on top of others', through the gates.

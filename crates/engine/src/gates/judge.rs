@@ -1,23 +1,21 @@
 //! Asking a fresh agent whether a task is done.
 
 use super::{
-    Candidate, Gate, GateRunner, Halt, Proof, Proven, acceptance,
+    Candidate, Gate, Halt, Proof, Proven, acceptance,
     question::{LISTED, LONGEST_PATCH, Question, show_change},
 };
 use crate::{
     calls::Session,
-    model::{Card, Ending, FailedBy, Failure, GateKind, Verdict},
+    model::{Card, Ending, FailedBy, Failure, GateKind, Verdict, evidence::Findings},
     prompts::{self, task_text},
     source::PinnedPlan,
     text,
-    workspace::Workspace,
 };
 use ralph_plan::Task;
-use serde_json::json;
-use std::collections::BTreeMap;
+use serde_json::{Value, json};
 
-/// What the judge is shown about changed tests, by path.
-type Flagged = BTreeMap<String, String>;
+/// How many bytes of the old and new texts of changed tests the judge is shown.
+const ROOM_FOR_TESTS: usize = 40_000;
 
 pub(super) struct Judge;
 
@@ -28,7 +26,7 @@ impl Gate for Judge {
                 task.verdict = verdict;
                 Ok(None)
             }
-            Err(failure) if work.integrity.flagged.is_empty() => Ok(Some(failure)),
+            Err(failure) if !touches_tests(work) => Ok(Some(failure)),
             // The changed tests are in the one tree, so no task may land on them.
             Err(failure) => {
                 work.workspace.put_back(std::mem::take(&mut work.integrity.pinned))?;
@@ -44,70 +42,101 @@ impl Gate for Judge {
 
 /// A task passes with no verdict when its checks are proof enough.
 fn judge_if_needed(work: &mut Candidate, card: &Card) -> Result<Result<Option<Verdict>, Failure>, Ending> {
-    let (session, plan, attempt, flagged) =
-        (work.session, work.plan, work.attempt.number, work.integrity.flagged.clone());
+    let (session, plan, attempt, touches_tests) = (work.session, work.plan, work.attempt.number, touches_tests(work));
     let (settings, task) = (&session.settings, &card.task);
     if acceptance::decides(settings, card) {
         let verdict = acceptance::ask(work.runner(), plan, attempt)?;
         // Changed tests need the usual judge as well, whose prompt shows them.
-        if verdict.is_err() || flagged.is_empty() {
+        if verdict.is_err() || !touches_tests {
             return Ok(verdict.map(Some));
         }
     }
-    if settings.no_judge || settings.is_conditions() && flagged.is_empty() {
+    if settings.no_judge || settings.is_conditions() && !touches_tests {
         let needs_no_change = settings.is_conditions() || session.takes_on_trust(card);
         if card.has_telling_check() || work.workspace.has_work() || needs_no_change {
             return Ok(Ok(None));
         }
-        return Ok(Err(Failure::new(
-            FailedBy::Integrity,
-            "no file was changed, and no check shows that the task is done",
-        )));
+        let summary = "no file was changed, and no check shows that the task is done";
+        return Ok(Err(Failure::new(FailedBy::Integrity, summary)));
     }
-    if card.has_telling_check() && task.criteria.is_empty() && task.steps.is_empty() && flagged.is_empty() {
+    let is_proven = card.has_telling_check() && !work.evidence.check_rests_on_new_tests && work.disputed.is_empty();
+    let asks_for_more = !task.criteria.is_empty() || !task.steps.is_empty() || settings.evidence.judge_always;
+    if is_proven && !asks_for_more && !touches_tests {
         return Ok(Ok(None));
     }
-    Ok(ask(work.runner(), task, attempt, &flagged)?.map(Some))
+    Ok(ask(work, task)?.map(Some))
 }
 
-/// The judge's mean score for proven work, by which the best of several attempts is chosen.
-pub(crate) fn score(
-    session: &Session,
-    workspace: &mut Workspace,
-    iteration: u32,
-    proof: &Proof,
-) -> Result<f64, Ending> {
+/// Whether the work changed existing tests or their machinery, which only a judge can allow.
+fn touches_tests(work: &Candidate) -> bool {
+    !work.integrity.flagged.is_empty() || !work.evidence.changed.is_empty()
+}
+
+/// The judge's mean score for work that has passed, by which the best of several attempts is chosen.
+pub(crate) fn score(mut work: Candidate, proof: &Proof) -> Result<f64, Ending> {
     let mut sum = 0.0;
-    for Proven { card, verdict } in &proof.tasks {
-        let runner = GateRunner::new(session, workspace, Some(iteration));
-        let verdict = match verdict {
-            Some(verdict) => Ok(verdict.clone()),
-            None => ask(runner, &card.task, proof.attempt, &Flagged::new())?,
-        };
+    for Proven { card, verdict, .. } in &proof.tasks {
+        let verdict = verdict.clone().map_or_else(|| ask(&mut work, &card.task), |verdict| Ok(Ok(verdict)))?;
         // Where the checks were proof enough, the judge only ranks. A pass with no score ranks above a refusal.
         sum += verdict.map_or(0.0, |verdict| verdict.score.unwrap_or(50.0));
     }
     Ok(sum / proof.tasks.len() as f64)
 }
 
-/// The worker's own words are no part of the prompt.
-fn ask(runner: GateRunner, task: &Task, attempt: u32, flagged: &Flagged) -> Result<Result<Verdict, Failure>, Ending> {
-    let (session, about) = (runner.session, format!("{}: {}", task.id, task_text(task)?));
-    Question { gate: GateKind::Judge, task_id: task.id.clone(), attempt, about }.ask(runner, |workspace, _| {
-        let base = workspace.base_tree();
-        let shown = || flagged.iter().take(LISTED);
-        let flagged_paths: Vec<&str> = shown().map(|(path, _)| path.as_str()).collect();
-        let left_out = !flagged.is_empty() && workspace.patch(base, LONGEST_PATCH, &[])?.is_none();
-        let values = json!({
-            "id": task.id,
-            "scored": session.settings.best_of > 1,
-            "task": task_text(task)?,
-            "checks": ([task.checks.clone(), session.gating_checks()].concat()),
-            "flagged": shown().map(|(path, what)| format!("{}: {what}", text::one_line(path, 300))).collect::<Vec<_>>(),
-            "more_flagged": flagged.len().saturating_sub(LISTED),
-            "change": show_change(workspace, base)?,
-            "flagged_patch": if left_out { workspace.patch(base, LONGEST_PATCH, &flagged_paths)? } else { None },
-        });
+/// The judge gets what the user told the worker and what the tests showed, but none of the worker's own words.
+fn ask(work: &mut Candidate, task: &Task) -> Result<Result<Verdict, Failure>, Ending> {
+    let (session, flagged) = (work.session, &work.integrity.flagged);
+    let shown = || flagged.iter().take(LISTED);
+    let mut values = json!({
+        "id": task.id,
+        "scored": session.settings.best_of > 1,
+        "task": task_text(task)?,
+        "context": work.plan.context,
+        "notes": session.board(|board| board.notes.clone()),
+        "checks": ([task.checks.clone(), session.gating_checks()].concat()),
+        "flagged": shown().map(|(path, what)| format!("{}: {what}", text::one_line(path, 300))).collect::<Vec<_>>(),
+        "more_flagged": flagged.len().saturating_sub(LISTED),
+        "evidence": describe_evidence(&work.evidence),
+        "disputed": work.disputed,
+    });
+    let flagged_paths: Vec<String> = shown().map(|(path, _)| path.clone()).collect();
+    let about = format!("{}: {}", task.id, task_text(task)?);
+    let question = Question { gate: GateKind::Judge, task_id: task.id.clone(), attempt: work.attempt.number, about };
+    question.ask(work.runner(), |workspace, _| {
+        let (base, paths) = (workspace.base_tree(), flagged_paths.iter().map(String::as_str).collect::<Vec<_>>());
+        values["change"] = show_change(workspace, base)?.into();
+        if !paths.is_empty() && workspace.patch(base, LONGEST_PATCH, &[])?.is_none() {
+            values["flagged_patch"] = workspace.patch(base, LONGEST_PATCH, &paths)?.into();
+        }
         prompts::render!("judge", &values)
+    })
+}
+
+/// The findings, cut to what a prompt has room for. The weightiest changes to tests get their texts first.
+fn describe_evidence(evidence: &Findings) -> Value {
+    fn listed(lines: impl Iterator<Item = String>) -> Vec<String> {
+        let mut lines = lines.map(|line| text::one_line(&line, 300));
+        let mut shown: Vec<String> = lines.by_ref().take(LISTED).collect();
+        shown.extend(Some(lines.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
+        shown
+    }
+    let mut changed: Vec<_> = evidence.changed.iter().collect();
+    changed.sort_by_key(|test| test.effect);
+    let mut room = ROOM_FOR_TESTS;
+    let changed = changed.into_iter().take(LISTED).map(|test| {
+        let size = test.old.len() + test.new.as_ref().map_or(0, String::len);
+        let texts =
+            room.checked_sub(size).inspect(|&left| room = left).map(|_| json!({"old": test.old, "new": test.new}));
+        let (name, what) = (text::one_line(&test.name, 300), test.effect.clause());
+        json!({ "name": name, "what": what, "removed": test.new.is_none(), "texts": texts })
+    });
+    json!({
+        "tests": listed(evidence.red_to_green().into_iter()),
+        "by_exit_code": evidence.exit_code_only,
+        "hollow": listed(evidence.hollow.iter().map(|test| format!("{} {}", test.name, test.why.clause()))),
+        "changed": changed.collect::<Vec<_>>(),
+        "more_changed": evidence.changed.len().saturating_sub(LISTED),
+        "untested": listed(evidence.untested.iter().map(|it| format!("{}:{}-{}", it.path.display(), it.start, it.end))),
+        "notes": evidence.notes,
     })
 }

@@ -3,6 +3,7 @@
 pub(crate) mod acceptance;
 mod checks;
 pub mod detect;
+mod grading;
 pub(crate) mod integrity;
 mod judge;
 mod proof;
@@ -18,14 +19,14 @@ pub(crate) use runner::GateRunner;
 use crate::{
     Error,
     calls::Session,
-    model::{Attempt, Ending, Failure, Verdict},
+    model::{Attempt, Ending, Failure, Grade, Verdict, evidence::Findings},
     source::PinnedPlan,
     workspace::Workspace,
 };
 
 /// Every gate, in the order in which they run: the cheapest first.
 const GATES: &[&dyn Gate] =
-    &[&integrity::Integrity, &checks::Checks, &judge::Judge, &reviewer::Reviewer, &ratchet::Ratchet];
+    &[&integrity::Integrity, &checks::Checks, &judge::Judge, &grading::Grading, &reviewer::Reviewer, &ratchet::Ratchet];
 
 pub(crate) trait Gate {
     /// Examines an attempt's work in the checkout where it was done.
@@ -80,6 +81,10 @@ pub(crate) struct Candidate<'a> {
     tasks: Vec<Proven>,
     refusals: Refusals,
     integrity: integrity::Findings,
+    /// What the tests showed.
+    evidence: Findings,
+    /// How the tests of the tester failed on the work. The judge decides which of the two is at fault.
+    disputed: Vec<String>,
     /// The project checks that passed.
     passed: Vec<String>,
     review: Option<Verdict>,
@@ -87,9 +92,13 @@ pub(crate) struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     pub fn new(session: &'a Session, plan: &'a PinnedPlan, workspace: &'a mut Workspace, attempt: &'a Attempt) -> Self {
-        let tasks = session.cards(&attempt.tasks).into_iter().map(|card| Proven { card, verdict: None }).collect();
-        let (refusals, integrity, passed, review) = Default::default();
-        Self { session, plan, workspace, attempt, tasks, refusals, integrity, passed, review }
+        let tasks = session
+            .cards(&attempt.tasks)
+            .into_iter()
+            .map(|card| Proven { card, verdict: None, grade: Grade::Unjudged })
+            .collect();
+        let (refusals, integrity, evidence, disputed, passed, review) = Default::default();
+        Self { session, plan, workspace, attempt, tasks, refusals, integrity, evidence, disputed, passed, review }
     }
 
     /// Puts the work through every gate. Of several tasks, some may be proven and some refused.

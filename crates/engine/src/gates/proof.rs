@@ -4,7 +4,8 @@ use super::Candidate;
 use crate::{
     calls::Session,
     model::{
-        Card, Verdict,
+        Card, Decision, Grade, Verdict,
+        evidence::Findings,
         jobs::{Merge, Queued},
     },
 };
@@ -22,6 +23,7 @@ pub(crate) struct Proof {
     pub project_checks: Vec<String>,
     pub ratcheted: Vec<String>,
     pub review: Option<Verdict>,
+    pub evidence: Option<Box<Findings>>,
 }
 
 /// Where the gates saw the tree.
@@ -38,22 +40,48 @@ pub(crate) struct Proven {
     pub card: Card,
     /// The judge's, if the task needed one.
     pub verdict: Option<Verdict>,
+    pub grade: Grade,
 }
 
 impl Proof {
     pub(super) fn of(work: Candidate) -> Self {
-        let Candidate { session, workspace, attempt, tasks, passed: project_checks, review, .. } = work;
+        let Candidate { session, workspace, attempt, tasks, passed: project_checks, review, evidence, .. } = work;
+        let evidence = (evidence != Findings::default()).then(|| Box::new(evidence));
         let (tree, ratcheted) = (workspace.tree().to_owned(), first_passes(session, &project_checks));
-        Self { tree, origin: Origin::Checkout, tasks, attempt: attempt.number, project_checks, ratcheted, review }
+        Self {
+            tree,
+            origin: Origin::Checkout,
+            tasks,
+            attempt: attempt.number,
+            project_checks,
+            ratcheted,
+            review,
+            evidence,
+        }
     }
 
     /// The proof of queued work, if its merged tree has passed the gates.
     pub fn of_queued(session: &Session, Queued { attempt, vouched, merge, .. }: Queued) -> Option<Self> {
         let Merge { tree, outcome: Some(Ok(project_checks)), .. } = merge? else { return None };
-        let proven = |(id, verdict)| Some(Proven { card: session.cards(&[id]).pop()?, verdict });
+        let proven = |(id, verdict): (String, Option<Verdict>)| {
+            let card = session.board(|board| board.card(&id).cloned())?;
+            let judged = verdict.as_ref().is_some_and(|verdict| verdict.decision == Decision::Met);
+            let grade =
+                vouched.grades.get(&id).copied().unwrap_or(Grade::supported_by(card.has_telling_check(), judged));
+            Some(Proven { card, verdict, grade })
+        };
         let tasks = vouched.tasks.into_iter().map(proven).collect::<Option<_>>()?;
         let (origin, ratcheted) = (Origin::Job { notes: vouched.notes }, first_passes(session, &project_checks));
-        Some(Self { tree, origin, tasks, attempt: attempt.number, project_checks, ratcheted, review: vouched.review })
+        Some(Self {
+            tree,
+            origin,
+            tasks,
+            attempt: attempt.number,
+            project_checks,
+            ratcheted,
+            review: vouched.review,
+            evidence: vouched.evidence,
+        })
     }
 
     pub fn tree(&self) -> &str {

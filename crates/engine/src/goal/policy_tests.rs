@@ -36,7 +36,13 @@ fn play(settings: &GoalSettings, plays: &[Play]) -> (Pursuit, Ending) {
             Step::Judge(id) => {
                 let score = of(&id).2;
                 let decision = if score == Some(100.0) { Decision::Met } else { Decision::Unmet };
-                let verdict = Some(Verdict { decision, reason: String::new(), score, criteria: Vec::new() });
+                let verdict = Some(Verdict {
+                    decision,
+                    reason: String::new(),
+                    score,
+                    criteria: Vec::new(),
+                    tests_the_task: None,
+                });
                 GoalEvent::Judged { candidate: id, verdict }
             }
             other => panic!("{other:?}"),

@@ -175,8 +175,9 @@ impl HostTurn {
                 due.filter_map(|card| Some((&card.task.title, &card.last_failure.as_ref()?.1))).collect();
             failures.dedup_by_key(|(_, failure)| *failure);
             let ticked = hosting.ticked.iter().filter_map(|id| board.card(id));
-            values["ticked"] =
-                ticked.map(|card| json!({"title": card.task.title, "unproven": card.unproven})).collect();
+            values["ticked"] = ticked
+                .map(|card| json!({"title": card.task.title, "unproven": card.unproven, "grade": card.grade}))
+                .collect();
             values["failures"] = json!(failures);
             values["progress"] = json!(board.progress());
             values["notes"] = json!(board.notes);

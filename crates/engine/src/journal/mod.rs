@@ -62,6 +62,7 @@ pub struct Loop {
 /// What another process asks of a loop.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Request {
     Stop { now: bool },
     Add { task: Box<Task> },

@@ -20,6 +20,8 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 const LONGEST_SUBJECT: usize = 200;
+/// How many tests of each kind a commit names. The journal has them all.
+const MOST_TESTS: usize = 20;
 
 /// The one writer of the loop's branch.
 pub(crate) struct Lander<'a> {
@@ -63,7 +65,7 @@ impl<'a> Lander<'a> {
             let (task, (landed, its_receipt)) = (&proven.card.task, self.describe(proven, proof));
             let outcome = match &landed.needs_person {
                 Some(reason) => format!("Landed on attempt {}, and needs a person: {reason}", proof.attempt),
-                None => format!("Done on attempt {}. Proof: {}.", proof.attempt, its_receipt.proof()),
+                None => format!("Done on attempt {}. Grade: {}.", proof.attempt, its_receipt.summary()),
             };
             outcomes.push((task, outcome, landed.needs_person.is_none() && !proven.card.repair));
             subjects.push(subject(settings.commit_subject.as_deref(), task, name)?);
@@ -76,7 +78,7 @@ impl<'a> Lander<'a> {
     }
 
     /// What the journal and the commit say of one task.
-    fn describe(&self, Proven { card, verdict }: &Proven, proof: &Proof) -> (Landed, TaskReceipt) {
+    fn describe(&self, Proven { card, verdict, grade }: &Proven, proof: &Proof) -> (Landed, TaskReceipt) {
         let (session, task) = (self.session, &card.task);
         // Doubt about the acceptance criteria belongs to the whole run, and has no box for a person to tick.
         let mut verdicts =
@@ -84,6 +86,9 @@ impl<'a> Lander<'a> {
         let unverified = verdicts.find(|verdict| verdict.decision == Decision::Unverifiable);
         let needs_person = unverified.map(|verdict| text::one_line(&verdict.explanation(), 1000));
         let unproven = verdict.is_none() && proof.review.is_none() && session.takes_on_trust(card);
+        let name = |test: &String| text::one_line(&session.mask(test), LONGEST_SUBJECT);
+        let tests = proof.evidence.iter().flat_map(|evidence| evidence.red_to_green());
+        let changed = proof.evidence.iter().flat_map(|evidence| &evidence.changed);
         let receipt = TaskReceipt {
             id: task.id.clone(),
             title: text::one_line(&session.mask(&task.title), LONGEST_SUBJECT),
@@ -93,8 +98,12 @@ impl<'a> Lander<'a> {
             needs_person: needs_person.is_some(),
             unproven,
             supersedes: task.supersedes.clone(),
+            grade: *grade,
+            tests: tests.take(MOST_TESTS).map(|test| name(&test)).collect(),
+            changed_tests: changed.take(MOST_TESTS).map(|test| name(&test.name)).collect(),
         };
-        (Landed { task: task.id.clone(), needs_person, unproven }, receipt)
+        let (grade, evidence, unchanged) = (Some(*grade), proof.evidence.clone(), !self.workspace.has_work());
+        (Landed { task: task.id.clone(), needs_person, unproven, grade, evidence, unchanged }, receipt)
     }
 
     fn agent_name(&self, role: &Option<String>) -> String {

@@ -39,6 +39,7 @@ pub enum MergeCondition {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type")]
+#[non_exhaustive]
 pub enum DeliveryEvent {
     #[serde(rename = "delivery.pushed")]
     Pushed { remote: String, branch: String, commit: String },

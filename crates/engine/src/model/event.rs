@@ -1,8 +1,8 @@
 //! The journal's vocabulary. These shapes are stored, and printed by `--json`: add to them, and never rename.
 
 use crate::model::{
-    Ending, Settings, Verdict, browser::BrowserEvent, delivery::DeliveryEvent, goal::GoalEvent, hosted::HostEvent,
-    issues::IssueEvent, jobs::JobEvent,
+    Ending, Grade, Settings, Verdict, browser::BrowserEvent, delivery::DeliveryEvent, evidence::Findings,
+    goal::GoalEvent, hosted::HostEvent, issues::IssueEvent, jobs::JobEvent,
 };
 use jiff::Timestamp;
 use ralph_agent::{Role, Usage};
@@ -32,6 +32,7 @@ impl Entry {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type")]
+#[non_exhaustive]
 pub enum Event {
     /// The start-up checks passed. A loop exists from the first of these.
     #[serde(rename = "loop.started")]
@@ -192,6 +193,7 @@ pub struct Attempt {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum GateKind {
     Setup,
     Baseline,
@@ -204,6 +206,10 @@ pub enum GateKind {
     Review,
     /// The judge, on the criteria for the whole run.
     Acceptance,
+    /// The runs that find out what the tests show about the work.
+    Evidence,
+    /// Tests that the worker never sees.
+    HeldOut,
     /// Any other gate. Its events give its name.
     Other,
 }
@@ -248,6 +254,7 @@ impl Failure {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum FailedBy {
     Call,
     GivingUp,
@@ -257,6 +264,13 @@ pub enum FailedBy {
     Review,
     /// Other work landed first, and the two do not merge.
     Conflict,
+    /// A test that passed no longer does, or one that the user left red was bent.
+    Evidence,
+    HeldOut,
+    /// The work has a lower grade than is required.
+    Grade,
+    /// No attempt could mend it, so the task is blocked at once.
+    Impossible,
     /// Any other gate. The summary says which.
     Other,
 }
@@ -292,4 +306,13 @@ pub struct Landed {
     /// A hosted loop had no gate for it, and took the host's word.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unproven: bool,
+    /// `None` only in journals from before there were grades. The task's card has one all the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grade: Option<Grade>,
+    /// What the tests showed about the attempt's work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Box<Findings>>,
+    /// The work changed no file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchanged: bool,
 }

@@ -19,6 +19,7 @@ pub struct HostedSettings {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type")]
+#[non_exhaustive]
 pub enum HostEvent {
     /// The host ticked the items of these titles. They were unticked until the gates have seen them.
     #[serde(rename = "host.claimed")]

@@ -26,6 +26,7 @@ pub struct IssueSettings {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type")]
+#[non_exhaustive]
 pub enum IssueEvent {
     /// The open issues were listed. `plan.read` came just before if there is a `difference`.
     #[serde(rename = "issue.listed")]

@@ -53,6 +53,7 @@ pub struct Ending {
 /// A bound that the user set on a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Limit {
     MaxIterations,
     MaxCost,

@@ -1,5 +1,6 @@
 //! A commit's trailers: which tasks it lands, and what proved them. They are all that `ralph verify` needs.
 
+use super::Grade;
 use std::fmt::Write;
 
 const UNPROVEN: &str = "none, so it is unproven";
@@ -28,6 +29,10 @@ pub(crate) struct TaskReceipt {
     pub needs_person: bool,
     pub unproven: bool,
     pub supersedes: Vec<String>,
+    pub grade: Grade,
+    /// The first few of the tests that went from red to green, and of the existing ones that were changed.
+    pub tests: Vec<String>,
+    pub changed_tests: Vec<String>,
 }
 
 impl Receipt {
@@ -41,7 +46,10 @@ impl Receipt {
             task.checks.iter().for_each(|check| add("Check", check));
             task.judge.iter().for_each(|judge| add("Judge", judge));
             task.supersedes.iter().for_each(|id| add("Supersedes", id));
+            task.tests.iter().for_each(|test| add("Test", test));
+            task.changed_tests.iter().for_each(|test| add("Changed-Test", test));
             add("Proof", &task.proof());
+            add("Grade", &task.grade.to_string());
         }
         self.project_checks.iter().for_each(|check| add("Project-Check", check));
         self.reviewer.iter().for_each(|reviewer| add("Reviewer", reviewer));
@@ -69,7 +77,12 @@ impl Receipt {
                     task.by_check = value.starts_with("own check");
                     task.unproven = value == UNPROVEN;
                     task.needs_person = value.ends_with("needs a person");
+                    // An older commit has no trailer for its grade. In a newer one, that comes next.
+                    task.grade = Grade::supported_by(task.by_check, task.judge.is_some() && !task.needs_person);
                 }
+                ("Grade", Some(task)) => task.grade = value.parse().unwrap_or(task.grade),
+                ("Test", Some(task)) => task.tests.push(value),
+                ("Changed-Test", Some(task)) => task.changed_tests.push(value),
                 ("Project-Check", _) => receipt.project_checks.push(value),
                 ("Reviewer", _) => receipt.reviewer = Some(value),
                 ("Serve", _) => receipt.serve = Some(value),
@@ -84,7 +97,19 @@ impl Receipt {
 }
 
 impl TaskReceipt {
-    pub fn proof(&self) -> String {
+    /// The grade and what it rests on, for people.
+    pub fn summary(&self) -> String {
+        let basis = match self.grade {
+            Grade::Checked => "its own check went from red to green",
+            Grade::Tested => "its tests fail without the change",
+            Grade::Judged => "a judge found it done",
+            Grade::Unjudged => "nothing shows that it is done",
+        };
+        format!("{} ({basis}){}", self.grade, if self.needs_person { "; needs a person" } else { "" })
+    }
+
+    /// The value of `Ralph-Proof`, which programs may read.
+    fn proof(&self) -> String {
         let proof = match (self.by_check, self.judge.is_some()) {
             (true, true) => "own check and judge",
             (true, false) => "own check",
@@ -122,6 +147,9 @@ mod tests {
             needs_person: true,
             unproven: false,
             supersedes: vec!["0".into()],
+            grade: Grade::Tested,
+            tests: vec!["t\nRalph-Grade: checked".into()],
+            changed_tests: vec!["u".into()],
         };
         let receipt = Receipt {
             tasks: vec![task],
@@ -133,5 +161,17 @@ mod tests {
             tree: "t".into(),
         };
         assert_eq!(Receipt::read(&format!("Ralph-Task: forged\n\n{}", receipt.write())), receipt);
+    }
+
+    #[test]
+    fn an_older_commit_gets_the_grade_that_its_trailers_support() {
+        for (trailers, grade) in [
+            ("Ralph-Judge: j\nRalph-Proof: own check and judge", Grade::Checked),
+            ("Ralph-Judge: j\nRalph-Proof: judge", Grade::Judged),
+            ("Ralph-Judge: j\nRalph-Proof: judge; needs a person", Grade::Unjudged),
+            ("Ralph-Proof: green checks on a changed tree", Grade::Unjudged),
+        ] {
+            assert_eq!(Receipt::read(&format!("Subject\n\nRalph-Task: 1\n{trailers}")).tasks[0].grade, grade);
+        }
     }
 }

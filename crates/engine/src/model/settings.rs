@@ -3,6 +3,7 @@
 use crate::model::{
     browser::BrowserSettings,
     delivery::DeliverySettings,
+    evidence::EvidenceSettings,
     goal::GoalSettings,
     hosted::HostedSettings,
     issues::{IssueSettings, SCHEME},
@@ -32,6 +33,7 @@ pub struct Settings {
     pub baseline: Option<Baseline>,
     pub no_judge: bool,
     pub review: bool,
+    pub evidence: EvidenceSettings,
     /// Plain-language criteria for the whole run.
     pub acceptance: Vec<String>,
     pub protect: Vec<String>,
@@ -91,6 +93,7 @@ impl Default for Settings {
             baseline: None,
             no_judge: false,
             review: false,
+            evidence: EvidenceSettings::default(),
             acceptance: Vec::new(),
             protect: Vec::new(),
             unprotect: Vec::new(),
@@ -154,8 +157,10 @@ impl Settings {
     pub fn agents_here(&self) -> impl Iterator<Item = &String> {
         let attempts_here = self.cluster.is_none();
         let judges_here = attempts_here && !self.no_judge || !self.acceptance.is_empty();
-        let of_attempts =
-            [&self.reviewer, &self.escalate, &self.fallback].into_iter().flatten().chain(&self.more_agents);
+        let of_attempts = [&self.reviewer, &self.escalate, &self.fallback, &self.evidence.tester]
+            .into_iter()
+            .flatten()
+            .chain(&self.more_agents);
         let roles = [
             Some(&self.agent).filter(|_| self.calls_agent()),
             self.judge.as_ref().filter(|_| judges_here),

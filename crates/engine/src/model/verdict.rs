@@ -10,6 +10,9 @@ pub struct Verdict {
     /// From 0 to 100.
     pub score: Option<f64>,
     pub criteria: Vec<Criterion>,
+    /// Whether the tests that came with the work test the task, if the judge said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests_the_task: Option<bool>,
 }
 
 /// From worst to best.
@@ -39,6 +42,7 @@ impl Verdict {
                 "reason": {"type": "string"},
                 "score": {"type": "number", "minimum": 0, "maximum": 100},
                 "unverifiable": {"type": "boolean"},
+                "tests_the_task": {"type": "boolean"},
                 "criteria": {"type": "array"}
             }
         })
@@ -65,7 +69,7 @@ impl Verdict {
         };
         let reason = json["reason"].as_str().unwrap_or("no reason was given").to_owned();
         let score = json["score"].as_f64().filter(|score| (0.0..=100.0).contains(score));
-        Some(Self { decision, reason, score, criteria })
+        Some(Self { decision, reason, score, criteria, tests_the_task: json["tests_the_task"].as_bool() })
     }
 
     /// The reason, and a line for each criterion that is not met.

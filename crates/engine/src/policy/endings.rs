@@ -1,7 +1,7 @@
 //! When a task is given up, and when a run ends.
 
 use crate::{
-    model::{Board, Card, Ending, FailedBy, Held, Limit, Outcome, Settings, State},
+    model::{Board, Card, Ending, FailedBy, Grade, Held, Limit, Outcome, Settings, State},
     text,
 };
 use jiff::Timestamp;
@@ -22,7 +22,7 @@ fn why_block(card: &Card, settings: &Settings) -> Option<String> {
     // A host has a person beside it, and its files are never rolled back. Only the iteration limit ends its tries.
     if settings.hosted.is_some() {
         None
-    } else if card.failures > 0 && failure.by == FailedBy::GivingUp {
+    } else if card.failures > 0 && matches!(failure.by, FailedBy::GivingUp | FailedBy::Impossible) {
         Some(summary.clone())
     } else if card.failures >= settings.max_attempts || card.escalated {
         Some(format!("{summary} (after {})", text::count(card.failures, "attempt")))
@@ -79,7 +79,8 @@ pub(super) fn verdict(state: &State) -> Ending {
                 format!("every task is ticked; {} unproven, with no gate", text::count(unproven, "task"))
             }
             0 if board.progress().1 == 0 => "every task is skipped, so there was nothing to prove".to_owned(),
-            0 => "every task is proven done".to_owned(),
+            0 if board.grades().all(Grade::is_proof) => "every task is proven done".to_owned(),
+            0 => format!("every task is done: {}", Grade::tally(board.grades())),
             ticked => format!("every task is done; {} with no check came already ticked", text::count(ticked, "task")),
         };
         Ending::new(Outcome::Completed, reason)

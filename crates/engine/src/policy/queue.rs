@@ -23,13 +23,19 @@ fn finished_round(state: &State) -> Option<Vec<Flight>> {
     Some(round.into_iter().cloned().collect())
 }
 
-/// More tasks proven, no doubt, the judge's score, then the smaller change. Among failures, one that left work.
+/// More tasks passed, no doubt, the grade, the judge's score, then the smaller change. Among failures, one that left work.
 fn merit(flight: &Flight) -> impl Ord + use<> {
     let result = flight.result.as_ref();
     let passed = result.and_then(|result| result.vouched.as_ref()).map(|vouched| {
         let mut verdicts = vouched.tasks.iter().filter_map(|(_, verdict)| verdict.as_ref()).chain(&vouched.review);
         let sure = verdicts.all(|verdict| verdict.decision == Decision::Met);
-        (vouched.tasks.len(), sure, vouched.score.map(|score| (score * 100.0) as u32), std::cmp::Reverse(vouched.size))
+        (
+            vouched.tasks.len(),
+            sure,
+            vouched.grades.values().min().copied(),
+            vouched.score.map(|score| (score * 100.0) as u32),
+            std::cmp::Reverse(vouched.size),
+        )
     });
     let tried = result.map(|result| (result.work.is_some(), result.misfire.is_none(), result.refused.is_empty()));
     (passed, tried)

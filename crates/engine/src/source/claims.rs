@@ -52,15 +52,22 @@ pub(crate) fn take_claims(recorder: &Recorder, path: &Path, read_as: Option<&str
 fn asks_as_much(edited: &Plan, known: &[Task], kept: &Plan) -> bool {
     let mut missing: Vec<&Task> = known.iter().collect();
     let mut added = edited.tasks.iter().filter(|task| !take_match(&mut missing, task));
-    added.all(|task| task.unprotect.is_empty() && task.supersedes.is_empty())
+    added.all(|task| task.unprotect.is_empty() && task.supersedes.is_empty() && task.require.is_none())
         && missing.iter().all(|task| task.status == Status::Skipped)
         && kept.checks.iter().all(|check| edited.checks.contains(check))
 }
 
 /// Removes the item that `task` is a later reading of, if there is one. Hosts like to add a remark to a title.
 fn take_match(items: &mut Vec<&Task>, task: &Task) -> bool {
-    let gates =
-        |task: &Task| (task.checks.clone(), task.criteria.clone(), task.unprotect.clone(), task.supersedes.clone());
+    let gates = |task: &Task| {
+        (
+            task.checks.clone(),
+            task.criteria.clone(),
+            task.unprotect.clone(),
+            task.supersedes.clone(),
+            task.require.clone(),
+        )
+    };
     let fits = |item: &Task| task.title.starts_with(&item.title) && gates(item) == gates(task);
     let found = items.iter().enumerate().filter(|(_, item)| task.status != Status::Skipped && fits(item));
     let closest = found.min_by_key(|(_, item)| task.title.len() - item.title.len()).map(|(place, _)| place);

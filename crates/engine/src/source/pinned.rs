@@ -200,6 +200,7 @@ pub(crate) fn check_plan(
         let in_task = |error: Error| Error::new(format!("task {}: {error}", label(task)), error.hint);
         task.agent.iter().filter(|_| settings.cluster.is_none()).try_for_each(&check_agent).map_err(in_task)?;
         task.checks.iter().try_for_each(|check| settings.browser.vet(check)).map_err(in_task)?;
+        settings.evidence.required_of(task).map_err(in_task)?;
         let protection = Protection { unprotect: task.unprotect.clone(), ..Default::default() };
         if !task.unprotect.is_empty() {
             protection.rules().map_err(in_task)?;

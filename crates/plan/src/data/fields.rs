@@ -53,6 +53,7 @@ pub fn draft(source: &Source, key: Option<&Entry>, node: &Node, nested: &[List])
             Some(Field::Unprotect) => task.unprotect.extend(strings(source, entry)?),
             Some(Field::Agent) if text.is_some() => task.agent = text.map(str::to_owned),
             Some(Field::DependsOn) if !entry.node.is_map() => draft.depends_on.extend(references(&entry.node)),
+            Some(Field::Require) if text.and_then(words::grade).is_some() => task.require = text.and_then(words::grade),
             Some(Field::Supersedes) => draft.supersedes.extend(references(&entry.node)),
             _ if entry.folded == "parallelgroup" => task.parallel_group = text.and_then(|text| text.parse().ok()),
             _ if flag::reading(entry).is_some() || is_bookkeeping(entry) => {}

@@ -37,6 +37,7 @@ pub fn keys(task: &Task) -> impl Iterator<Item = (Field, &'static str, KeyValue<
         (Field::Supersedes, "supersedes", ids(&task.supersedes)),
         (Field::Agent, "agent", task.agent.as_deref().and_then(text)),
         (Field::Unprotect, "unprotect", texts(&task.unprotect)),
+        (Field::Require, "require", task.require.as_deref().and_then(text)),
         (Field::Skip, "skip", (task.status == Status::Skipped).then_some(KeyValue::True)),
     ];
     keys.into_iter().filter_map(|(field, key, held)| Some((field, key, held?)))

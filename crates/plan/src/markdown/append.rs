@@ -176,6 +176,7 @@ fn keys(task: &Task) -> Vec<String> {
     add("check", &task.checks, as_code);
     add("dependsOn", &task.depends_on, as_id);
     add("supersedes", &task.supersedes, as_id);
+    add("require", task.require.as_slice(), as_id);
     add("agent", task.agent.as_slice(), as_code);
     add("unprotect", &task.unprotect, as_code);
     lines

@@ -144,6 +144,7 @@ fn take(draft: &mut Draft, field: Field, key: &str, value: &str) -> bool {
             task.priority = words::leading_priority(value).or(task.priority);
             return words::priority(value).is_some();
         }
+        (Field::Require, _) if words::grade(value).is_some() => task.require = words::grade(value),
         (Field::Supersedes, _) => draft.supersedes.extend(references(key, value)),
         (Field::DependsOn, _) => {
             let references = references(key, value);

@@ -1,6 +1,6 @@
 //! One task and its history.
 
-use crate::model::{Attempt, FailedBy, Failure, delivery::Cause};
+use crate::model::{Attempt, FailedBy, Failure, Grade, delivery::Cause, evidence::Findings};
 use ralph_plan::{Status, Task};
 use serde::{Deserialize, Serialize};
 use std::mem;
@@ -28,6 +28,14 @@ pub struct Card {
     pub gated: bool,
     /// It is ticked on a host's word alone.
     pub unproven: bool,
+    /// Set once this loop has landed it, as are `evidence` and `unchanged`.
+    pub grade: Option<Grade>,
+    /// The old and new texts of changed tests are left out here. The landing's event has them.
+    pub evidence: Option<Box<Findings>>,
+    /// Its work changed no file.
+    pub unchanged: bool,
+    /// A judge passed its latest attempt, which gives the grade where a journal records none.
+    pub(crate) judge_passed: bool,
     pub commit: Option<String>,
     pub held: Option<Held>,
 }
@@ -70,6 +78,7 @@ impl Card {
 
     pub(super) fn fail(&mut self, tree: &str, failure: &Failure, attempt: Option<&Attempt>) {
         self.failures += 1;
+        self.judge_passed = false;
         self.stalled =
             self.last_failure.as_ref().is_some_and(|(last, before)| last == tree && repeats(before, failure));
         self.escalated = attempt.is_some_and(|attempt| attempt.escalated);

@@ -1,7 +1,7 @@
 //! What each event does to the board.
 
 use super::{Board, Card, Held, NOTE_LIMIT, RunCounts, Worked};
-use crate::model::{Event, GateKind, Landing, Restored, delivery::Cause};
+use crate::model::{Event, GateKind, Grade, Landing, Restored, delivery::Cause};
 use ralph_plan::Status;
 use std::{collections::HashMap, mem};
 
@@ -87,6 +87,9 @@ impl Board {
                 if result.gate == GateKind::Baseline {
                     self.deferred_checks.remove(&result.name);
                 }
+                if matches!(result.gate, GateKind::Judge | GateKind::Acceptance) && self.worked.is_some() {
+                    self.in_hand.clone().iter().for_each(|task| self.change(task, |card| card.judge_passed = true));
+                }
                 self.passes.entry(result.tree.clone()).or_default().insert(result.key.clone(), result.verdict.clone());
             }
             Event::FilesRestored { files } => self.note_restored(files),
@@ -128,6 +131,12 @@ impl Board {
                 (card.gated, card.unproven) = (true, landed.unproven);
                 card.commit = Some(landing.commit.clone()).filter(|commit| !commit.is_empty());
                 card.last_failure = None;
+                let judged = card.judge_passed && landed.needs_person.is_none();
+                card.grade = landed.grade.or(Some(Grade::supported_by(card.has_telling_check(), judged)));
+                (card.evidence, card.unchanged) = (landed.evidence.clone(), landed.unchanged);
+                for test in card.evidence.iter_mut().flat_map(|evidence| &mut evidence.changed) {
+                    (test.old, test.new) = (String::new(), test.new.as_ref().map(|_| String::new()));
+                }
                 // What the judge could not verify of a repair for CI, CI itself will.
                 match landed.needs_person.as_ref().filter(|_| card.cause != Some(Cause::Ci)) {
                     Some(reason) => card.held = Some(Held::NeedsPerson(reason.clone())),

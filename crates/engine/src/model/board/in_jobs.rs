@@ -1,7 +1,7 @@
 //! What the jobs do to the board. Their work is in worktrees of their own, so none of it is in hand here.
 
 use super::Board;
-use crate::model::{Attempt, Failure};
+use crate::model::{Attempt, Failure, Verdict};
 
 impl Board {
     /// A `rival` joins an attempt that has its number already.
@@ -15,6 +15,10 @@ impl Board {
 
     pub(crate) fn fail_in_job(&mut self, tasks: &[String], tree: &str, failure: &Failure, attempt: Option<&Attempt>) {
         tasks.iter().for_each(|task| self.change(task, |card| card.fail(tree, failure, attempt)));
+    }
+
+    pub(crate) fn note_verdicts(&mut self, tasks: &[(String, Option<Verdict>)]) {
+        tasks.iter().for_each(|(task, verdict)| self.change(task, |card| card.judge_passed = verdict.is_some()));
     }
 
     /// Tells the next attempt of a failure that is not held against the tasks.

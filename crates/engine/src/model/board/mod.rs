@@ -9,7 +9,7 @@ mod reading;
 pub use card::{Card, Held};
 pub(crate) use reading::{identity, same_work};
 
-use crate::model::{Attempt, Landing, Settings, Verdict};
+use crate::model::{Attempt, Grade, Landing, Settings, Verdict};
 use ralph_plan::Status;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -81,6 +81,11 @@ impl Board {
     pub fn progress(&self) -> (usize, usize) {
         let counted = self.cards.iter().filter(|card| !card.repair && card.task.status != Status::Skipped);
         counted.fold((0, 0), |(done, total), card| (done + usize::from(!card.is_open()), total + 1))
+    }
+
+    /// The grades of the tasks that this loop has landed.
+    pub fn grades(&self) -> impl Iterator<Item = Grade> {
+        self.cards.iter().filter(|card| card.has_landed()).filter_map(|card| card.grade)
     }
 
     /// The project checks that were set, or else those that were detected.

@@ -14,8 +14,8 @@ pub(crate) fn identity(task: &Task) -> (bool, String) {
 
 /// Whether two readings of a task ask for the same work.
 pub(crate) fn same_work(a: &Task, b: &Task) -> bool {
-    (&a.title, &a.description, &a.steps, &a.criteria, &a.checks, &a.agent, &a.unprotect)
-        == (&b.title, &b.description, &b.steps, &b.criteria, &b.checks, &b.agent, &b.unprotect)
+    (&a.title, &a.description, &a.steps, &a.criteria, &a.checks, &a.agent, &a.unprotect, &a.require)
+        == (&b.title, &b.description, &b.steps, &b.criteria, &b.checks, &b.agent, &b.unprotect, &b.require)
 }
 
 impl Board {
@@ -44,6 +44,9 @@ impl Board {
                         attempts: card.attempts,
                         gated,
                         unproven: gated && card.unproven,
+                        grade: card.grade.filter(|_| gated),
+                        evidence: card.evidence.filter(|_| gated),
+                        unchanged: gated && card.unchanged,
                         commit,
                         ..Card::new(task.clone())
                     }

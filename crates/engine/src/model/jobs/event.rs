@@ -1,14 +1,15 @@
 //! What jobs and the merge queue record. These shapes are stored, and printed by `--json`.
 
 use crate::{
-    model::{Attempt, Failure, Verdict},
+    model::{Attempt, Failure, Grade, Verdict, evidence::Findings},
     text,
 };
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type")]
+#[non_exhaustive]
 pub enum JobEvent {
     /// The attempt's order is on the git remote as the commit `order`, for a worker on another machine.
     #[serde(rename = "job.sent")]
@@ -68,6 +69,9 @@ pub struct Vouched {
     /// Each task, with the judge's verdict if it needed one.
     pub tasks: Vec<(String, Option<Verdict>)>,
     pub review: Option<Verdict>,
+    /// By task. Journals from before there were grades have none.
+    pub grades: BTreeMap<String, Grade>,
+    pub evidence: Option<Box<Findings>>,
     /// For choosing among rivals: the judge's score, and the bytes of the patch.
     pub score: Option<f64>,
     pub size: usize,

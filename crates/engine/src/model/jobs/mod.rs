@@ -213,6 +213,7 @@ impl Jobs {
         match (result.vouched, result.work) {
             (Some(vouched), Some(work)) => {
                 self.keep(&attempt.tasks, None);
+                board.note_verdicts(&vouched.tasks);
                 attempt.tasks.retain(|task| vouched.tasks.iter().any(|(id, _)| id == task));
                 self.queue.push(Queued { job, attempt, work, vouched, merge: None });
             }

@@ -104,7 +104,7 @@ impl Reporter<'_> {
     fn proof(&self, issue: &str, commit: &str, receipt: &Receipt) -> String {
         let task = receipt.tasks.iter().find(|task| task.id == issue);
         let mut lines = vec![format!("Done in {commit}.")];
-        lines.extend(task.map(|task| format!("\nProof: {}.", task.proof())));
+        lines.extend(task.map(|task| format!("\nGrade: {}.", task.summary())));
         let checks = task.into_iter().flat_map(|task| &task.checks).chain(&receipt.project_checks);
         lines.extend(checks.take(MOST_CHECKS).map(|check| format!("- {} passed", inert(&self.secrets.mask(check)))));
         lines.extend(receipt.reviewer.as_ref().map(|_| "- reviewed by a fresh model".to_owned()));
