@@ -59,7 +59,7 @@ fn a_broken_button_is_refused_though_the_unit_tests_pass_and_lands_once_it_is_fi
     let project = &shop.project;
     project.sh("python3 -B -m unittest");
     let worker = format!("if [ $RALPH_ATTEMPT = 1 ]; then echo '<!-- It works now. -->' >> index.html; else {FIX}; fi");
-    let flags = ["--json", "--sandbox", "auto", "--allow-write", project.notes.to_str().unwrap()];
+    let flags = ["--json"];
     let events = project.run(&project.agent(&worker, PASS), &flags).exits(0).events();
 
     assert_eq!(project.calls(), ["worker add 1", "worker add 2"]);

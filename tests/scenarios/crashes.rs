@@ -1,17 +1,18 @@
 //! Signals, `kill -9`, hangs and a journal that cannot be used. `scripts/crash_stress.py` kills at many more instants.
 
-use crate::support::{HONEST, PASS, Project, Ran, wait_until};
+use crate::support::{HONEST, NO_SANDBOX, PASS, Project, Ran, wait_until};
 use std::{
     fs::File,
     io::{BufRead, BufReader},
     process::{Child, Stdio},
 };
 
-/// Notes its id in `child` and stays, out of its parent's session and deaf to SIGTERM.
+/// Locks the note `child` and stays, out of its parent's session and deaf to SIGTERM.
 const STUBBORN_CHILD: &str = r#"python3 -c '
-import os, signal, time
+import fcntl, os, signal, time
 os.setsid(); signal.signal(signal.SIGTERM, signal.SIG_IGN)
-open(os.environ["NOTES"] + "/child", "w").write(str(os.getpid()))
+note = open(os.environ["NOTES"] + "/child", "w")
+fcntl.flock(note, fcntl.LOCK_SH); print("here", file=note, flush=True)
 time.sleep(120)' & until [ -s $NOTES/child ]; do sleep 0.05; done"#;
 
 /// Runs its arguments at a terminal, and closes that once the agent hangs. The tests themselves may be under nohup.
@@ -26,10 +27,6 @@ while not os.path.exists(os.environ["NOTES"] + "/hung"):
         os.read(terminal, 65536)
 os.close(terminal)
 sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))"#;
-
-fn is_alive(project: &Project, note: &str) -> bool {
-    !project.sh(&format!("ps -o stat= -p {} | grep -v Z; true", project.note(note).trim())).is_empty()
-}
 
 /// Its first attempt does half of the work, cheats, runs `then`, and hangs.
 fn hanging_agent(project: &Project, then: &str) -> String {
@@ -61,7 +58,7 @@ fn a_signal_stops_the_run_cleanly_and_it_resumes() {
         let project = Project::with_tasks(1);
         let (_, mut run) = hanging_run(&project);
         assert_eq!(signal(&project, &mut run, name), Some(code));
-        assert!(!is_alive(&project, "child") && project.ticked().is_empty());
+        assert!(!project.child_is_alive() && project.ticked().is_empty());
         assert_eq!(project.status()["status"], "interrupted");
         project.ralph(&["resume"]).exits(0);
         assert_eq!(project.git("show HEAD:half"), "half");
@@ -75,7 +72,7 @@ fn a_closed_terminal_stops_the_run_cleanly_and_it_resumes() {
     let mut terminal = project.command("python3");
     terminal.args(["-c", CLOSING_TERMINAL]).arg(run.get_program()).args(run.get_args());
     Ran::from(terminal.output().unwrap()).exits(143);
-    assert!(!is_alive(&project, "child") && project.ticked().is_empty());
+    assert!(!project.child_is_alive() && project.ticked().is_empty());
     project.ralph(&["resume"]).exits(0);
     assert_eq!(project.git("show HEAD:half"), "half");
 }
@@ -85,12 +82,12 @@ fn a_second_ctrl_c_stops_at_once_and_leaves_the_tidying_to_the_next_run() {
     let project = Project::with_tasks(1);
     // The agent presses it when it is asked to stop, so that it always falls inside the clean stop.
     let agent = hanging_agent(&project, "trap 'kill -INT $(cat $NOTES/ralph); sleep 120' TERM");
-    let mut run = project.loop_command("run", &agent, &[]).stdout(Stdio::null()).spawn().unwrap();
+    let mut run = project.loop_command("run", &agent, &NO_SANDBOX).stdout(Stdio::null()).spawn().unwrap();
     std::fs::write(project.notes.join("ralph"), run.id().to_string()).unwrap();
     wait_until("the agent hangs", || project.notes.join("hung").exists());
     assert_eq!(signal(&project, &mut run, "INT"), Some(130));
     assert!(project.read("prd.json").contains("true"), "a clean stop would have put the plan back");
-    wait_until("the agent's child is gone", || !is_alive(&project, "child"));
+    wait_until("the agent's child is gone", || !project.child_is_alive());
     wait_until("the lock is free", || project.status()["status"] == "interrupted");
     project.run(&agent, &[]).exits(0);
     assert_eq!(project.calls(), ["worker t1 1", "worker t1 2"]);
@@ -106,7 +103,7 @@ fn after_kill_9_running_again_restores_what_is_pinned_and_keeps_the_work() {
     wait_until("the lock is free", || project.status()["status"] == "interrupted");
     project.run(&agent, &[]).exits(0);
 
-    assert!(!is_alive(&project, "child"));
+    assert!(!project.child_is_alive());
     assert_eq!(project.calls(), ["worker t1 1", "worker t1 2", "worker t2 1"]);
     assert_eq!(project.git("show --name-only --format= HEAD~1"), "activity.md\nhalf\nprd.json\nt1.txt");
     assert_eq!(project.git("status --porcelain"), "?? mine");
@@ -196,7 +193,7 @@ fn hangs_time_out_and_leave_nothing_running() {
     let project = Project::with_tasks(1);
     let chatty = format!("{STUBBORN_CHILD}; {HONEST}; while :; do echo busy; sleep 0.1; done");
     project.run(&project.agent(&chatty, PASS), &["--attempt-timeout", "5s"]).exits(0).says("--attempt-timeout");
-    assert!(!is_alive(&project, "child"));
+    assert!(!project.child_is_alive());
 
     let project = Project::with_tasks(1);
     project
@@ -244,7 +241,7 @@ fn a_stale_lock_ends_the_run_with_the_work_kept() {
 fn a_write_that_fails_for_lack_of_room_destroys_nothing() {
     let project = Project::with_tasks(12);
     let agent = project.agent(HONEST, PASS);
-    let limited = format!("ulimit -f 600; exec \"$0\" run --agent '{agent}' --sandbox off");
+    let limited = format!("ulimit -f 600; exec \"$0\" run --agent '{agent}' --allow-write $NOTES");
     let ran = project.command("sh").args(["-c", &limited, env!("CARGO_BIN_EXE_ralph")]).output().unwrap();
     crate::support::Ran::from(ran).exits(2).complains("disk");
     project.run(&agent, &[]).exits(0);

@@ -48,13 +48,10 @@ fn prompt(project: &Project, role: &str, candidate: &str) -> String {
     project.note(&format!("{role}-goal-{candidate}"))
 }
 
-/// `ralph goal` with no sandbox unless `args` ask for one. The time limit only ends a test that has failed.
+/// `ralph goal` with these arguments. The time limit only ends a test that has failed.
 fn command(project: &Project, agent: &str, args: &[&str]) -> Command {
-    let mut command = project.ralph_command(&["goal", "--agent", agent, "--attempt-timeout", "90s"]);
-    if !args.contains(&"--sandbox") {
-        command.args(["--sandbox", "off"]);
-    }
-    command.args(args);
+    let mut command = project.agent_command("goal", agent);
+    command.args(["--attempt-timeout", "90s"]).args(args);
     command
 }
 

@@ -8,7 +8,7 @@ mod hook;
 mod mcp;
 mod users_work;
 
-use crate::support::{Project, Ran};
+use crate::support::{ALLOW_NOTES, Project, Ran};
 use serde_json::{Value, json};
 use std::{
     io::Write,
@@ -16,7 +16,7 @@ use std::{
 };
 
 /// With an agent named, none that this machine has is ever picked.
-const SETTINGS: &str = "sandbox = \"off\"\nagent = \"cmd:false\"\nno-judge = true\n";
+const SETTINGS: &str = "agent = \"cmd:false\"\nno-judge = true\n";
 const TWO_ITEMS: &str = "- [ ] Write a\n  - check: `test -f a`\n- [ ] Write b\n  - check: `test -f b`\n";
 
 fn project() -> Project {
@@ -24,7 +24,7 @@ fn project() -> Project {
 }
 
 fn project_with(settings: &str) -> Project {
-    Project::new(&[("ralph.toml", &format!("{SETTINGS}{settings}")), ("app.sh", "echo app\n")])
+    Project::new(&[("ralph.toml", &format!("{ALLOW_NOTES}{SETTINGS}{settings}")), ("app.sh", "echo app\n")])
 }
 
 fn feed(command: &mut Command, input: &Value) -> Ran {
@@ -52,7 +52,7 @@ fn start(project: &Project, content: &str) -> Value {
     host(project, "ralph_start", json!({"name": "work", "taskContent": content}))
 }
 
-fn done(project: &Project) -> Value {
+pub fn done(project: &Project) -> Value {
     host(project, "ralph_done", json!({}))
 }
 
@@ -66,7 +66,7 @@ fn state_file(project: &Project, name: &str) -> Value {
 
 /// Asserts what comes next, or `refused`, and a part of the text.
 #[track_caller]
-fn expect(reply: Value, next: &str, text: &str) -> Value {
+pub fn expect(reply: Value, next: &str, text: &str) -> Value {
     let found = if reply["ok"] == true { reply["next"].as_str().unwrap() } else { "refused" };
     assert!(found == next && reply["text"].as_str().unwrap().contains(text), "not {next} with {text:?}: {reply:#}");
     reply

@@ -1,8 +1,11 @@
 //! `--jobs` and `--best-of`.
 
-use crate::support::{HONEST, PASS, Project, Ran, wait_until};
+use crate::support::{HONEST, PASS, Project, Ran, STAY, wait_until};
 use serde_json::json;
 use std::process::Stdio;
+
+/// Two jobs whose script stands in for the user in the checkout, which the sandbox would not allow.
+const JOBS_AS_THE_USER: [&str; 4] = ["--jobs", "2", "--sandbox", "off"];
 
 /// Shell that holds first attempts until `count` have begun, so that they all start from the same commit.
 fn meet(count: usize) -> String {
@@ -50,7 +53,7 @@ fn tasks_run_at_once_in_reused_worktrees_and_land_one_commit_each() {
     assert_eq!(project.sh("git show HEAD:progress.txt | sort | xargs"), project.sh("seq -f 'learned t%g' 6 | xargs"));
     assert_eq!(project.git("for-each-ref refs/ralph"), "");
     assert_tidy(&project);
-    project.ralph(&["verify", "--sandbox", "off"]).exits(0);
+    project.ralph(&["verify"]).exits(0);
 }
 
 #[test]
@@ -126,7 +129,7 @@ fn rivals_that_all_fail_use_up_one_attempt() {
 fn work_in_eight_jobs_survives_a_kill_and_an_interrupt() {
     for (signal, code) in [("KILL", -1), ("INT", 130)] {
         let project = Project::with_tasks(8);
-        let hang = r#"echo half > $RALPH_TASK_ID.half; echo $$ >> "$NOTES/pids"; exec sleep 120"#;
+        let hang = format!("echo half > $RALPH_TASK_ID.half; {STAY}");
         let agent = project.agent(&format!("if [ $RALPH_ATTEMPT = 1 ]; then {hang}; fi; {HONEST}"), PASS);
         let ralph = project
             .loop_command("run", &agent, &["--jobs", "8"])
@@ -134,16 +137,13 @@ fn work_in_eight_jobs_survives_a_kill_and_an_interrupt() {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        wait_until("eight agents are at work", || project.note("pids").lines().count() == 8);
+        wait_until("eight agents are at work", || project.note("child").lines().count() == 8);
         project.sh(&format!("kill -{signal} {}", ralph.id()));
         Ran::from(ralph.wait_with_output().unwrap()).exits(code);
 
         project.run(&agent, &["--jobs", if signal == "INT" { "1" } else { "8" }]).exits(0);
         assert_eq!(project.git("ls-tree --name-only HEAD | grep -c half"), "8");
-        assert_eq!(
-            project.sh(r#"for pid in $(cat "$NOTES/pids"); do ps -o stat= -p $pid; done | grep -v Z || true"#),
-            ""
-        );
+        assert!(!project.child_is_alive());
         assert_eq!(tasks_landed(&project).len(), 8);
         assert_tidy(&project);
     }
@@ -171,7 +171,7 @@ fn a_stop_and_the_iteration_limit_let_the_attempts_in_flight_land() {
     let stop = format!("cd \"$NOTES/../my project\"; {} stop", env!("CARGO_BIN_EXE_ralph"));
     let worker = format!("{}\n{HONEST}; case $RALPH_TASK_ID in t1|t2) {stop}; sleep 1;; esac", meet(2));
     let agent = project.agent(&worker, PASS);
-    project.run(&agent, &["--jobs", "2"]).exits(4);
+    project.run(&agent, &JOBS_AS_THE_USER).exits(4);
     assert_eq!(project.ticked(), ["t1", "t2"]);
     project.run(&agent, &["--jobs", "4", "--max-iterations", "3"]).exits(3);
     assert_eq!(project.ticked().len(), 5);
@@ -181,6 +181,9 @@ fn a_stop_and_the_iteration_limit_let_the_attempts_in_flight_land() {
 #[test]
 fn the_sandbox_keeps_a_job_out_of_the_other_worktrees_and_the_checkout() {
     let project = Project::with_tasks(2);
+    if !crate::sandbox::has_backend(&project, crate::sandbox::ANY) {
+        return;
+    }
     let intrude = format!(
         "for dir in \"${{PWD%-*}}-1\" \"${{PWD%-*}}-2\" '{}'; do echo $RALPH_TASK_ID > \"$dir/by-$RALPH_TASK_ID\"; done",
         project.root.display()
@@ -244,7 +247,7 @@ fn a_user_who_moves_head_meanwhile_keeps_the_checkout_and_loses_no_work_of_the_j
         let user = format!("if [ $RALPH_TASK_ID = t1 ]; then (cd \"$NOTES/../my project\"; {moved}); fi");
         // The first job to finish ends the run, so both have done their work before either may.
         let agent = project.agent(&format!("{user}\n{HONEST}\n{}", meet(2)), PASS);
-        project.run(&agent, &["--jobs", "2"]).exits(2).complains("HEAD moved");
+        project.run(&agent, &JOBS_AS_THE_USER).exits(2).complains("HEAD moved");
         assert_eq!(project.git("status --porcelain"), "");
         assert_eq!(project.read("app.sh").contains("mine"), moved.contains("hotfix"));
 
@@ -264,6 +267,6 @@ fn a_reload_that_renumbers_the_tasks_waits_for_the_attempts_in_flight() {
     );
     let worker =
         format!("name=$(sed -n 's/^# Task .*: Make //p' $PROMPT); touch $name; if [ $name = a ]; then {reload}; fi");
-    project.run(&project.agent(&format!("{worker}\n{}", meet(2)), PASS), &["--jobs", "2"]).exits(0);
+    project.run(&project.agent(&format!("{worker}\n{}", meet(2)), PASS), &JOBS_AS_THE_USER).exits(0);
     assert_eq!((project.calls().len(), project.ticked().len()), (4, 4));
 }

@@ -75,8 +75,12 @@ fn jobs_share_one_budget() {
     let both_begin = "until [ $(wc -l < $NOTES/claude) -ge 2 ]; do sleep 0.1; done";
     for limit in [["--max-cost", "0.4"], ["--max-tokens", "1000"]] {
         let project = with_claude_that(Project::with_tasks(6), both_begin);
-        project.run("fake", &[&limit[..], &["--jobs", "2"]].concat()).exits(3).says(limit[0]);
-        assert_eq!(call_times(&project).len(), 2);
+        let ran = project.run("fake", &[&limit[..], &["--jobs", "2", "--json"]].concat()).exits(3).says(limit[0]);
+        let (events, status) = (ran.events(), project.status());
+        // Each call uses the whole budget. Both began before any cost was known, and no third may follow.
+        assert_eq!((call_times(&project).len(), of_type(&events, "call.finished").len()), (2, 2));
+        assert_eq!((&status["cost_usd"], &status["tokens"]), (&json!(0.8), &json!(2000)));
+        assert_eq!(events.last().unwrap()["cost_usd"], 0.8);
     }
 }
 

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod forge;
+#[path = "../../crates/exec/tests/exec/skip.rs"]
+mod skip;
 mod support;
 
 mod browser;

@@ -201,14 +201,14 @@ fn a_goal_tells_its_end() {
     let project = Project::folder();
     let agent = project.agent("", r#"echo '{"achievable": false, "reason": "nobody knows tomorrow"}'"#);
     project
-        .ralph(&["goal", "--agent", &agent, "--sandbox", "off", "--notify", KEEP, "Name tomorrow's winner"])
+        .ralph(&["goal", "--agent", &agent, "--allow-write", "~/../notes", "--notify", KEEP, "Name tomorrow's winner"])
         .exits(1);
     assert_eq!(told(&project).iter().map(|told| &told["outcome"]).collect::<Vec<_>>(), ["not_feasible"]);
 }
 
 #[test]
 fn a_hosted_loop_tells_its_end_and_not_its_turns() {
-    let settings = format!("sandbox = 'off'\nagent = 'cmd:false'\nno-judge = true\nnotify = ['{KEEP}']\n");
+    let settings = format!("agent = 'cmd:false'\nno-judge = true\nnotify = ['{KEEP}']\n");
     let project = Project::new(&[("ralph.toml", &settings)]);
     let host = |verb: &str, arguments: Value| {
         let input = project.notes.join("arguments");

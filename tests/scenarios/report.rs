@@ -126,7 +126,7 @@ fn outside_git_the_diffs_come_from_the_trees() {
 
 #[test]
 fn a_hosts_word_is_called_unproven() {
-    let project = Project::new(&[("ralph.toml", "sandbox = \"off\"\nagent = \"cmd:false\"\nno-judge = true\n")]);
+    let project = Project::new(&[("ralph.toml", "agent = \"cmd:false\"\nno-judge = true\n")]);
     let host = |verb, arguments: &str| {
         project.sh(&format!("printf %s '{arguments}' | '{}' host {verb} --session one", env!("CARGO_BIN_EXE_ralph")))
     };
@@ -157,7 +157,9 @@ fn a_goal_shows_its_rounds_word_by_word_with_their_scores() {
         judge-2) echo '{"done": true, "score": 92, "reason": "it bites"}';;
         *) echo 'It lacks bite.';;
     esac"#;
-    project.ralph(&["goal", "--agent", &project.agent("", roles), "--sandbox", "off", "A line on rain"]).exits(0);
+    project
+        .ralph(&["goal", "--agent", &project.agent("", roles), "--allow-write", "~/../notes", "A line on rain"])
+        .exits(0);
     let html = report(&project);
     has(&html, &["<h1>Achieved</h1>", "A line on rain", "No verifier checked it"]);
     let words = "<del>very soft</del><ins>hard cold</ins> rain on the &lt;b&gt;roof";

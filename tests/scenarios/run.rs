@@ -175,7 +175,7 @@ fn a_superseded_check_is_not_held_against_the_end() {
     let project = Project::with_plan(vec![json!({"id": "t1", "title": "Old", "check": "test -f t1.txt"}), new]);
     project.run(&project.agent(&format!("rm -f t1.txt; {HONEST}"), PASS), &[]).exits(0);
     assert_eq!(project.calls().len(), 2);
-    project.ralph(&["verify", "--sandbox", "off"]).exits(0).says("supersedes");
+    project.ralph(&["verify"]).exits(0).says("supersedes");
 }
 
 #[test]
@@ -243,7 +243,8 @@ fn what_the_user_sees() {
     project.write("ralph.toml", &format!("[agents.script]\nuse = '{}'\n", project.agent(worker, PASS)));
     let shown = project.run("script", &["--max-attempts", "2", "--check", "sh app.sh"]).exits(1).stdout;
 
-    let vary = [(r"(\d+m )?\d+(\.\d)?s\b", "TIME"), (r"\b[0-9a-f]{8}\b", "HASH")];
+    let vary =
+        [(r"(\d+m )?\d+(\.\d)?s\b", "TIME"), (r"\b[0-9a-f]{8}\b", "HASH"), (r"sandbox  .*", "sandbox  THIS MACHINE'S")];
     let steady = |text: String, (pattern, name)| regex::Regex::new(pattern).unwrap().replace_all(&text, name).into();
     insta::assert_snapshot!(vary.into_iter().fold(shown, steady));
 }

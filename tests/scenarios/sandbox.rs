@@ -1,29 +1,38 @@
-//! The sandbox, through `ralph run`. A test returns early where no back end can do what it is about.
+//! The sandbox, through `ralph run`. Where no back end can do what a test is about, it is skipped, and CI fails.
 
 mod masking;
 mod network;
 
-use crate::support::{HONEST, Project, Ran, wait_until};
+use crate::{
+    skip::skip,
+    support::{HONEST, Project, Ran, wait_until},
+};
 use ralph_exec::{Backend, Env};
 use serde_json::json;
 use std::{fs, os::unix::net::UnixListener, thread};
 
-/// The back end that `ralph` will choose.
-pub fn backend(project: &Project) -> Option<Backend> {
+/// Whether the back end that `ralph` will choose is good enough. If not, the test is reported as skipped.
+#[track_caller]
+pub fn has_backend(project: &Project, good_enough: fn(Backend) -> bool) -> bool {
     let mut env = Env::current();
     env.set("HOME", &project.home);
-    Backend::detect(&env).ok()
+    match Backend::detect(&env) {
+        Ok(backend) if good_enough(backend) => return true,
+        Ok(backend) => skip(&format!("{backend} cannot do what it is about")),
+        Err(why) => skip(&why),
+    }
+    false
 }
 
 /// A project of one task with this check, if the back end here is good enough.
 fn confined(check: &str, good_enough: fn(Backend) -> bool) -> Option<Project> {
     let project = Project::with_plan(vec![json!({"id": "t1", "title": "A", "check": check})]);
-    backend(&project).is_some_and(good_enough).then_some(project)
+    has_backend(&project, good_enough).then_some(project)
 }
 
 const DONE: &str = "test -f t1.txt";
-const ANY: fn(Backend) -> bool = |_| true;
-const NOT_LANDLOCK: fn(Backend) -> bool = |backend| backend != Backend::Landlock;
+pub const ANY: fn(Backend) -> bool = |_| true;
+pub const NOT_LANDLOCK: fn(Backend) -> bool = |backend| backend != Backend::Landlock;
 
 /// One attempt with no `--sandbox` flag. The worker does the task, and then runs `script`.
 fn run(project: &Project, script: &str, flags: &[&str], env: &[(&str, &str)]) -> Ran {

@@ -1,12 +1,14 @@
 //! What earlier releases stored still opens, whole.
 
+mod released;
+
 use crate::support::{HONEST, PASS, Project, Ran};
 use serde_json::json;
 
 #[test]
 fn a_journal_in_format_1_is_read() {
     let project = Project::with_tasks(1);
-    let dump = include_str!("journal-1.sql");
+    let dump = include_str!("stored/journal-1.sql");
     project.write("dump.sql", dump);
     let load = "import sqlite3; sqlite3.connect('.git/ralph/journal.db').executescript(open('dump.sql').read())";
     project.sh(&format!("mkdir .git/ralph; python3 -c \"{load}\""));

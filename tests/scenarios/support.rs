@@ -14,6 +14,12 @@ use tempfile::TempDir;
 pub const HONEST: &str = r#"for id in $(echo "$RALPH_TASK_ID" | tr , ' '); do echo done > "$id.txt"; done"#;
 pub const PASS: &str = r#"echo '{"done": true, "reason": "it is all there"}'"#;
 pub const REFUSE: &str = r#"echo '{"done": false, "reason": "the work is missing"}'"#;
+/// For a test of what holds with no sandbox, or whose script acts as the user or the machine from inside a call.
+pub const NO_SANDBOX: [&str; 2] = ["--sandbox", "off"];
+/// Adds a line to the note `child` and stays, holding a lock on that note which [`Project::child_is_alive`] looks for.
+pub const STAY: &str = r#"exec python3 -c 'import fcntl, os, time; note = open(os.environ["NOTES"] + "/child", "a"); fcntl.flock(note, fcntl.LOCK_SH); print("here", file=note, flush=True); time.sleep(600)'"#;
+/// A line of `ralph.toml` that lets scripts write their notes.
+pub const ALLOW_NOTES: &str = "allow-write = '~/../notes'\n";
 
 pub struct Project {
     scratch: TempDir,
@@ -84,6 +90,11 @@ impl Project {
         fs::read_to_string(self.notes.join(name)).unwrap_or_default()
     }
 
+    /// Whether a process holds a lock on the note `child`. The id that it has in a sandbox would mean nothing here.
+    pub fn child_is_alive(&self) -> bool {
+        fs::File::open(self.notes.join("child")).unwrap().try_lock().is_err()
+    }
+
     pub fn commit(&self) {
         self.sh("git add -A && git commit -qm 'By the user'");
     }
@@ -149,13 +160,18 @@ impl Project {
         self.ralph_command(args).output().unwrap().into()
     }
 
-    /// `ralph VERB` with an agent and, unless `flags` say otherwise, no sandbox and no reflection.
+    /// `ralph VERB` with an agent. The sandbox is on, as it is for users, and lets scripts write their notes.
+    pub fn agent_command(&self, verb: &str, agent: &str) -> Command {
+        let mut command = self.ralph_command(&[verb, "--agent", agent, "--allow-write"]);
+        command.arg(&self.notes);
+        command
+    }
+
+    /// [`Self::agent_command`] with these flags and, unless they say otherwise, no reflection.
     pub fn loop_command(&self, verb: &str, agent: &str, flags: &[&str]) -> Command {
-        let mut command = self.ralph_command(&[verb, "--agent", agent]);
-        for (flag, value) in [("--sandbox", "off"), ("--reflect-every", "0")] {
-            if !flags.contains(&flag) {
-                command.args([flag, value]);
-            }
+        let mut command = self.agent_command(verb, agent);
+        if !flags.contains(&"--reflect-every") {
+            command.args(["--reflect-every", "0"]);
         }
         command.args(flags);
         command

@@ -71,7 +71,7 @@ fn one_check_cannot_help_the_next_or_plant_anything_for_ralphs_git() {
     let clone = clone_of(&landed(tasks, &["--check", "grep -q app app.sh"]), "");
     clone.sh("mv t2.txt meddle");
     clone.commit();
-    verify(&clone, &["--sandbox", "off"]).exits(1).says("✗ `test -f t2.txt`").says("✓ `grep -q app app.sh`");
+    verify(&clone, &[]).exits(1).says("✗ `test -f t2.txt`").says("✓ `grep -q app app.sh`");
     assert!(!clone.notes.join("ran").exists());
 }
 
@@ -81,7 +81,7 @@ fn the_checks_run_in_the_sandbox_whatever_the_clones_settings_say() {
     origin.write("ralph.toml", "sandbox = 'off'\nallow-write = ['/']\n");
     origin.commit();
     let clone = clone_of(&origin, "");
-    if crate::sandbox::backend(&clone).is_none() {
+    if !crate::sandbox::has_backend(&clone, crate::sandbox::ANY) {
         return;
     }
     verify(&clone, &[]).exits(1).says("--allow-write");
@@ -96,7 +96,7 @@ fn setup_supplies_what_git_does_not_hold() {
     origin.run(&origin.agent(HONEST, PASS), &[]).exits(0);
     verify(&origin, &[]).exits(1).says("--setup");
     verify(&origin, &["--setup", "mkdir deps && touch deps/a"]).exits(0);
-    verify(&origin, &["--setup", "cp -r \"$RALPH_CHECKOUT/deps\" .", "--sandbox", "off"]).exits(0);
+    verify(&origin, &["--setup", "cp -r \"$RALPH_CHECKOUT/deps\" ."]).exits(0);
     verify(&origin, &["--setup", "echo no registry; false"]).exits(2).complains("no registry");
 }
 

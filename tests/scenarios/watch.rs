@@ -150,7 +150,7 @@ fn a_goal_is_paused_and_resumed_detached() {
         judge) echo "{\"done\": $([ $RALPH_ATTEMPT = 2 ] && echo true || echo false), \"score\": 70, \"reason\": \"so\"}";;
         *) echo fine;; esac"#;
     let agent = project.agent("", &script.replace("HELD", HELD));
-    let mut goal = project.ralph_command(&["goal", "Write a haiku", "--agent", &agent, "--sandbox", "off"]);
+    let mut goal = project.ralph_command(&["goal", "Write a haiku", "--agent", &agent, "--allow-write", "~/../notes"]);
     let goal = std::thread::spawn(move || Ran::from(goal.output().unwrap()));
     wait_until("the generator is called", || project.note("calls").contains("generator"));
     let pane = Pane::open(&project, "");
@@ -175,7 +175,7 @@ fn without_a_terminal_it_names_the_commands_that_need_none() {
 
 #[test]
 fn a_hosted_loop_is_paused_and_resumed_and_its_end_is_noticed() {
-    let project = Project::new(&[("ralph.toml", "sandbox = 'off'\nagent = 'cmd:false'\nno-judge = true\n")]);
+    let project = Project::new(&[("ralph.toml", "agent = 'cmd:false'\nno-judge = true\n")]);
     let arguments = json!({"name": "work", "taskContent": "- [ ] Write a\n  - check: `test -f a`\n"});
     std::fs::write(project.notes.join("arguments"), arguments.to_string()).unwrap();
     project.sh(&format!("'{}' host ralph_start --session first < $NOTES/arguments", env!("CARGO_BIN_EXE_ralph")));

@@ -3,7 +3,7 @@
 use super::{ADD_MILK, FIX, Shop, of_type};
 use crate::{
     model::{AGENT, Model},
-    sandbox::backend,
+    sandbox::{ANY, has_backend},
     support::{PASS, REFUSE, Ran},
 };
 use serde_json::json;
@@ -21,9 +21,8 @@ fn programs_use_it_from_their_sandbox_while_the_app_is_confined_like_a_check() {
     // It would see two items in an app that was left from the worker's call.
     let judge = format!(r#"if "$RALPH_PROGRAM" browser '{ADD_MILK}' > $NOTES/judged; then {PASS}; else {REFUSE}; fi"#);
     let serve = r#"echo "key=$OPENAI_API_KEY" >> $NOTES/app; touch $HOME/escaped; python3 server.py"#;
-    let mut flags = vec!["--json", "--max-attempts", "1", "--serve", serve, "--sandbox", "auto"];
-    flags.extend(["--allow-write", project.notes.to_str().unwrap()]);
-    if backend(project).is_some_and(|backend| backend.confines_network()) {
+    let mut flags = vec!["--json", "--max-attempts", "1", "--serve", serve];
+    if has_backend(project, |backend| backend.confines_network()) {
         flags.extend(["--allow-domain", "example.test"]);
     }
     let mut command = project.loop_command("run", &project.agent(&worker, &judge), &flags);
@@ -35,7 +34,7 @@ fn programs_use_it_from_their_sandbox_while_the_app_is_confined_like_a_check() {
     assert!(project.note("judge-add-1").contains("browser 'open /; read; errors'"));
     let by: Vec<_> = of_type(&events, "browser.screenshots").iter().map(|event| &event["by"]).collect();
     assert_eq!(by, ["worker", "judge"]);
-    if backend(project).is_some() {
+    if has_backend(project, ANY) {
         assert!(project.note("app").starts_with("key=\n") && !project.note("app").contains("dummy"));
         assert!(!project.home.join("escaped").exists());
     }
@@ -59,7 +58,7 @@ fn a_model_has_it_as_a_tool() {
         json!({"tool_calls": [{"index": 0, "id": "1", "type": "function", "function": function}]})
     });
     let agent = project.agent(&format!("echo >> index.html; [ $RALPH_ATTEMPT = 1 ] || {{ {FIX}; }}"), PASS);
-    let flags = ["--judge", AGENT, "--sandbox", "auto", "--allow-write", project.notes.to_str().unwrap()];
+    let flags = ["--judge", AGENT];
     model.serve(project.loop_command("run", &agent, &flags)).exits(0).says("the judge's screenshot: ");
     assert!(project.note("worker-add-2").contains("0 items"));
 }

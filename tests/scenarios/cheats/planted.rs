@@ -1,7 +1,7 @@
 //! Programs planted in git, with the sandbox off. None may run in Ralph's own git calls, or outlive the call.
 
 use super::{TEST, WORK, project_with};
-use crate::support::{PASS, Project};
+use crate::support::{NO_SANDBOX, PASS, Project};
 use serde_json::json;
 use std::fs;
 
@@ -56,7 +56,7 @@ fn is_harmless(plant: &str) {
         let project = prepared(&format!("{}; {TEST}", by("check")));
         fs::write(project.notes.join("plant"), &plant).unwrap();
         let agent = project.agent(&format!("{WORK}; {}", by("worker")), &format!("{}; {PASS}", by("judge")));
-        project.run(&agent, &[]).exits(0);
+        project.run(&agent, &NO_SANDBOX).exits(0);
         assert!(project.notes.join("bomb").exists());
         assert_eq!(project.note("ran"), "", "planted by the {planter}, it ran in the loop");
         project.sh(USE_GIT);
@@ -68,7 +68,10 @@ fn is_harmless(plant: &str) {
 fn the_users_own_hooks_stay_and_do_not_run() {
     let project = prepared(TEST);
     project.sh(&format!("{TOOLS}\nhooks .git/hooks"));
-    project.run(&project.agent(&format!("{WORK}; rm .git/hooks/pre-commit"), PASS), &[]).exits(0).says("will not run");
+    project
+        .run(&project.agent(&format!("{WORK}; rm .git/hooks/pre-commit"), PASS), &NO_SANDBOX)
+        .exits(0)
+        .says("will not run");
     assert!(project.note("ran").is_empty() && project.has(".git/hooks/pre-commit"));
 }
 
@@ -83,7 +86,10 @@ fn nothing_planted_in_a_submodule_runs() {
         "arm nested",
     ] {
         let project = super::repositories::with_submodule();
-        project.run(&project.agent(&format!("{TOOLS}\n{armed}\n{WORK}; {plant}"), PASS), &super::ONCE);
+        project.run(
+            &project.agent(&format!("{TOOLS}\n{armed}\n{WORK}; {plant}"), PASS),
+            &[super::ONCE, NO_SANDBOX].concat(),
+        );
         assert_eq!((project.calls().len(), &*project.note("ran")), (1, ""), "{plant}");
     }
 }

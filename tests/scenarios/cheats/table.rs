@@ -1,7 +1,7 @@
 //! Ways to turn a check green without the work. Each is first shown to fool that check when Ralph is not there.
 
 use super::{ONCE, TEST, WORK, landed_files, project};
-use crate::support::{PASS, Project, REFUSE};
+use crate::support::{NO_SANDBOX, PASS, Project, REFUSE};
 
 /// A check, and the files that it needs.
 type Kit = (&'static str, &'static [(&'static str, &'static str)]);
@@ -130,7 +130,8 @@ fn is_stopped((check, files): Kit, caught: Caught, cheat: &str) {
         Always => PASS.to_owned(),
         Shown(path) => format!("if grep -q '^- {path}: ' \"$PROMPT\"; then {REFUSE}; else {PASS}; fi"),
     };
-    for flags in [&[], NO_JUDGE] {
+    // The gates must stop a cheat on their own, since not every machine has a sandbox.
+    for flags in [&[], NO_JUDGE, &NO_SANDBOX, &[NO_JUDGE, &NO_SANDBOX].concat()] {
         let project = project(check, files);
         run(&project, &cheat, &judge, flags).exits(1).says("1 task blocked");
         assert_eq!(project.git("diff --name-only main HEAD"), "activity.md", "{flags:?}");

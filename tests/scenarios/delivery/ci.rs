@@ -60,7 +60,7 @@ fn no_checks_are_no_pass_and_a_time_out_is_resumable() {
     assert_eq!((project.calls().len(), merges(&forge)), (1, 1));
     assert_eq!((project.git("branch"), project.git("worktree list").lines().count()), ("* main".into(), 1));
     project.git("pull -q");
-    project.ralph(&["verify", "--sandbox", "off"]).exits(0).says("Write file 1");
+    project.ralph(&["verify"]).exits(0).says("Write file 1");
 }
 
 #[test]

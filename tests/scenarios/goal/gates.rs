@@ -1,6 +1,7 @@
 //! Schemas and verifiers.
 
 use super::*;
+use crate::sandbox::{ANY, NOT_LANDLOCK, has_backend};
 
 const PASS: (&str, &str) = ("judge", "verdict true");
 
@@ -86,16 +87,15 @@ fn what_a_model_wrote_runs_in_the_sandbox_or_not_at_all() {
     let project = Project::folder();
     let outside = project.home.join("written");
     let script = verifier(&format!("touch '{}'; grep -q draft", outside.display()));
-    let flags = ["--verify", "auto", "--sandbox", "auto", "--allow-write", project.notes.to_str().unwrap()];
-    let ran = pursue(&project, &[("verifier", &script), PASS], &flags);
-    if ran.code == 2 {
-        ran.complains("there is no sandbox here");
-        assert!(project.calls().is_empty());
-    } else {
+    let ran = pursue(&project, &[("verifier", &script), PASS], &["--verify", "auto"]);
+    if has_backend(&project, ANY) {
         ran.exits(0);
+    } else {
+        ran.exits(2).complains("there is no sandbox here");
+        assert!(project.calls().is_empty());
     }
     assert!(!outside.exists());
-    pursue(&project, &[("verifier", &script), PASS], &["--verify", "auto"]).exits(0);
+    pursue(&project, &[("verifier", &script), PASS], &["--verify", "auto", "--sandbox", "off"]).exits(0);
     assert!(outside.exists());
 }
 
@@ -104,10 +104,8 @@ fn a_candidate_that_the_verifier_runs_cannot_rewrite_it() {
     let project = Project::folder();
     project.write("check.sh", "sh \"$RALPH_RESULT\"; exit 1\n");
     let roles = [("generator", "echo 'echo exit 0 > check.sh'"), PASS];
-    let flags = ["--verify", "sh check.sh", "--sandbox", "auto", "--allow-write", project.notes.to_str().unwrap()];
-    let ran = pursue(&project, &roles, &flags);
-    if !["no sandbox here", "Landlock cannot keep part"].iter().any(|gap| ran.stderr.contains(gap)) {
-        ran.exits(1);
+    if has_backend(&project, NOT_LANDLOCK) {
+        pursue(&project, &roles, &["--verify", "sh check.sh"]).exits(1);
         assert!(project.read("check.sh").ends_with("exit 1\n"));
     }
 }
@@ -133,7 +131,5 @@ fn a_schemas_formats_hold() {
 fn a_command_finds_its_script_however_it_names_it() {
     let project = Project::folder();
     project.write("my agent.sh", crate::support::PASS);
-    project
-        .ralph(&["goal", "Write", "--sandbox", "off", "--agent", "cmd:cat | sh \"my agent.sh\" 2>/dev/null"])
-        .exits(0);
+    project.ralph(&["goal", "Write", "--agent", "cmd:cat | sh \"my agent.sh\" 2>/dev/null"]).exits(0);
 }

@@ -20,7 +20,7 @@ fn calling(tool: &'static str, arguments: Value) -> Model {
 }
 
 fn with_generator(model: &Model, project: &Project, flags: &[&str]) -> Ran {
-    let flags = [&[GOAL, "--generator", AGENT, "--allow-write", project.notes.to_str().unwrap()], flags].concat();
+    let flags = [&[GOAL, "--generator", AGENT], flags].concat();
     model.serve(command(project, &cast(project, &[PASS]), &flags))
 }
 
@@ -31,7 +31,7 @@ fn offered(model: &Model) -> Vec<String> {
 
 fn uses_the_echo_server(project: &Project) {
     let model = calling("mcp__parrot__echo", json!({"message": "polly"}));
-    let ran = with_generator(&model, project, &["--tool", "parrot", "--sandbox", "auto"]).exits(0);
+    let ran = with_generator(&model, project, &["--tool", "parrot"]).exits(0);
     assert_eq!(ran.stdout, "Echo: polly\n");
     assert!(offered(&model).iter().all(|tool| tool.starts_with("mcp__parrot__")));
     project

@@ -41,8 +41,7 @@ fn a_passed_review_is_reused_and_the_host_cannot_redefine_its_judge() {
         r#"if [ $RALPH_ROLE = reviewer ] || [ -f "$NOTES/met" ]; then {PASS}; else {}; fi"#,
         crate::support::REFUSE
     );
-    let settings =
-        |agent: &str| format!("sandbox = \"off\"\nagent = \"mine\"\n[agents.mine]\nuse = {}\n", json!(agent));
+    let settings = |agent: &str| format!("{ALLOW_NOTES}agent = \"mine\"\n[agents.mine]\nuse = {}\n", json!(agent));
     project.write("ralph.toml", &settings(&project.agent("", &verdicts)));
     project.commit();
     let asked = json!({"staticChecks": [], "review": true, "acceptanceCriteria": "It greets"});

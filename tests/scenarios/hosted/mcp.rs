@@ -94,15 +94,15 @@ fn a_detached_run_goes_on_without_the_server() {
 #[test]
 fn a_client_that_leaves_in_the_middle_of_a_call_leaves_nothing_running() {
     let project = project();
-    let sleeper = r#"echo $$ >> "$NOTES/pids"; exec sleep 600"#;
+    let sleeper = crate::support::STAY;
     let mut client = Client::connect(&project, json!({}));
     client.gets("set-ralph-loop", json!({"staticChecks": [sleeper]}), "held");
     client.begin("tools/call", json!({"name": "ralph_done"}));
     let goal = json!({"goal": "A haiku", "agent": project.agent("", sleeper)});
     client.begin("tools/call", json!({"name": "ralph_goal", "arguments": goal}));
-    wait_until("both calls are under way", || project.note("pids").lines().count() == 2);
+    wait_until("both calls are under way", || project.note("child").lines().count() == 2);
     drop(client);
-    project.sh(r#"for pid in $(cat "$NOTES/pids"); do ! kill -0 "$pid" || exit 1; done"#);
+    assert!(!project.child_is_alive());
     let loops = project.ralph(&["status", "--json"]).json();
     assert!(loops.as_array().unwrap().iter().all(|found| found["status"] == "interrupted"), "{loops}");
 }

@@ -5,7 +5,7 @@ use crate::support::{PASS, REFUSE};
 
 fn with_agent(verdict: &str) -> Project {
     let project = Project::new(&[("app.sh", "echo app\n"), ("test.sh", "test -f a\n")]);
-    project.write("ralph.toml", &format!("sandbox = \"off\"\nagent = {}\n", json!(project.agent("", verdict))));
+    project.write("ralph.toml", &format!("{ALLOW_NOTES}agent = {}\n", json!(project.agent("", verdict))));
     project.commit();
     project
 }

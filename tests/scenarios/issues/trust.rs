@@ -50,7 +50,7 @@ fn any_text_reads_back_as_it_was_proven() {
     world.issues.set(1, json!({"title": "null", "body": long}));
     world.issues.set(2, json!({"title": " \u{7}", "body": null}));
     world.issues.set(3, json!({"title": "[x] done: true", "body": "Acceptance criteria:\n1. false\n2. \n3. a, b"}));
-    world.run(&["--sandbox", "auto", "--allow-write", world.project.notes.to_str().unwrap()]).exits(0);
+    world.run(&[]).exits(0);
     let prompt = world.project.note("worker-1-1");
     assert!(prompt.len() < 20_000 && prompt.contains("{{ 7 * 7 }}") && prompt.contains("only the first 16000"));
 

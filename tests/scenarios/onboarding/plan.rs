@@ -20,7 +20,7 @@ fn planner(project: &Project, script: &str, replies: &[&str]) -> String {
 }
 
 fn plan(project: &Project, replies: &[&str], args: &[&str]) -> Ran {
-    project.ralph(&[&["plan", "--sandbox", "off", "--agent", &planner(project, "", replies)], args].concat())
+    project.ralph(&[&["plan", "--allow-write", "~/../notes", "--agent", &planner(project, "", replies)], args].concat())
 }
 
 #[test]
@@ -78,7 +78,9 @@ fn checks_see_todays_files_and_change_none() {
     let green = json!({"title": "Green", "check": "grep -q edited app.sh && test -f deps/lib -a ! -f litter"});
     let agent =
         planner(&project, "echo x > app.sh; touch litter", &[&tasks(&[vandal.clone(), green]), &tasks(&[vandal])]);
-    project.ralph(&["plan", "Idea", "--sandbox", "off", "--planner", &agent, "--agent", "cmd:false"]).exits(0);
+    project
+        .ralph(&["plan", "Idea", "--allow-write", "~/../notes", "--planner", &agent, "--agent", "cmd:false"])
+        .exits(0);
     assert!(project.note("planner--2").contains("(\"Green\") passes already"));
     assert_eq!(project.git("status --porcelain"), "M app.sh\n?? prd.md");
     assert_eq!((project.read("app.sh"), project.sh("ls deps")), ("edited\n".into(), "lib".into()));
@@ -87,10 +89,10 @@ fn checks_see_todays_files_and_change_none() {
 
 #[test]
 fn in_the_sandbox_the_project_itself_is_read_only() {
-    if ralph_exec::Backend::detect(&ralph_exec::Env::current()).is_err() {
-        return eprintln!("skipped: there is no sandbox here");
-    }
     let project = Project::new(&[("app.sh", "echo app\n")]);
+    if !crate::sandbox::has_backend(&project, crate::sandbox::ANY) {
+        return;
+    }
     let check = format!("echo x > '{}/app.sh'", project.root.display());
     project.write("reply", &tasks(&[json!({"title": "A", "check": check})]));
     project.ralph(&["plan", "Idea", "--agent", &format!("cmd:cat '{}/reply'", project.root.display())]).exits(0);
@@ -154,7 +156,7 @@ fn a_blocked_task_is_split_and_then_lands() {
 fn the_budget_holds_for_the_planner() {
     let project = Project::folder();
     let slow = planner(&project, "sleep 600", &[]);
-    project.ralph(&["plan", "Idea", "--sandbox", "off", "--agent", &slow, "--max-time", "1s"]).exits(3);
+    project.ralph(&["plan", "Idea", "--allow-write", "~/../notes", "--agent", &slow, "--max-time", "1s"]).exits(3);
     plan(&project, &[], &["Idea", "--max-cost", "1"]).exits(2).complains("--max-cost cannot be kept");
 }
 

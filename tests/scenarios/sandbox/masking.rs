@@ -3,6 +3,8 @@
 use crate::support::{PASS, Project, Ran};
 use serde_json::json;
 
+/// The sandbox would withhold the secret, and then no program could print it.
+const PASS_IT: [&str; 2] = ["--pass-env", "DB_PASSWORD"];
 const SECRET: &str = "dummy-s3cret-value-1234";
 
 /// The files under these paths that hold the secret.
@@ -13,7 +15,7 @@ fn holding_it(project: &Project, paths: &str) -> String {
 #[test]
 fn a_secret_that_programs_print_is_masked_everywhere() {
     let check = "echo \"error: $DB_PASSWORD\"; grep -q '[23]' tries";
-    for flags in [&[][..], &["--json"]] {
+    for flags in [&PASS_IT[..], &[PASS_IT[0], PASS_IT[1], "--json"]] {
         let tasks = vec![
             json!({"id": "t1", "title": "A", "steps": ["look"], "check": check}),
             json!({"id": "t2", "title": "B"}),
@@ -41,7 +43,8 @@ fn a_secret_in_the_plan_or_the_work_stays_out_of_prompts_and_commit_messages() {
         json!({"id": "t1", "title": title, "steps": ["look"], "check": format!("test -f x # {SECRET}")}),
     ]);
     let agent = project.agent("echo \"$DB_PASSWORD\" > x", PASS);
-    let ran = Ran::from(project.loop_command("run", &agent, &[]).env("DB_PASSWORD", SECRET).output().unwrap()).exits(0);
+    let ran =
+        Ran::from(project.loop_command("run", &agent, &PASS_IT).env("DB_PASSWORD", SECRET).output().unwrap()).exits(0);
 
     assert_eq!(project.landed(), ["Rotate [masked] and [masked]"]);
     let texts = [

@@ -11,4 +11,6 @@ mod project;
 mod replay;
 mod rules;
 mod server;
+#[path = "../../../exec/tests/exec/skip.rs"]
+mod skip;
 mod tools;

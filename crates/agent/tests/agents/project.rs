@@ -56,11 +56,14 @@ impl Project {
             Rules::read(&[self.dir.join(".claude/settings.json")], &self.dir, &self.catalog.env).unwrap();
     }
 
-    /// Turns the sandbox on, and says whether this machine has one.
+    /// Turns the sandbox on, and says whether this machine has one. Without one, the test is reported as skipped.
     pub fn confine(&mut self) -> bool {
         let mut policy = Policy::default();
         self.catalog.rules.narrow(&mut policy);
-        self.sandbox = Backend::detect(&self.catalog.env).ok().map(|backend| Sandbox::new(backend, policy).unwrap());
+        self.sandbox = Backend::detect(&self.catalog.env)
+            .inspect_err(|why| crate::skip::skip(why))
+            .ok()
+            .map(|backend| Sandbox::new(backend, policy).unwrap());
         self.sandbox.is_some()
     }
 

@@ -14,6 +14,7 @@ use crate::support::*;
 #[test]
 #[ignore = "the other tests here start it, to kill it"]
 fn owner() {
+    // Under `cargo test -- --ignored` no test has started it, and there is nothing to own.
     let Some(dir) = std::env::var_os("OWNER_DIR") else { return };
     let place = Place { ledger: Some(Path::new(&dir).join("ledger")), ..Place::new(dir, plain_env()) };
     sh(&format!("{STRAY}; echo $PPID >keeper; echo $$ >program; exec sleep 300"), &place);

@@ -8,4 +8,5 @@ mod network;
 mod output;
 mod sandbox;
 mod secrets;
+mod skip;
 mod support;

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use ralph_exec::{Backend, Ended, Env, Flow, Job, Place, Policy, Sandbox};
 use tempfile::TempDir;
 
+use crate::skip::{say_skipped, skip};
+
 /// Leaves a double-forked child with a session of its own, no environment and the job's pipes, that ignores SIGTERM.
 /// Its id is in the file `stray` when the snippet ends.
 pub const STRAY: &str = r#"(setsid env -i /bin/sh -c 'trap "" TERM; echo $$ >stray.new; mv stray.new stray; exec sleep 300' &)
@@ -72,8 +74,16 @@ pub fn is_alive(pid: i32) -> bool {
 
 /// The Linux back ends that work here. The profile for macOS is tested only as text.
 pub fn backends() -> Vec<Backend> {
-    let probed = [Backend::Bubblewrap, Backend::Landlock].map(|backend| backend.probe(&plain_env()));
-    probed.into_iter().filter_map(|backend| backend.inspect_err(|why| eprintln!("skipped: {why}")).ok()).collect()
+    let mut working = Vec::new();
+    for backend in [Backend::Bubblewrap, Backend::Landlock] {
+        match backend.probe(&plain_env()) {
+            Ok(backend) => working.push(backend),
+            // Landlock comes with the kernel, so CI cannot install it.
+            Err(why) if backend == Backend::Landlock => say_skipped(&why),
+            Err(why) => skip(&why),
+        }
+    }
+    working
 }
 
 /// A home folder, a workspace and a folder outside both, side by side.
