@@ -78,7 +78,10 @@ fn flags_for(root: &Path, file: &Path, with_doc_tests: bool) -> Vec<String> {
 
 pub fn read(check: &Check, folder: &Path, runner: Runner, selected: &[Targets], keep_going: bool) -> Run {
     let mut run = Run { invocation: check.invocation_in(folder, runner), complete: true, ..Run::default() };
-    let doc_logs: Vec<_> = entries(folder, "doc.").into_iter().filter(|log| !has_extension(log, "pipe")).collect();
+    let doc_logs: Vec<_> = entries(folder, "doc.")
+        .into_iter()
+        .filter(|log| !has_extension(log, "pipe") && !has_extension(log, "errors"))
+        .collect();
     for log in &doc_logs {
         read_doc_tests(check, log, &mut run);
     }

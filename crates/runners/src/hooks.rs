@@ -29,6 +29,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "shell/go-text.awk",
     "shell/go.sh",
     "shell/libtest.sh",
+    "shell/quiet.sh",
     "shell/record.sh",
     "shell/rustdoc.sh",
     "shell/shim.sh",

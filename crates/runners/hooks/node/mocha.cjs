@@ -56,8 +56,8 @@ function patch(Mocha) {
     if (!recordOf(this)) return loadFilesAsync.apply(this, args);
     // The files of `--file` set the others up.
     const setup = (this.options.file ?? []).map((file) => resolve(file));
-    const wanted = (file) => !record.files || setup.includes(resolve(file)) || record.files.includes(realpathSync(file));
-    const files = this.files.filter(wanted);
+    const isWanted = (file) => setup.includes(resolve(file)) || record.files.includes(realpathSync(file));
+    const files = record.files ? this.files.filter(isWanted) : this.files;
     this.lazyLoadFiles(true);
     for (const file of files) {
       this.files = [file];

@@ -21,6 +21,8 @@ async function report(events) {
   const stderr = new Map();
   const withTests = new Set();
   const titles = [];
+  // The tests of a suite whose hook threw are reported before the suite, which alone has the error.
+  const cancelled = [];
   let complete = true;
   for await (const { type, data } of events) {
     const file = pathOf(data?.file);
@@ -35,6 +37,9 @@ async function report(events) {
     }
     withTests.add(file);
     const error = data.details?.error;
+    if (error?.failureType === "hookFailed" || data.nesting === 0) {
+      for (const test of cancelled.splice(0)) record.test({ ...test, error: error?.cause ?? test.error });
+    }
     if (data.details?.type === "suite") {
       // A `describe` that throws while it is read leaves its tests undefined.
       if (error?.failureType === "testCodeFailure") record.unloaded(file, error.cause ?? error);
@@ -42,7 +47,9 @@ async function report(events) {
     }
     const marked = [data.skip, data.todo, data.expectFailure].some((mark) => mark !== undefined && mark !== false);
     const status = marked ? "skipped" : passed ? "passed" : "failed";
-    record.test({ file, path: [...titles.slice(0, data.nesting), data.name], status, error: error?.cause ?? error });
+    const test = { file, path: [...titles.slice(0, data.nesting), data.name], status, error: error?.cause ?? error };
+    if (error?.failureType === "cancelledByParent" && data.nesting > 0) cancelled.push(test);
+    else record.test(test);
   }
   record.end(complete);
 }

@@ -2,7 +2,7 @@
 "use strict";
 
 const { spawnSync } = require("node:child_process");
-const { existsSync, realpathSync, statSync } = require("node:fs");
+const { existsSync, realpathSync } = require("node:fs");
 const { join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { Record } = require("./record.cjs");
@@ -24,7 +24,7 @@ function reporterFlags() {
 function select(args, files) {
   const places = (args.length > 0 ? args : ["."]).map((arg) => arg.replace(/[^/]*[*?{[].*/, "") || ".");
   const real = places.filter((place) => existsSync(place)).map((place) => realpathSync(place));
-  return files.filter((file) => real.some((place) => (statSync(place).isFile() ? file === place : file.startsWith(`${place}/`))));
+  return files.filter((file) => real.some((place) => file === place || file.startsWith(`${place}/`)));
 }
 
 exports.attach = () => {

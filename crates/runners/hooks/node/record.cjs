@@ -3,7 +3,7 @@
 
 // Mocha's tests share this process and may replace any of these.
 const { existsSync, openSync, readFileSync, writeSync } = require("node:fs");
-const { join } = require("node:path");
+const { join, resolve } = require("node:path");
 const { stringify } = JSON;
 
 const started = {
@@ -62,9 +62,11 @@ class Record {
 function describe(error) {
   const stack = String(typeof error === "string" ? error : (error?.stack ?? ""));
   const text = error?.message ? `${error.name ?? "Error"}: ${error.message}` : stack.split(/\n\s+at /)[0];
-  const origin = /\n\s+at (?:.*? \()?(?:file:\/\/)?(.+?):\d+:\d+/.exec(stack)?.[1] ?? "";
+  const origin = /\n\s+at (?:.*? \()?(?:file:\/\/)?(.+?):\d+:\d+/.exec(stack)?.[1];
   const plain = require("node:util").stripVTControlCharacters?.(text) ?? text;
-  return { message: plain.trim().slice(0, 4000), origin };
+  const isFile = origin && !/^node:|^</.test(origin);
+  const file = isFile ? resolve(started.dir, origin.replaceAll("%20", " ")) : "";
+  return { message: plain.trim().slice(0, 4000), origin: file };
 }
 
 module.exports = { Record };

@@ -1,6 +1,7 @@
 // Joins Vitest's reporters as they start. A `--reporter` flag would replace the project's.
 "use strict";
 
+const { readFileSync } = require("node:fs");
 const Module = require("node:module");
 const { pathToFileURL } = require("node:url");
 const { Record } = require("./record.cjs");
@@ -53,7 +54,7 @@ class Reporter {
 }
 
 function join(vitest) {
-  const record = process.env.RALPH_RECORD && Record.start("vitest");
+  const record = vitest && process.env.RALPH_RECORD && Record.start("vitest");
   if (!record) return;
   vitest.reporters.push(new Reporter(vitest, record));
   for (const { config } of [vitest, ...vitest.projects]) {
@@ -65,7 +66,8 @@ function join(vitest) {
     ? [vitest.specifications, "getRelevantTestSpecifications"]
     : [vitest, "filterTestsBySource"];
   const find = owner[method].bind(owner);
-  owner[method] = async (...args) => (await find(...args)).filter((one) => record.files.includes(one.moduleId ?? one[1]));
+  const isSelected = (specification) => record.files.includes(specification.moduleId ?? specification[1]);
+  owner[method] = async (...args) => (await find(...args)).filter(isSelected);
 }
 
 function joinBefore(prototype, method, vitestOf) {
@@ -80,15 +82,14 @@ function joinBefore(prototype, method, vitestOf) {
   };
 }
 
+// Vitest does not export its main class, so that is taken from the part of its bundle that `vitest/node` imports.
 async function patch(script) {
-  const load = (name) => import(new URL(script.endsWith(".mjs") ? `dist/${name}` : name, pathToFileURL(script)));
-  const node = await load("node.js");
-  // Since version 3 the class itself is exported. Before, its instance can be had only from a built-in reporter.
-  if (node.Vitest?.prototype?.report) {
-    joinBefore(node.Vitest.prototype, "report", (vitest) => vitest);
-    return;
-  }
-  for (const reporter of Object.values((await load("reporters.js")).ReportersMap)) {
+  const entry = new URL(script.endsWith(".mjs") ? "dist/node.js" : "node.js", pathToFileURL(script));
+  const [, part] = /from '([^']*\/cli-api[^']*)'/.exec(readFileSync(entry, "utf8"));
+  const Vitest = Object.values(await import(new URL(part, entry))).find((value) => value?.name === "Vitest");
+  if (Vitest) return joinBefore(Vitest.prototype, "report", (vitest, [event]) => event === "onInit" && vitest);
+  // In older versions, the instance can be had only from a built-in reporter.
+  for (const reporter of Object.values((await import(new URL("reporters.js", entry))).ReportersMap)) {
     joinBefore(reporter.prototype, "onInit", (_, [vitest]) => vitest);
   }
 }

@@ -52,13 +52,15 @@ cargo_with() {
             selected:--lib | selected:--bins | selected:--tests | selected:--doc) continue ;;
             selected:--examples | selected:--benches | selected:--all-targets) continue ;;
             esac
-            case $_keep_going:$_arg in
-            1:--max-fail) _skip=1 && continue ;;
-            1:--no-fail-fast | 1:--nff | 1:--fail-fast | 1:--ff | 1:--max-fail=*) continue ;;
-            esac
+            if [ -n "$_keep_going" ] || [ "$_mode" = build ]; then
+                case $_arg in
+                --max-fail) _skip=1 && continue ;;
+                --no-fail-fast | --nff | --fail-fast | --ff | --max-fail=*) continue ;;
+                esac
+            fi
             case $_mode:$_arg in
             build:--message-format | build:--cargo-message-format) _skip=1 && continue ;;
-            build:--message-format=* | build:--cargo-message-format=* | build:--no-fail-fast) continue ;;
+            build:--message-format=* | build:--cargo-message-format=*) continue ;;
             esac
         fi
         set -- "$@" "$_arg"

@@ -25,9 +25,14 @@ case " $* " in
 esac
 _log=$(mktemp "$_target/log.XXXXXX") || exec "$_program" "$@"
 # A test that aborts the process is in this list and not in the log.
-if [ "${1-}" = --exact ] && [ -n "${NEXTEST-}" ] && [ "${_run#*/nextest.}" != "$_run" ]; then
+case ${_run##*/}:${1-} in
+nextest.*:--exact)
     printf '%s: test\n' "$2" >"$_log.list"
-else
-    "$_program" --list "$@" >"$_log.list" 2>/dev/null </dev/null
-fi
-exec "$_program" --logfile "$_log" "$@"
+    exec "$_program" --logfile "$_log" "$@"
+    ;;
+esac
+"$_program" --list "$@" >"$_log.list" 2>/dev/null </dev/null
+# shellcheck source=quiet.sh
+. "${0%/*}/quiet.sh"
+drop_warning "$_log.errors" || exec "$_program" --logfile "$_log" "$@"
+exec "$_program" --logfile "$_log" "$@" 2>"$_log.errors"

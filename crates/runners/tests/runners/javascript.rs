@@ -36,7 +36,7 @@ fn behaves(script: &str, bail: &str, header: &str) {
     assert_eq!(project.files().len(), files.len());
 
     let copy = Project::new(&files[..3]).with_node_modules();
-    copy.write("calc.js", &format!("{CALC}exports.sub = () => 0;"));
+    copy.write("calc.js", &format!("{CALC}exports.sub = () => {{}};"));
     let mut mended = RESULTS;
     mended[3] = "Passed test/calc.test.js > add > lacks a name";
     copy.replay(&ran).assert(&mended);

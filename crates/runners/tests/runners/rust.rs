@@ -46,6 +46,7 @@ fn cargo_reports_inline_integration_and_doc_tests() {
     let docs = ["Passed calc/src/lib.rs - add", "Passed calc/src/lib.rs - add #2"];
     let ran = project.run("cargo test --workspace --no-fail-fast -- --nocapture");
     ran.assert(&[&UNIT[..], &TWINS, &docs].concat()).ends(101, true);
+    assert!(!ran.output.contains("--logfile"), "{}", ran.output);
     assert_eq!(ran.place("inner::tests::twin"), "calc/src/inner.rs tests,twin");
     let ran = project.run("cd calc && cargo -q test");
     ran.assert(&UNIT).ends(101, false);
