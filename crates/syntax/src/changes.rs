@@ -208,7 +208,8 @@ fn listed(project: &Project, path: &Path) -> Vec<(TestItem, Place, Place)> {
 }
 
 fn doc_tests(path: &Path, text: &str) -> Vec<Test> {
-    let Some(source) = Source::parse(path, text) else { return Vec::new() };
+    let language = language::of(path).filter(|language| language.may_hold_tests(text));
+    let Some(source) = language.and_then(|_| Source::parse(path, text)) else { return Vec::new() };
     let docs = source.language.docs(&source).into_iter().filter(|doc| !doc.examples.is_empty());
     docs.map(|doc| {
         let (lines, text) = (source.lines(&doc.range), doc.examples.clone());

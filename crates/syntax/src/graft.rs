@@ -1,7 +1,7 @@
 //! One version's code with another's inline tests and doc tests.
 
 use crate::{
-    language::InlineTest,
+    language::{self, InlineTest},
     source::{Edit, Source, apply},
 };
 use std::path::Path;
@@ -10,6 +10,9 @@ use std::path::Path;
 ///
 /// Doc tests go with the item that they document, so only those of items in both versions are carried over.
 pub fn graft(path: &Path, code_from: &str, tests_from: &str) -> String {
+    if !language::of(path).is_some_and(|it| it.may_hold_tests(code_from) || it.may_hold_tests(tests_from)) {
+        return code_from.to_owned();
+    }
     let (Some(code), Some(tests)) = (Source::parse(path, code_from), Source::parse(path, tests_from)) else {
         return code_from.to_owned();
     };

@@ -142,7 +142,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Tells code from the rest, and gives the functions that the other version lacks.
-    fn read<'f>(&mut self, source: &Source, own: &'f [Function], other: &[Function]) -> Vec<&'f Function> {
+    fn read<'f>(&mut self, source: &Source, own: &'f [Function<'f>], other: &[Function]) -> Vec<&'f Function<'f>> {
         self.lines.iter_mut().for_each(|line| line.code_end = None);
         let mut fixed: Vec<Range<usize>> =
             source.language.inline_tests(source).into_iter().map(|it| it.range).collect();

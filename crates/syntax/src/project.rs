@@ -62,9 +62,13 @@ impl<'a> Project<'a> {
     }
 
     pub fn outline(&self, path: &Path) -> Option<Rc<Outline>> {
-        language::of(path)?;
+        let language = language::of(path)?;
         let cache = if self.changed.contains_key(path) { &self.outlines } else { &self.unchanged.outlines };
-        let read = || Some(Rc::new(Outline::read(&Source::parse(path, &self.text(path)?)?)));
+        let read = || {
+            let text =
+                self.text(path).filter(|text| self.test_files.contains(path) || language.may_hold_tests(text))?;
+            Some(Rc::new(Outline::read(&Source::parse(path, &text)?)))
+        };
         cache.borrow_mut().entry(path.into()).or_insert_with(read).clone()
     }
 

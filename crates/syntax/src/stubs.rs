@@ -3,6 +3,7 @@
 use crate::{
     language::Function,
     source::{Edit, Source, apply},
+    tokens::normal_form,
 };
 use std::path::Path;
 
@@ -15,7 +16,11 @@ pub fn stubs(path: &Path, old: Option<&str>, new: &str) -> Option<String> {
     let mut edits = Vec::new();
     for function in new.language.functions(&new) {
         let namesakes: Vec<&Function> = before.iter().filter(|earlier| earlier.name == function.name).collect();
-        if namesakes.iter().any(|earlier| earlier.form == function.form) {
+        let is_same = |earlier: &&Function| {
+            old.slice(earlier.range.clone()) == new.slice(function.range.clone())
+                || normal_form(&old, &earlier.nodes, &[]) == normal_form(&new, &function.nodes, &[])
+        };
+        if namesakes.iter().any(is_same) {
             continue;
         }
         match namesakes.first().and_then(|earlier| earlier_body(&old, earlier, &new, &function)) {

@@ -5,7 +5,7 @@ use crate::{
     outline::{Kind, Outline, TOP, Unit},
     role::{extension, folder},
     source::{Edit, Source, children, field_children, find, is_comment},
-    tokens::{content, normal_form},
+    tokens::content,
 };
 use std::{
     collections::BTreeSet,
@@ -81,15 +81,15 @@ impl Language for Go {
         matches!(node.kind(), "import_declaration" | "package_clause")
     }
 
-    fn functions(&self, source: &Source) -> Vec<Function> {
+    fn functions<'t>(&self, source: &'t Source) -> Vec<Function<'t>> {
         let is_function =
             |node: Node| matches!(node.kind(), "function_declaration" | "method_declaration" | "func_literal");
         let mut functions = Vec::new();
         for node in find(source.root(), &[], is_function) {
             let name = format!("{}.{}", receiver(source, node), source.field(node, "name"));
-            let (range, form) = (node.byte_range(), normal_form(source, &[node], &[]));
+            let (range, nodes) = (node.byte_range(), vec![node]);
             let stub = stub(source, node).filter(|_| !node.has_error()).unwrap_or_default();
-            functions.push(Function { name, owner: range.clone(), range, form, stub, constructor: None });
+            functions.push(Function { name, owner: range.clone(), range, nodes, stub, constructor: None });
         }
         functions
     }

@@ -30,6 +30,11 @@ pub(crate) fn of(path: &Path) -> Option<&'static dyn Language> {
 pub(crate) trait Language {
     fn grammar(&self, path: &Path) -> tree_sitter::Language;
 
+    /// Whether a file of code may hold tests, or doc tests. It only saves parsing those that cannot.
+    fn may_hold_tests(&self, _text: &str) -> bool {
+        false
+    }
+
     /// Adds the tests of a file, and what they may use. The code under test is left out.
     fn outline(&self, source: &Source, outline: &mut Outline);
 
@@ -52,7 +57,7 @@ pub(crate) trait Language {
     fn is_import(&self, source: &Source, node: Node) -> bool;
 
     /// The outermost functions and methods that are not tests.
-    fn functions(&self, source: &Source) -> Vec<Function>;
+    fn functions<'t>(&self, source: &'t Source) -> Vec<Function<'t>>;
 
     /// What keeps a compiler from refusing the names that stubs no longer use.
     fn allow_unused(&self, _source: &Source) -> Option<Edit> {
@@ -74,13 +79,14 @@ pub(crate) trait Language {
     }
 }
 
-pub(crate) struct Function {
+pub(crate) struct Function<'t> {
     /// With the names of what encloses it.
     pub name: String,
     pub range: Range<usize>,
     /// The class, block or statement that holds it.
     pub owner: Range<usize>,
-    pub form: String,
+    /// With its attributes or decorators.
+    pub nodes: Vec<Node<'t>>,
     /// Empty if it cannot be stubbed.
     pub stub: Vec<Edit>,
     pub constructor: Option<Constructor>,

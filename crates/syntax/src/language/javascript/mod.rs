@@ -86,7 +86,7 @@ impl Language for JavaScript {
             || imports::read(source, node, 0).is_some()
     }
 
-    fn functions(&self, source: &Source) -> Vec<Function> {
+    fn functions<'t>(&self, source: &'t Source) -> Vec<Function<'t>> {
         stubs::functions(source)
     }
 

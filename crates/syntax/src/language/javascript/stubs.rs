@@ -4,11 +4,10 @@ use super::{FUNCTIONS, is_typescript, parameters};
 use crate::{
     language::{Constructor, Function},
     source::{Source, children, field_children, find, has_child, walk},
-    tokens::normal_form,
 };
 use tree_sitter::Node;
 
-pub(super) fn functions(source: &Source) -> Vec<Function> {
+pub(super) fn functions<'t>(source: &'t Source) -> Vec<Function<'t>> {
     let mut functions = Vec::new();
     walk(source.root(), |node, ancestors| {
         if !FUNCTIONS.contains(&node.kind()) || wraps_module(source, ancestors) {
@@ -24,7 +23,7 @@ pub(super) fn functions(source: &Source) -> Vec<Function> {
             name: ancestors.iter().chain([&node]).filter_map(|node| name(source, *node)).collect::<Vec<_>>().join("."),
             range: node.byte_range(),
             owner: ancestors.get(1).unwrap_or(&node).byte_range(),
-            form: normal_form(source, &[node], &[]),
+            nodes: vec![node],
             stub: Vec::from_iter((!node.has_error()).then(|| (body.byte_range(), format!("{{ {stub} }}")))),
             constructor: is_constructor.then(|| Constructor { parameters, body: body.byte_range() }),
         });

@@ -25,6 +25,10 @@ impl Language for Python {
         tree_sitter_python::LANGUAGE.into()
     }
 
+    fn may_hold_tests(&self, text: &str) -> bool {
+        text.contains(">>>")
+    }
+
     fn outline(&self, source: &Source, outline: &mut Outline) {
         if role(source.path) != Role::Code {
             outline::Reader { source, outline }.block(source.root(), TOP, 0);
@@ -74,7 +78,7 @@ impl Language for Python {
         node.kind().contains("import_") || is_export_list()
     }
 
-    fn functions(&self, source: &Source) -> Vec<Function> {
+    fn functions<'t>(&self, source: &'t Source) -> Vec<Function<'t>> {
         stubs::functions(source)
     }
 

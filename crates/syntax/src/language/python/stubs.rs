@@ -4,13 +4,13 @@ use super::{callee, decorators, parameters, qualified};
 use crate::{
     language::{Constructor, Function},
     source::{Source, children, find, has_child, walk},
-    tokens::{is_remark, normal_form},
+    tokens::is_remark,
 };
 use tree_sitter::Node;
 
 const NESTED: [&str; 3] = ["function_definition", "class_definition", "lambda"];
 
-pub(super) fn functions(source: &Source) -> Vec<Function> {
+pub(super) fn functions<'t>(source: &'t Source) -> Vec<Function<'t>> {
     let (mut functions, mut decorating) = (Vec::new(), Vec::new());
     walk(source.root(), |node, _| {
         decorating.extend(node.named_child(0).filter(|_| node.kind() == "decorator"));
@@ -39,7 +39,7 @@ pub(super) fn functions(source: &Source) -> Vec<Function> {
             name: qualified(source, node, ancestors).join("."),
             range: whole.byte_range(),
             owner: ancestors.get(1).unwrap_or(&whole).byte_range(),
-            form: normal_form(source, &[whole], &[]),
+            nodes: vec![whole],
             stub: range.iter().map(|range| (range.clone(), stub.clone())).collect(),
             constructor: range.filter(|_| is_constructor).map(|body| Constructor { parameters, body }),
         });

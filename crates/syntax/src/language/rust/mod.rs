@@ -27,6 +27,10 @@ impl Language for Rust {
         tree_sitter_rust::LANGUAGE.into()
     }
 
+    fn may_hold_tests(&self, text: &str) -> bool {
+        text.contains("test") || text.contains("```")
+    }
+
     fn outline(&self, source: &Source, outline: &mut Outline) {
         outline::Reader { source, outline }.block(source.root(), TOP, role(source.path) != Role::Code);
     }
@@ -73,7 +77,7 @@ impl Language for Rust {
             || (node.kind() == "mod_item" && node.child_by_field_name("body").is_none())
     }
 
-    fn functions(&self, source: &Source) -> Vec<Function> {
+    fn functions<'t>(&self, source: &'t Source) -> Vec<Function<'t>> {
         stubs::functions(source)
     }
 

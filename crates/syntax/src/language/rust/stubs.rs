@@ -7,7 +7,6 @@ use crate::{
     language::Function,
     role::among,
     source::{Edit, Source, children, field_children, find, has_child},
-    tokens::normal_form,
 };
 use tree_sitter::Node;
 
@@ -20,7 +19,7 @@ const MAYBE_DEFAULT: &str = "struct Stub<T>(::core::marker::PhantomData<T>); \
 /// How deeply a value is built from the values of its fields.
 const DEEPEST: usize = 6;
 
-pub(super) fn functions(source: &Source) -> Vec<Function> {
+pub(super) fn functions<'t>(source: &'t Source) -> Vec<Function<'t>> {
     let all = code_items(source);
     let types: Vec<&Item> =
         all.iter().map(|(_, item)| item).filter(|it| among(it.node.kind(), "struct_item enum_item")).collect();
@@ -38,7 +37,7 @@ pub(super) fn functions(source: &Source) -> Vec<Function> {
             name: names.collect::<Vec<_>>().join(" "),
             range: item.range(),
             owner: owner.unwrap_or(item).range(),
-            form: normal_form(source, &item.nodes(source), &[]),
+            nodes: item.nodes(source),
             stub: Vec::from_iter(values.stub().filter(|_| !item.node.has_error())),
             constructor: None,
         });
