@@ -1,4 +1,4 @@
-//! Writing an unsigned commit without starting git, which is still the one to say whose it is.
+//! Writing an unsigned commit without starting git. Git is still asked who the author and the committer are.
 
 use super::{Git, Objects, hex};
 use jiff::Timestamp;

@@ -18,6 +18,7 @@ pub(crate) type Id = [u8; 20];
 const SPECIAL: &str = r"^(core\.(sharedrepository|fsync.*)|extensions\.(compat)?objectformat|i18n\.commitencoding)$";
 
 /// The loose objects of a repository that has git's usual settings for them.
+#[derive(Clone)]
 pub(crate) struct Objects {
     dir: PathBuf,
 }
@@ -31,7 +32,7 @@ impl Objects {
         Ok(Some(Self { dir: super::path(dir.trim_ascii_end()) }))
     }
 
-    /// False says nothing: the object may be in a pack.
+    /// Whether the object is stored loose. One that is not may still be in a pack.
     pub fn has(&self, id: &str) -> bool {
         self.place(id).is_file()
     }

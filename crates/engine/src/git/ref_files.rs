@@ -57,7 +57,7 @@ pub(crate) fn advance(
     entry: &str,
 ) -> Option<()> {
     let name = Some(format!("refs/heads/{branch}")).filter(|name| is_plain_name(name))?;
-    // Whether to begin a reflog is a matter of settings.
+    // Settings decide whether a ref gets a reflog, so a missing one is left to git.
     let open_log =
         |log: &Path| log.symlink_metadata().ok()?.is_file().then(|| File::options().append(true).open(log).ok())?;
     let logs = [open_log(&common_dir.join("logs").join(&name))?, open_log(&git_dir.join("logs/HEAD"))?];

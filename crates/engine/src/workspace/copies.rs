@@ -1,20 +1,17 @@
 //! Plain copies of files, to tell when they change and to put them back. Git is not involved.
 
-use super::{read_json, stillness::Moment, write_json};
+use super::{
+    files::{Stamp, folders_above, read_json, remove, write_json},
+    unchanged::Moment,
+};
 use crate::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
     ffi::OsString,
-    fs::Metadata,
-    io,
-    os::unix::{
-        ffi::OsStringExt,
-        fs::{MetadataExt, PermissionsExt},
-    },
+    os::unix::{ffi::OsStringExt, fs::PermissionsExt},
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
 };
 
 /// Copies by path. A relative path starts at `root`.
@@ -32,25 +29,6 @@ enum Copy {
     Absent,
     Link(OsString),
     File { number: u64, mode: u32, stamp: Option<Stamp> },
-}
-
-/// What changes whenever a file is written. The change time cannot be set back.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stamp(u64, u64, i64, i64);
-
-impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
-        Self(file.ino(), file.len(), file.ctime(), file.ctime_nsec())
-    }
-
-    pub fn changed_at(self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + Duration::new(self.2.unsigned_abs(), self.3 as u32)
-    }
-
-    /// A file written a moment ago could be written again within the same tick of the file system's clock.
-    fn is_settled(&self) -> bool {
-        self.changed_at().elapsed().is_ok_and(|age| age > Duration::from_secs(2))
-    }
 }
 
 impl Copies {
@@ -152,9 +130,8 @@ impl Copies {
         let place = self.root.join(path);
         if path.is_relative() {
             // A link in place of a folder would send the write somewhere else.
-            let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-            for folder in folders.map(|folder| self.root.join(folder)).collect::<Vec<_>>().iter().rev() {
-                if std::fs::symlink_metadata(folder).is_ok_and(|file| !file.is_dir()) {
+            for folder in folders_above(path).map(|folder| self.root.join(folder)) {
+                if std::fs::symlink_metadata(&folder).is_ok_and(|file| !file.is_dir()) {
                     fs::remove_file(folder)?;
                 }
             }
@@ -176,47 +153,4 @@ impl Copies {
 fn same_bytes(file: &Path, copy: &Path, length: u64) -> bool {
     fs::metadata(copy).is_ok_and(|copy| copy.len() == length)
         && matches!((fs::read(file), fs::read(copy)), (Ok(a), Ok(b)) if a == b)
-}
-
-/// Removes a file, a link or a folder, if there is one.
-pub(crate) fn remove(path: &Path) -> io::Result<()> {
-    match std::fs::symlink_metadata(path) {
-        Ok(file) if file.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
-}
-
-/// Copies a file, a link or a folder without following links.
-pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
-    let file = fs::symlink_metadata(from)?;
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    if file.is_symlink() {
-        fs::os::unix::fs::symlink(fs::read_link(from)?, to)?;
-    } else if file.is_file() {
-        fs::copy(from, to)?;
-    } else if file.is_dir() {
-        fs::create_dir_all(to)?;
-        for entry in fs::read_dir(from)? {
-            let name = entry?.file_name();
-            duplicate(&from.join(&name), &to.join(&name))?;
-        }
-    }
-    Ok(())
-}
-
-/// Moves a file or a folder. A worktree may be on another file system than the store.
-pub(super) fn relocate(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => duplicate(from, to).and_then(|()| remove(from)),
-        moved => moved,
-    }
-}
-
-/// Replaces a file in one step, so that a crash leaves the old one or the new one.
-pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    let draft = path.with_extension("new");
-    fs::write(&draft, content)?;
-    fs::rename(draft, path)
 }

@@ -1,110 +1,180 @@
-//! Ignored files that the agent made. No commit will hold them, so no check may lean on them.
+//! What is in the checkout and in no tree: ignored files, dependency folders and litter.
+//!
+//! No commit will hold the ignored files that the agent made, so no check may lean on them.
 
-use super::{Workspace, copies, kinds, write_json};
-use crate::Result;
-use serde::{Deserialize, Serialize};
+use super::{
+    context::Context,
+    files::{self, PathSet, read_json, write_json},
+    kinds::{self, DependencyFolders},
+    protection::Rules,
+    user_files::UserFiles,
+};
+use crate::{Result, git::Git, model::Restored};
 use std::{
     collections::BTreeSet,
-    ffi::OsString,
+    mem,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 use walkdir::WalkDir;
 
 /// An ignored folder with more files than this is taken as a whole, like a cache.
 const MOST_FILES: usize = 5000;
 
-/// Paths that can be stored whatever their encoding.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct PathSet(BTreeSet<OsString>);
-
-impl PathSet {
-    pub fn contains(&self, path: &Path) -> bool {
-        self.0.contains(path.as_os_str())
-    }
-
-    /// Whether it holds `path` or a folder around it.
-    pub fn covers(&self, path: &Path) -> bool {
-        path.ancestors().any(|folder| self.contains(folder))
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().map(Path::new)
-    }
-
-    pub fn insert(&mut self, path: PathBuf) -> bool {
-        self.0.insert(path.into())
-    }
-
-    pub fn remove(&mut self, path: &Path) {
-        self.0.remove(path.as_os_str());
-    }
+pub(super) struct IgnoredFiles {
+    ctx: Arc<Context>,
+    /// With no commit to keep them out of, new dependency folders and secrets are left alone like ignored files.
+    nothing_is_committed: bool,
+    /// The ignored files and dependency folders that are not the agent's doing.
+    known: PathSet,
+    /// The files and folders that git ignored at the last snapshot.
+    listed: Vec<PathBuf>,
+    /// New dependency folders that git does not ignore.
+    dependencies: BTreeSet<PathBuf>,
+    /// New byte code and the like, which is dropped without a word.
+    litter: BTreeSet<PathBuf>,
 }
 
-impl FromIterator<PathBuf> for PathSet {
-    fn from_iter<I: IntoIterator<Item = PathBuf>>(paths: I) -> Self {
-        Self(paths.into_iter().map(OsString::from).collect())
+impl IgnoredFiles {
+    pub fn open(ctx: &Arc<Context>, nothing_is_committed: bool) -> Result<Self> {
+        let known = read_json(&ctx.dir.join("known.json"))?.unwrap_or_default();
+        let (listed, dependencies, litter) = Default::default();
+        Ok(Self { ctx: ctx.clone(), nothing_is_committed, known, listed, dependencies, litter })
     }
-}
 
-impl Workspace {
-    /// Runs a gate as a fresh clone would: without the ignored files that the agent made.
-    /// Undoes what it wrote, and returns the files that it did not see.
-    pub fn checking<T>(&mut self, check: impl FnOnce() -> T) -> Result<(T, Vec<PathBuf>)> {
-        let rules = self.desk.protection.rules()?;
-        // Secrets are ignored on Ralph's own advice.
-        let stays = |path: &PathBuf| rules.frees(path) || kinds::is_secret(&self.root().join(path));
-        let (left, hidden): (Vec<PathBuf>, Vec<PathBuf>) = self.new_ignored_files().into_iter().partition(stays);
-        for path in &hidden {
-            copies::relocate(&self.root().join(path), &self.dir.join("hidden").join(path))?;
+    pub fn known(&self) -> &PathSet {
+        &self.known
+    }
+
+    pub fn listed(&self) -> &[PathBuf] {
+        &self.listed
+    }
+
+    pub fn dependencies(&self) -> &BTreeSet<PathBuf> {
+        &self.dependencies
+    }
+
+    /// Takes in what git calls `ignored` and `untracked`, and returns the untracked files that can be work.
+    pub fn sort(
+        &mut self,
+        ignored: Vec<PathBuf>,
+        untracked: Vec<PathBuf>,
+        index: &Git,
+        users: &mut UserFiles,
+    ) -> Result<Vec<PathBuf>> {
+        (self.listed, self.dependencies, self.litter) = (ignored, BTreeSet::new(), BTreeSet::new());
+        let (mut work, mut folders) = (Vec::new(), DependencyFolders::new(&self.ctx.repo.root, index));
+        for path in untracked {
+            if self.known.contains(&path) && !kinds::is_litter(&path) && users.adopt(&path)? {
+                // An ignore rule went away. The file is still not the agent's, unless it changes from here on.
+                self.known.remove(&path);
+                self.save()?;
+                work.push(path);
+            } else if self.known.covers(&path) {
+                continue;
+            } else if let Some(folder) = folders.around(&path)? {
+                if self.nothing_is_committed {
+                    self.known.insert(folder)
+                } else {
+                    self.dependencies.insert(folder)
+                };
+            } else if self.nothing_is_committed
+                && !users.contains(&path)
+                && kinds::is_secret(&self.ctx.in_checkout(&path))
+            {
+                self.known.insert(path);
+            } else if kinds::is_litter(&path) {
+                self.litter.insert(path);
+            } else {
+                work.push(path);
+            }
         }
-        let result = self.undoing(check)?;
-        self.report(self.remove_protected_ignored_files(&rules)?)?;
-        self.know_ignored_files(&left.into_iter().collect())?;
-        self.bring_back_hidden()?;
-        // The last look at the files was taken while these were away, and the next gate must not see them either.
-        self.seen.ignored.extend(hidden.iter().cloned());
-        Ok((result, hidden))
+        Ok(work)
     }
 
-    /// Ignored files and folders that nobody is known to have made but the agent.
-    pub(super) fn new_ignored_files(&self) -> Vec<PathBuf> {
-        let mut files = self.ignored_files();
-        files.retain(|path| !kinds::is_cache(&self.root().join(path)) && !kinds::is_litter(path));
-        files.retain(|path| !self.desk.own.is_aside(path) && !self.user_files.contains(path));
-        files
+    /// Adds files that git ignores and that the last snapshot did not list.
+    pub fn add_listed(&mut self, paths: &[PathBuf]) {
+        self.listed.extend_from_slice(paths);
+    }
+
+    pub fn forget_known(&mut self) {
+        self.known = PathSet::default();
+    }
+
+    /// Takes `path` to be none of the agent's doing.
+    pub fn know(&mut self, path: PathBuf) {
+        self.known.insert(path);
     }
 
     /// Takes the ignored files that are there now, but for `except`, to be none of the agent's doing.
-    pub(super) fn know_ignored_files(&mut self, except: &PathSet) -> Result<()> {
+    pub fn know_all(&mut self, except: &PathSet) -> Result<()> {
         let mut grew = false;
-        for path in self.ignored_files().into_iter().filter(|path| !except.covers(path)) {
+        for path in self.unknown().into_iter().filter(|path| !except.covers(path)) {
             grew |= self.known.insert(path);
         }
-        if grew { self.save_known() } else { Ok(()) }
+        if grew { self.save() } else { Ok(()) }
     }
 
-    pub(super) fn save_known(&self) -> Result<()> {
-        write_json(&self.dir.join("known.json"), &self.known)
+    pub fn save(&self) -> Result<()> {
+        write_json(&self.ctx.dir.join("known.json"), &self.known)
+    }
+
+    /// The ignored files and folders that only the agent can have made.
+    pub fn made_by_agent(&self, users: &UserFiles) -> Vec<PathBuf> {
+        let mut files = self.unknown();
+        files.retain(|path| !kinds::is_cache(&self.ctx.in_checkout(path)) && !kinds::is_litter(path));
+        files.retain(|path| !self.ctx.own.is_aside(path) && !users.contains(path));
+        files
+    }
+
+    /// New settings that git ignores, such as `.claude/settings.local.json`, would steer the next call unseen.
+    pub fn remove_protected(&self, users: &UserFiles, rules: &Rules) -> Result<Vec<Restored>> {
+        let mut restored = Vec::new();
+        for path in self.made_by_agent(users).into_iter().filter(|path| rules.protects(path)) {
+            restored.push(self.ctx.back_up(&path)?);
+            files::remove(&self.ctx.in_checkout(path))?;
+        }
+        Ok(restored)
+    }
+
+    /// Removes the ignored files and the dependency folders that the agent made.
+    pub fn remove_agents(&mut self, users: &UserFiles) -> Result<()> {
+        for path in self.made_by_agent(users).into_iter().chain(mem::take(&mut self.dependencies)) {
+            files::remove(&self.ctx.in_checkout(path))?;
+        }
+        self.listed.retain(|path| self.ctx.in_checkout(path).symlink_metadata().is_ok());
+        Ok(())
+    }
+
+    /// Removes the new dependency folders and the litter, which git does not ignore.
+    pub fn remove_unignored(&mut self) -> Result<()> {
+        let mut paths = mem::take(&mut self.dependencies).into_iter().chain(mem::take(&mut self.litter));
+        Ok(paths.try_for_each(|path| files::remove(&self.ctx.in_checkout(path)))?)
+    }
+
+    /// Moves a file out of the checkout until [`Self::unhide_all`].
+    pub fn hide(&self, path: &Path) -> Result<()> {
+        Ok(files::relocate(&self.ctx.in_checkout(path), &self.ctx.dir.join("hidden").join(path))?)
     }
 
     /// Returns hidden files to their places, unless a check has made them anew.
-    pub(super) fn bring_back_hidden(&self) -> Result<()> {
-        let hidden = self.dir.join("hidden");
+    pub fn unhide_all(&self) -> Result<()> {
+        let hidden = self.ctx.dir.join("hidden");
         for entry in WalkDir::new(&hidden).into_iter().flatten().filter(|entry| !entry.file_type().is_dir()) {
-            let place = self.root().join(entry.path().strip_prefix(&hidden).unwrap_or(entry.path()));
+            let place = self.ctx.in_checkout(entry.path().strip_prefix(&hidden).unwrap_or(entry.path()));
             if std::fs::symlink_metadata(&place).is_err() {
-                copies::relocate(entry.path(), &place)?;
+                files::relocate(entry.path(), &place)?;
             }
         }
-        Ok(copies::remove(&hidden)?)
+        Ok(files::remove(&hidden)?)
     }
 
     /// The ignored files that are not known yet, with a cache or a large folder as one path.
-    fn ignored_files(&self) -> Vec<PathBuf> {
+    fn unknown(&self) -> Vec<PathBuf> {
         let mut found = Vec::new();
-        for top in self.seen.ignored.iter().filter(|top| !self.known.covers(top)) {
+        for top in self.listed.iter().filter(|top| !self.known.covers(top)) {
             let mut files = Vec::new();
-            let mut walk = WalkDir::new(self.root().join(top)).follow_root_links(false).into_iter();
+            let mut walk = WalkDir::new(self.ctx.in_checkout(top)).follow_root_links(false).into_iter();
             while let Some(entry) = walk.next().filter(|_| files.len() <= MOST_FILES) {
                 let Ok(entry) = entry else { continue };
                 if entry.file_type().is_dir() {
@@ -113,7 +183,7 @@ impl Workspace {
                     }
                     walk.skip_current_dir();
                 }
-                files.extend(entry.path().strip_prefix(self.root()).map(Path::to_owned));
+                files.extend(entry.path().strip_prefix(&self.ctx.repo.root).map(Path::to_owned));
             }
             found.extend(if files.len() > MOST_FILES { vec![top.clone()] } else { files });
         }

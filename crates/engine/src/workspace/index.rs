@@ -1,92 +1,199 @@
-//! The user's index and the private one.
+//! The private index, through which the files are read into a tree and a tree is written to the files.
 //!
-//! Users mark files as assume-unchanged or skip-worktree to keep local edits out of git's sight. The private index
-//! drops those marks, or it would miss an agent's edits too, and the user's index always gets them back.
+//! A tree is computed in this process where that gives the same result, and else by git.
 
-use super::{Workspace, copies, snapshot::copy_index};
+use super::{
+    change::{self, Change, Edit},
+    context::Context,
+    files,
+};
 use crate::{
     Result,
-    git::{self, Git},
+    git::{self, Git, Index, Objects},
 };
-use serde::{Deserialize, Serialize};
+use fs_err as fs;
 use std::{
-    fs::File,
-    io,
-    os::unix::fs::FileExt,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 /// Half the time of writing a large index goes to its checksum. The user's index always gets one, as some tools need it.
 pub(super) const NO_CHECKSUM: &str = "index.skipHash=true";
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Marks {
-    assumed: Vec<PathBuf>,
-    skipped: Vec<PathBuf>,
+pub(super) struct PrivateIndex {
+    git: Git,
+    file: PathBuf,
+    tree: String,
+    objects: Option<Objects>,
+    compared: Option<Compared>,
 }
 
-impl Marks {
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.assumed.iter().chain(&self.skipped)
+/// Two trees and how they differ, as found on the way from one to the other.
+struct Compared {
+    from: String,
+    to: String,
+    changes: Vec<Change>,
+}
+
+impl PrivateIndex {
+    pub fn open(ctx: &Context, tree: &str, objects: Option<Objects>) -> Result<Self> {
+        let file = ctx.dir.join("index");
+        files::remove(&file.with_extension("lock"))?;
+        let git = ctx.repo.git.with("GIT_INDEX_FILE", &file).with("GIT_OPTIONAL_LOCKS", "1");
+        Ok(Self { git, file, tree: tree.to_owned(), objects, compared: None })
     }
 
-    /// Sets the marks in an index or, with a prefix of `no-`, clears them.
-    fn apply(&self, index: &Git, prefix: &str) -> Result<()> {
-        for (mark, paths) in [("assume-unchanged", &self.assumed), ("skip-worktree", &self.skipped)] {
-            if paths.is_empty() {
-                continue;
-            }
-            // A task may have deleted one since.
-            let listed = index.bytes(&["ls-files", "-z"])?;
-            let left: Vec<PathBuf> = git::fields(&listed).map(git::path).filter(|path| paths.contains(path)).collect();
-            index.feed(&["update-index", &format!("--{prefix}{mark}"), "-z", "--stdin"], git::path_list(&left))?;
-        }
+    /// Git on this index, for commands that leave its tree as it is.
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
+    pub fn tree(&self) -> &str {
+        &self.tree
+    }
+
+    /// Starts from the user's index, which knows the files' times and a sparse checkout's gaps.
+    pub fn start_from(&mut self, users: &Path) -> Result<()> {
+        copy_or_remove(users, &self.file)?;
+        self.load(&self.tree.clone())
+    }
+
+    /// Takes `tree` to be the work, without touching the index or the files.
+    pub fn assume(&mut self, tree: &str) {
+        tree.clone_into(&mut self.tree);
+    }
+
+    /// Makes the index hold `tree`, without touching the files.
+    pub fn load(&mut self, tree: &str) -> Result<()> {
+        self.git.bytes(&["read-tree", "--reset", "-i", tree]).map(|_| self.assume(tree))
+    }
+
+    /// Makes the index and the files hold `tree`, over any local change.
+    pub fn reset_hard(&mut self, tree: &str) -> Result<()> {
+        self.git.bytes(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]).map(|_| self.assume(tree))
+    }
+
+    /// Asks git which tree the index holds.
+    pub fn reread(&mut self) -> Result<()> {
+        self.tree = self.git.text(&["write-tree"])?;
         Ok(())
     }
-}
 
-impl Workspace {
-    /// Starts from the user's index, which knows the files' times and a sparse checkout's gaps.
-    pub(super) fn start_index(&mut self) -> Result<()> {
-        let (real, private) = (self.repo.git_dir.join("index"), self.dir.join("index"));
-        if real.exists() {
-            copy_index(&real, &private)?
-        } else {
-            copies::remove(&private)?
-        }
-        self.git.bytes(&["read-tree", "--reset", "-i", &self.desk.base_tree])?;
+    /// Reads `paths` from the files.
+    pub fn update(&mut self, paths: &[PathBuf]) -> Result<()> {
+        let before = self.bytes();
+        let update = ["-c", NO_CHECKSUM, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        self.git.feed(&update, git::path_list(paths))?;
+        self.compared = self.compare_with(&before);
+        let Some(compared) = &self.compared else { return self.reread() };
+        self.tree.clone_from(&compared.to);
+        Ok(())
+    }
 
-        let listed = self.git.bytes(&["ls-files", "-v", "-z"])?;
-        for entry in git::fields(&listed).filter(|entry| entry[0] != b'H') {
-            let (tag, path) = (entry[0], git::path(&entry[2..]));
-            if self.root().join(&path).exists() {
-                self.desk.marks.assumed.extend(tag.is_ascii_lowercase().then(|| path.clone()));
-                self.desk.marks.skipped.extend(tag.eq_ignore_ascii_case(&b's').then_some(path));
+    /// Drops `paths`. The tree is out of date until the next [`Self::update`] or [`Self::reread`].
+    pub fn remove(&mut self, paths: &[PathBuf]) -> Result<()> {
+        self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], git::path_list(paths)).map(drop)
+    }
+
+    /// Gives `paths` the content that they have in `commit`, without touching the files.
+    pub fn reset_paths(&mut self, commit: &str, paths: &[PathBuf]) -> Result<()> {
+        let reset = ["reset", "--quiet", commit, "--pathspec-from-file=-", "--pathspec-file-nul"];
+        self.git.feed(&reset, git::path_list(paths))?;
+        self.reread()
+    }
+
+    /// Changes the files that differ between the current tree and `tree`, and no others.
+    pub fn switch(&mut self, tree: &str) -> Result<()> {
+        let (before, switch) = (self.bytes(), ["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]);
+        match self.git.bytes(&switch) {
+            // Git says this before it writes anything, also of a file of which only the time has changed.
+            Err(error) if error.cause.contains("not uptodate") => {
+                self.git.ask(&["update-index", "-q", "--refresh"])?;
+                self.git.bytes(&switch)
             }
-        }
-        self.desk.marks.apply(&self.git, "no-")
+            switched => switched,
+        }?;
+        self.compared = self.compare_with(&before);
+        self.assume(tree);
+        Ok(())
     }
 
-    /// Makes the user's index match what last landed, so that `git status` shows the work and nothing is staged.
-    pub(super) fn reset_real_index(&self) -> Result<()> {
-        if self.desk.only_edit || self.desk.hosted && self.desk.index_base == self.desk.base {
-            return self.return_users_index();
+    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
+        match self.compared.as_ref().filter(|compared| compared.from == from && compared.to == to) {
+            Some(compared) => Ok(compared.changes.clone()),
+            None => change::between_trees(&self.git, from, to),
         }
-        let scratch = self.scratch_index()?;
-        if self.has_work() {
-            scratch.bytes(&["read-tree", "--reset", "-i", &self.desk.base_tree])?;
+    }
+
+    /// The current tree with some edits. Neither the index nor the files are touched.
+    pub fn tree_with(&self, edits: &[Edit]) -> Result<String> {
+        let removed = format!("0 {}", "0".repeat(self.tree.len()));
+        let mut lines = Vec::new();
+        for edit in edits {
+            let entry = edit.entry.as_ref().unwrap_or(&removed);
+            lines.extend([entry.as_bytes(), b"\t", edit.path.as_os_str().as_bytes(), b"\0"].concat());
         }
-        self.desk.marks.apply(&scratch, "")?;
-        if lacks_checksum(&self.dir.join("scratch"))? {
-            scratch.bytes(&["update-index", "--force-write-index"])?;
-        }
-        copy_index(&self.dir.join("scratch"), &self.repo.git_dir.join("index"))
+        let (scratch, _) = self.scratch()?;
+        scratch.feed(&["update-index", "-z", "--index-info"], lines)?;
+        scratch.text(&["write-tree"])
+    }
+
+    pub fn tree_without(&self, changes: &[Change]) -> Result<String> {
+        self.tree_with(&changes.iter().map(Change::undo).collect::<Vec<_>>())
+    }
+
+    /// Prepares the index of the next commit, which adds `paths` to the work on `base`, and returns its tree.
+    pub fn prepare_next(&self, base: &str, paths: &[PathBuf]) -> Result<String> {
+        let (scratch, file) = self.scratch()?;
+        scratch.feed(&["update-index", "--add", "--remove", "-z", "--stdin"], git::path_list(paths))?;
+        let changes = self.changes(base, &self.tree)?;
+        // No ref holds the work yet, so a gate may have pruned it. Only git can tell that from its being in a pack.
+        let objects = self.objects.as_ref().filter(|objects| {
+            objects.has(&self.tree) && changes.iter().filter_map(Change::new_id).all(|id| objects.has(id))
+        });
+        let write = |objects| Index::parse(&fs::read(&file).ok()?)?.write_tree(objects).ok();
+        let tree = objects.and_then(write).map_or_else(|| scratch.text(&["write-tree"]), Ok)?;
+        fs::rename(file, self.file.with_file_name("next-index"))?;
+        Ok(tree)
+    }
+
+    /// Goes over to the index that [`Self::prepare_next`] made for `tree`.
+    pub fn take_next(&mut self, tree: &str) -> Result<()> {
+        Ok(fs::rename(self.file.with_file_name("next-index"), &self.file).map(|()| self.assume(tree))?)
+    }
+
+    /// Git on a throwaway copy of the index, and that copy's file.
+    pub fn scratch(&self) -> Result<(Git, PathBuf)> {
+        let scratch = self.file.with_file_name("scratch");
+        files::remove(&scratch.with_extension("lock"))?;
+        files::remove(&scratch)?;
+        // Git replaces an index and never writes into it, so a hard link is as good as a copy.
+        fs::hard_link(&self.file, &scratch).or_else(|_| copy(&self.file, &scratch))?;
+        Ok((self.git.with("GIT_INDEX_FILE", &scratch), scratch))
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        fs::read(&self.file).unwrap_or_default()
+    }
+
+    /// `None` leaves the comparison to git. So does a failed write, for which git then gives the reason.
+    fn compare_with(&self, before: &[u8]) -> Option<Compared> {
+        let after = self.bytes();
+        let (objects, before, after) = (self.objects.as_ref()?, Index::parse(before)?, Index::parse(&after)?);
+        let changes = before.differences(&after).into_iter().filter_map(Change::from_entries).collect();
+        Some(Compared { from: before.write_tree(objects).ok()?, to: after.write_tree(objects).ok()?, changes })
     }
 }
 
-fn lacks_checksum(index: &Path) -> io::Result<bool> {
-    let (index, mut end) = (File::open(index)?, [0; 20]);
-    let start = index.metadata()?.len().saturating_sub(end.len() as u64);
-    index.read_exact_at(&mut end, start)?;
-    Ok(end == [0; 20])
+/// Copies an index with its time, by which git knows which entries it may trust without reading the files.
+pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
+    let draft = to.with_extension("ralph");
+    fs::copy(from, &draft)?;
+    fs::OpenOptions::new().write(true).open(&draft)?.file().set_modified(fs::metadata(from)?.modified()?)?;
+    Ok(fs::rename(draft, to)?)
+}
+
+/// A repository has no index until something is staged, and then neither has the copy.
+pub(super) fn copy_or_remove(from: &Path, to: &Path) -> Result<()> {
+    if from.exists() { copy(from, to) } else { Ok(files::remove(to)?) }
 }

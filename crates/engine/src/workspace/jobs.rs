@@ -1,131 +1,151 @@
-//! A job's worktree, and how its work travels: as a commit under `refs/ralph/`, replayed on the tip.
+//! How a job's work travels: it starts from the tip in a worktree, is saved as a commit, and is replayed on the tip.
 
-use super::{Desk, Hands, Merge, Terms, Tip, Workspace, read_json, take::workspace_dir};
-use crate::{
-    Result, git,
-    journal::Recorder,
-    model::{Attempt, jobs::Work},
-    text,
+use super::{
+    checkout::Checkout,
+    commit_writer::CommitWriter,
+    files::{self, PathSet},
+    handover::Holder,
+    interrupted,
+    merge::Merge,
 };
-use ralph_exec::Env;
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use crate::{Error, Result, git::head_ref, model::jobs::Work};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
-/// The most that one attempt adds to a file of notes.
-const LONGEST_NOTES: usize = 20_000;
+/// What has landed, as a commit that a job can start from.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Tip {
+    pub commit: String,
+    tree: String,
+}
 
-impl Terms {
-    /// The plan and the log are the loop's to write. A job has at most the copies that its commit holds.
-    pub fn for_job(mut self) -> Self {
-        let own = &mut self.own;
-        for file in [&mut own.plan, &mut own.activity].into_iter().chain(&mut own.progress).filter(|f| f.is_absolute())
-        {
-            *file = Path::new(".ralph").join(file.file_name().unwrap_or_default());
-        }
-        Self { branch: String::new(), ..self }
+impl Tip {
+    pub(super) fn of(checkout: &Checkout) -> Result<Self> {
+        let tree = checkout.base().tree.clone();
+        let commit = match checkout.base_as_commit()? {
+            Some(commit) => commit,
+            None => checkout.ctx.repo.commit_tree(&tree, None, "Nothing yet", false)?,
+        };
+        Ok(Self { commit, tree })
     }
 }
 
-impl Workspace {
-    /// Drops whatever the last attempt left, but for ignored files, which keep builds warm.
-    pub fn start_from(&mut self, tip: &Tip, iteration: u32) -> Result<()> {
-        self.desk.iteration = None;
-        self.stand_at(&tip.commit, &tip.tree, &tip.tree)?;
-        self.remove_new_repositories()?;
-        let leftovers = self.new_ignored_files().into_iter().chain(std::mem::take(&mut self.seen.dependencies));
-        leftovers.collect::<Vec<_>>().iter().try_for_each(|path| super::remove(&self.root().join(path)))?;
-        self.seen.ignored.retain(|path| self.repo.root.join(path).symlink_metadata().is_ok());
-        self.desk.iteration = Some(iteration);
-        self.notes_before = self.desk.own.progress.iter().map(|log| self.log_length(log)).collect();
-        self.hand_to(self.desk.hands.clone())
+/// The loop's own checkout while its jobs work elsewhere.
+pub(crate) struct JobIntake<'a> {
+    pub(super) checkout: &'a mut Checkout,
+    pub(super) commits: &'a mut CommitWriter,
+}
+
+impl JobIntake<'_> {
+    /// No agent works in this checkout, so a HEAD that moved is the user's doing. They then get it back at once.
+    pub fn check_head(&mut self) -> Result<()> {
+        let (repo, base) = (&self.checkout.ctx.repo, self.checkout.base());
+        if base.is_surely_head(repo) {
+            return Ok(());
+        }
+        let now = repo.git.ask(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])?;
+        let branch = if base.is_on(None) { "HEAD".to_owned() } else { head_ref(&base.branch) };
+        if now == base.commit.as_ref().map(|commit| format!("{commit}\n{branch}")) {
+            return Ok(());
+        }
+        let (tree, branch) = (self.checkout.tree().to_owned(), branch.trim_start_matches("refs/heads/"));
+        self.checkout.handover.hand_to(Holder::User { tree, leftovers: PathSet::default() })?;
+        Err(Error::new(
+            "HEAD moved while the jobs were at work, so the checkout was left as it is",
+            format!("Their work is saved. When you are ready, run again on {branch}."),
+        ))
     }
 
-    /// Puts earlier work in the files: on the tip if it fits there, and else where it was.
-    pub fn carry_on(&mut self, work: &Work) -> Result<()> {
-        match self.replay(work, &self.desk.base_tree.clone())? {
-            Merge { tree, conflicts } if conflicts.is_empty() => self.reset_to(&tree),
-            _ => self.stand_where_made(work),
+    /// The tree `under` with `work` on top, and the files in which the two conflict.
+    pub fn replay(&mut self, work: &Work, under: &str) -> Result<Merge> {
+        self.checkout.make_git_safe()?;
+        // This commit's parent is the one that the work started from, which makes that the merge base.
+        let ours = self.commits.write(std::slice::from_ref(&work.base), under, "The tip", false)?;
+        Merge::of(&self.checkout.ctx.repo.git, &[], &ours, &work.commit)
+    }
+
+    /// Makes `merged` the work, but for the plan and the logs, which are newer here.
+    pub fn take_in(&mut self, merged: &str) -> Result<()> {
+        let checkout = &mut *self.checkout;
+        checkout.make_git_safe()?;
+        let mut changes = checkout.index.changes(merged, checkout.tree())?;
+        changes.retain(|change| !checkout.ctx.own.is_aside(&change.path));
+        let wanted = checkout.index.tree_without(&changes)?;
+        checkout.switch_to(&wanted)?;
+        if checkout.tree() != wanted {
+            // Someone wrote in the checkout meanwhile, and no check has seen that.
+            checkout.index.load(&wanted)?;
+            interrupted::finish_step(checkout, &wanted, false)?;
         }
+        Ok(())
+    }
+
+    pub fn add_notes(&mut self, notes: &[(PathBuf, String)]) -> Result<()> {
+        if notes.is_empty() {
+            return Ok(());
+        }
+        self.checkout.ctx.report(self.checkout.restore_pinned_files()?)?;
+        self.checkout.pins.add_notes(notes)
+    }
+}
+
+/// The worktree of one job.
+pub(crate) struct JobWorktree<'a> {
+    pub(super) checkout: &'a mut Checkout,
+    pub(super) commits: &'a mut CommitWriter,
+}
+
+impl JobWorktree<'_> {
+    /// Drops whatever the last attempt left, but for the ignored files that keep builds warm.
+    pub fn start_from(&mut self, tip: &Tip, iteration: u32) -> Result<()> {
+        self.checkout.handover.iteration = None;
+        self.check_out(&tip.commit, &tip.tree, &tip.tree)?;
+        let Checkout { ctx, handover, ignored, user_files, pins, .. } = &mut *self.checkout;
+        handover.nested.remove_new(ctx)?;
+        ignored.remove_agents(user_files)?;
+        pins.mark_notes();
+        handover.iteration = Some(iteration);
+        handover.save()
+    }
+
+    /// Puts earlier work in the files: on the tip if it applies there, and else on the commit that it started from.
+    pub fn carry_on(&mut self, work: &Work) -> Result<()> {
+        let tip = self.checkout.base().tree.clone();
+        let Merge { tree, conflicts } =
+            JobIntake { checkout: self.checkout, commits: self.commits }.replay(work, &tip)?;
+        if conflicts.is_empty() { self.reset_to(&tree) } else { self.check_out_work(work) }
     }
 
     /// Puts work in the files, on the commit that it started from.
-    pub fn stand_where_made(&mut self, work: &Work) -> Result<()> {
-        self.stand_at(&work.base, &self.repo.tree_of(Some(&work.base))?, &work.tree)
+    pub fn check_out_work(&mut self, work: &Work) -> Result<()> {
+        self.check_out(&work.base, &self.checkout.ctx.repo.tree_of(Some(&work.base))?, &work.tree)
     }
 
     /// Makes the files hold a merged tree for the checks.
-    pub fn show(&mut self, tree: &str) -> Result<()> {
-        self.desk.iteration = None;
-        self.report(self.restore_git_files()?)?;
-        if self.tree == tree { Ok(()) } else { self.reset_to(tree) }
+    pub fn check_out_merge(&mut self, tree: &str) -> Result<()> {
+        self.checkout.handover.iteration = None;
+        self.checkout.make_git_safe()?;
+        if self.checkout.tree() == tree { Ok(()) } else { self.reset_to(tree) }
     }
 
-    fn stand_at(&mut self, commit: &str, base_tree: &str, tree: &str) -> Result<()> {
-        self.report(self.restore_git_files()?)?;
-        if self.desk.base.as_deref() != Some(commit) {
-            self.repo.git.bytes(&["update-ref", "--no-deref", "HEAD", commit])?;
+    fn check_out(&mut self, commit: &str, base_tree: &str, tree: &str) -> Result<()> {
+        self.checkout.make_git_safe()?;
+        let base = &mut self.checkout.handover.base;
+        if base.commit.as_deref() != Some(commit) {
+            self.checkout.ctx.repo.git.bytes(&["update-ref", "--no-deref", "HEAD", commit])?;
         }
-        (self.desk.base, self.desk.base_tree) = (Some(commit.to_owned()), base_tree.to_owned());
+        (base.commit, base.tree) = (Some(commit.to_owned()), base_tree.to_owned());
         self.reset_to(tree)?;
-        self.reset_real_index()
+        self.checkout.reset_users_index()
     }
 
     fn reset_to(&mut self, tree: &str) -> Result<()> {
-        self.hand_to(Hands::Ralph { tree: tree.to_owned() })?;
+        let Checkout { ctx, handover, index, pins, .. } = &mut *self.checkout;
+        handover.hand_to(Holder::Ralph { tree: tree.to_owned() })?;
         // Notes that git does not track would otherwise be handed in twice.
-        self.desk.own.progress.iter().try_for_each(|log| super::remove(&self.root().join(log)))?;
-        self.git.bytes(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
-        tree.clone_into(&mut self.tree);
-        self.pin_own_files()?;
-        self.return_user_files().map(drop)
-    }
-
-    fn log_length(&self, log: &Path) -> usize {
-        self.root().join(log).metadata().map_or(0, |file| file.len() as usize)
-    }
-
-    /// What the agent added to the notes that many prompts have it keep.
-    pub fn new_notes(&self) -> Result<Vec<(PathBuf, String)>> {
-        let mut notes = Vec::new();
-        for (log, &before) in self.desk.own.progress.iter().zip(&self.notes_before) {
-            if let Some((_, bytes)) = self.file_pins.read(log)?.filter(|(_, bytes)| bytes.len() > before) {
-                notes.push((log.clone(), format!("{}\n", text::shorten(&git::line(&bytes[before..]), LONGEST_NOTES))));
-            }
-        }
-        Ok(notes)
-    }
-
-    pub fn patch_size(&self) -> Result<usize> {
-        Ok(self.patch(&self.desk.base_tree, 16 << 20, &[])?.map_or(usize::MAX, |patch| patch.len()))
-    }
-
-    /// Saves what `attempt` left. Work that `passed` is saved as the gates saw it, even if that is no change at all.
-    pub fn save_attempt(&self, attempt: &Attempt, passed: bool) -> Result<Option<Work>> {
-        let is_its_work = self.desk.iteration == Some(attempt.iteration) && (passed || self.has_work());
-        let Some(base) = self.desk.base.clone().filter(|_| is_its_work) else { return Ok(None) };
-        let tree = if passed { self.tree.clone() } else { self.tree_without_secrets()? };
-        let (name, label) = (&self.recorder.of.name, attempt.tasks.join("-"));
-        let commit =
-            self.repo.commit_tree(&tree, Some(base.as_str()), &format!("Saved by the loop {name}: {label}"), false)?;
-        let saved = Work::ref_for(name, attempt);
-        self.repo.git.bytes(&["update-ref", &saved, &commit])?;
-        Ok(Some(Work { base, commit, tree, saved }))
-    }
-
-    /// The work that `attempt` had done in a job's worktree when the run crashed.
-    pub fn salvage(recorder: &Arc<Recorder>, attempt: &Attempt, env: &Env) -> Result<Option<Work>> {
-        let desk = || read_json::<Desk>(&workspace_dir(recorder).join("desk.json"));
-        if desk()?.is_none_or(|desk| desk.iteration != Some(attempt.iteration)) {
-            return Ok(None);
-        }
-        Self::recover(recorder, env, false)?;
-        let Some(desk @ Desk { hands: Hands::User { .. }, .. }) = desk()?.filter(|desk| desk.root.exists()) else {
-            return Ok(None);
-        };
-        let mut workspace = Self::assemble(crate::git::Repo::require(&desk.root, env)?, recorder, desk)?;
-        workspace.tree = workspace.git.text(&["write-tree"])?;
-        workspace.save_attempt(attempt, false)
+        ctx.own.progress.iter().try_for_each(|log| files::remove(&ctx.in_checkout(log)))?;
+        index.reset_hard(tree)?;
+        pins.pin_own_files()?;
+        self.checkout.restore_user_files().map(drop)
     }
 }

@@ -1,5 +1,6 @@
 //! What kind of thing a new path is: a dependency folder, a cache, litter or a secret.
 
+use super::files::folders_above;
 use crate::{Result, git::Git};
 use std::{
     collections::HashMap,
@@ -73,20 +74,19 @@ pub(crate) fn is_secret(file: &Path) -> bool {
 }
 
 /// Finds the untracked dependency folder around a file, looking at each folder once.
-pub(super) struct DependencyFolders {
-    root: PathBuf,
-    git: Git,
+pub(super) struct DependencyFolders<'a> {
+    root: &'a Path,
+    git: &'a Git,
     answers: HashMap<PathBuf, bool>,
 }
 
-impl DependencyFolders {
-    pub fn new(root: PathBuf, git: Git) -> Self {
+impl<'a> DependencyFolders<'a> {
+    pub fn new(root: &'a Path, git: &'a Git) -> Self {
         Self { root, git, answers: HashMap::new() }
     }
 
     pub fn around(&mut self, file: &Path) -> Result<Option<PathBuf>> {
-        let folders: Vec<&Path> = file.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()).collect();
-        for folder in folders.into_iter().rev() {
+        for folder in folders_above(file) {
             if !self.answers.contains_key(folder) {
                 // A project that commits its dependencies goes on doing so.
                 let answer = is_dependency_folder(&self.root.join(folder))

@@ -1,124 +1,156 @@
 //! The checkout in which attempts happen, and everything in it that must survive them.
 //!
 //! The agent's work is a git tree, read through an index of Ralph's own. That tree leaves out the plan, the logs and
-//! the user's untracked files. Who has the checkout is written to a *desk* file before it changes hands, so that a
-//! crash at any instant can be cleaned up after.
+//! the user's untracked files. Who has the checkout is written to a handover record before it changes, so that a crash
+//! at any instant can be cleaned up after.
+//!
+//! [`Workspace`] orders the handover, in `start`, `turns` and `stop`. Everything else is reached through a narrow view
+//! such as [`Diff`] or [`Branch`]. Below them, `Checkout` keeps the files in step with the parts that hold the state.
 
-mod commit;
+mod branch;
+mod change;
+mod checkout;
+mod commit_writer;
+mod context;
 mod copies;
-mod desk;
-mod edits;
-mod git_guard;
-mod hand_back;
+mod diff;
+mod files;
+mod forwarding;
+mod git_pins;
+mod handover;
+mod head;
 mod hosted;
 mod ignored;
 mod index;
+mod interrupted;
 mod jobs;
 pub(crate) mod kinds;
-mod lending;
+mod last_run;
 mod merge;
+mod nested;
+mod only_edit;
 mod own_files;
 mod pins;
 mod protection;
-mod queue;
 mod refs;
-mod set_aside;
-mod snapshot;
+mod saved;
+mod start;
 mod status;
-mod stillness;
-mod take;
-mod trees;
+mod stop;
+mod turns;
+mod unchanged;
 mod user_files;
+mod users_index;
 pub(crate) mod worktree;
 
-pub(crate) use copies::{remove, replace};
-pub(crate) use git_guard::GitGuard;
+pub(crate) use change::{Change, Edit};
+pub(crate) use files::{overwrite, remove, replace};
+pub(crate) use git_pins::GitGuard;
+pub(crate) use handover::Terms;
+pub(crate) use jobs::Tip;
+pub(crate) use last_run::{check_committed, refuse_uncommitted};
 pub(crate) use merge::Merge;
-pub(crate) use own_files::{OwnFiles, overwrite};
+pub(crate) use own_files::OwnFiles;
 pub(crate) use protection::{Protection, Rules};
-pub(crate) use queue::Tip;
-pub(crate) use snapshot::{Change, Edit};
-pub(crate) use take::{Terms, check_committed, refuse_uncommitted};
 
 use crate::{
     Result,
-    git::{Commits, Git, Objects, Repo},
+    git::{Objects, Repo},
     journal::Recorder,
-    model::{Event, Restored},
 };
-use copies::Copies;
-use desk::{Desk, Hands, read_json, write_json};
-use ignored::PathSet;
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use branch::Branch;
+use checkout::Checkout;
+use commit_writer::CommitWriter;
+use context::{Context, workspace_dir};
+use diff::Diff;
+use handover::{Handover, Holder, Mode};
+use jobs::{JobIntake, JobWorktree};
+use pins::PinnedFiles;
+use saved::SavedWork;
+use std::{path::Path, sync::Arc};
 
 pub(crate) struct Workspace {
     pub repo: Repo,
-    /// Git on the private index.
-    git: Git,
-    dir: PathBuf,
-    recorder: Arc<Recorder>,
-    desk: Desk,
-    git_pins: Copies,
-    file_pins: Copies,
-    user_files: Copies,
-    /// Files that git does not track and that are not the agent's doing: ignored ones, and dependency folders.
-    known: PathSet,
-    /// What the private index holds.
-    tree: String,
-    /// What the last snapshot saw and left out.
-    seen: snapshot::LeftOut,
-    /// When the last snapshot began, and the tree that it found.
-    last_read: Option<(stillness::Moment, String)>,
-    folders: stillness::Folders,
-    compared: Option<snapshot::Compared>,
-    objects: Option<Objects>,
-    commits: Commits,
-    signs: bool,
-    /// Time has passed since a crash, in which the user may have done anything.
-    recovering: bool,
-    visiting: bool,
-    /// In a job, how long each file of notes was before the attempt.
-    notes_before: Vec<usize>,
+    ctx: Arc<Context>,
+    mode: Mode,
+    checkout: Checkout,
+    commits: CommitWriter,
 }
 
 impl Workspace {
+    fn open(repo: Repo, recorder: &Arc<Recorder>, mut handover: Handover, recovering: bool) -> Result<Self> {
+        handover.mode.job = recorder.job.is_some();
+        let (mode, own, dir) = (handover.mode, handover.own.clone(), workspace_dir(&recorder.dir));
+        let repo = if mode.only_edit || mode.job { repo.signed_by_ralph() } else { repo };
+        let ctx = Arc::new(Context { repo: repo.clone(), recorder: recorder.clone(), own, dir, recovering });
+        let objects = Objects::of(&repo.git)?;
+        let checkout = Checkout::open(ctx.clone(), handover, objects.clone())?;
+        Ok(Self { commits: CommitWriter::new(&repo, objects)?, repo, ctx, mode, checkout })
+    }
+
     pub fn root(&self) -> &Path {
         &self.repo.root
     }
 
     pub fn own(&self) -> &OwnFiles {
-        &self.desk.own
+        &self.ctx.own
+    }
+
+    pub fn only_edits(&self) -> bool {
+        self.mode.only_edit
     }
 
     /// The work as it stands.
     pub fn tree(&self) -> &str {
-        &self.tree
+        self.checkout.tree()
     }
 
     /// What last landed.
     pub fn base_tree(&self) -> &str {
-        &self.desk.base_tree
+        &self.checkout.base().tree
+    }
+
+    /// The last landed commit.
+    pub fn head(&self) -> Option<&str> {
+        self.checkout.base().commit.as_deref()
+    }
+
+    pub fn tip(&self) -> Result<Tip> {
+        Tip::of(&self.checkout)
     }
 
     /// Whether the work differs from what last landed.
     pub fn has_work(&self) -> bool {
-        self.tree != self.desk.base_tree
+        self.checkout.has_work()
     }
 
     /// Whether the checkout holds what last landed, and no agent has it.
     pub fn is_at_rest(&self) -> bool {
-        !self.has_work() && self.desk.hands != Hands::Agent && self.desk.let_go_at.is_none()
+        let handover = &self.checkout.handover;
+        !self.has_work() && *handover.holder() != Holder::Agent && handover.let_go_at().is_none()
     }
 
-    fn hand_to(&mut self, hands: Hands) -> Result<()> {
-        self.desk.hands = hands;
-        write_json(&self.dir.join("desk.json"), &self.desk)
+    pub fn diff(&self) -> Diff<'_> {
+        Diff(&self.checkout)
     }
 
-    fn report(&self, files: Vec<Restored>) -> Result<()> {
-        if files.is_empty() { Ok(()) } else { self.recorder.record(Event::FilesRestored { files }) }
+    pub fn saved(&self) -> SavedWork<'_> {
+        SavedWork(&self.checkout)
+    }
+
+    pub fn pins(&mut self) -> &mut PinnedFiles {
+        &mut self.checkout.pins
+    }
+
+    pub fn branch(&mut self) -> Branch<'_> {
+        Branch { checkout: &mut self.checkout, commits: &mut self.commits }
+    }
+
+    pub fn job(&mut self) -> JobWorktree<'_> {
+        JobWorktree { checkout: &mut self.checkout, commits: &mut self.commits }
+    }
+
+    pub fn intake(&mut self) -> JobIntake<'_> {
+        JobIntake { checkout: &mut self.checkout, commits: &mut self.commits }
     }
 }

@@ -1,11 +1,11 @@
 //! One `git status`, which says where HEAD is and how the files differ from the private index.
 
-use super::{Workspace, index::NO_CHECKSUM, stillness::Moment};
-use crate::{Result, git};
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
+use super::{context::Context, index::NO_CHECKSUM, refs::Base, unchanged::Moment};
+use crate::{
+    Result,
+    git::{self, Git},
 };
+use std::path::PathBuf;
 
 #[derive(Debug, Default)]
 pub(super) struct Status {
@@ -24,10 +24,10 @@ pub(super) struct Status {
     pub nested: Vec<PathBuf>,
 }
 
-impl Workspace {
-    pub(super) fn status(&self) -> Result<Status> {
-        let mut status = Status { began: Moment::now(&self.dir).ok(), ..Status::default() };
-        let output = self.git.bytes(&[
+impl Status {
+    pub fn read(ctx: &Context, index: &Git) -> Result<Self> {
+        let mut status = Self { began: Moment::now(&ctx.dir).ok(), ..Self::default() };
+        let output = index.bytes(&[
             "-c",
             NO_CHECKSUM,
             "status",
@@ -57,25 +57,11 @@ impl Workspace {
                 _ => {}
             }
         }
-        status.nested.extend(self.dirty_submodules()?);
         Ok(status)
     }
 
-    /// Left to itself, git would look into any repository that the agent linked in, and run the filters set there.
-    /// So it is asked about one submodule at a time, and only about those whose settings are pinned.
-    fn dirty_submodules(&self) -> Result<Vec<PathBuf>> {
-        let links = self.git_pins.paths().filter_map(|pin| pin.ancestors().find(|path| path.ends_with(".git")));
-        let pinned = links.filter_map(|link| link.parent()?.strip_prefix(self.root()).ok());
-        let modules: BTreeSet<&Path> = pinned.chain(self.desk.submodules.iter().map(PathBuf::as_path)).collect();
-        let mut dirty = Vec::new();
-        for module in modules.into_iter().filter(|module| !module.as_os_str().is_empty()) {
-            let dir = self.root().join(module);
-            let git = self.repo.git.with("GIT_DIR", dir.join(".git")).with("GIT_WORK_TREE", &dir);
-            let ask = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
-            if dir.join(".git").exists() && git.ask(&ask)?.is_none_or(|changes| !changes.is_empty()) {
-                dirty.push(module.to_owned());
-            }
-        }
-        Ok(dirty)
+    /// Whether HEAD is on the loop's branch, at the commit that last landed.
+    pub fn is_at(&self, base: &Base) -> bool {
+        base.is_on(self.branch.as_deref()) && self.head == base.commit
     }
 }

@@ -1,8 +1,10 @@
 //! A checkout of the loop's own, so that the user can keep working in theirs.
 
 use super::{
-    copies::{self, Stamp},
-    take::{kept_work, workspace_dir},
+    files::{self, changed_at},
+    handover::Handover,
+    kinds,
+    last_run::LastRun,
 };
 use crate::{
     Error, Result, dirs,
@@ -60,21 +62,19 @@ pub(crate) fn add(repo: &Repo, path: &Path, branch: &str) -> Result<()> {
     })
 }
 
-/// A job's, whose files are checked out later, side by side with the others'.
+/// Adds a job's worktree without its files, so that the jobs can check theirs out in parallel.
 pub(crate) fn add_empty(repo: &Repo, path: &Path, commit: &str) -> Result<()> {
     let add = ["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", &path.to_string_lossy(), commit];
-    copies::remove(path)?;
+    files::remove(path)?;
     repo.git.bytes(&add).map(drop)
 }
 
 /// Refuses to give up a worktree in which the user has left something while the loop was stopped.
 pub(crate) fn check_disposable(repo: &Repo, recorder: &Recorder) -> Result<()> {
-    let changed_at = |path: &Path| path.symlink_metadata().ok().map(|file| Stamp::of(&file).changed_at());
-    let (set_up, stopped) =
-        (changed_at(&recorder.dir.join(READY)), changed_at(&workspace_dir(recorder).join("desk.json")));
-    let Some((desk, _, kept)) = kept_work(repo, recorder)? else { return Ok(()) };
+    let (set_up, stopped) = (changed_at(&recorder.dir.join(READY)), changed_at(&Handover::file(&recorder.dir)));
+    let Some(last) = LastRun::read(repo, recorder)? else { return Ok(()) };
     let is_the_users = |path: &PathBuf| {
-        let is_the_loops = kept.contains(path) || desk.own.is_aside(path) || desk.left_over(path);
+        let is_the_loops = last.left(path) || last.handover.own.is_aside(path) || kinds::is_litter(path);
         changed_at(&repo.root.join(path)) > if is_the_loops { stopped } else { set_up }
     };
     let status = repo.git.bytes(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"])?;
@@ -89,7 +89,7 @@ pub(crate) fn check_disposable(repo: &Repo, recorder: &Recorder) -> Result<()> {
 }
 
 pub(crate) fn remove(repo: &Repo, path: &Path) -> Result<()> {
-    copies::remove(path)?;
+    files::remove(path)?;
     // Git refuses when it never knew the path, which leaves nothing to do.
     repo.git.ask(&["worktree", "remove", "--force", "--force", &path.to_string_lossy()]).map(drop)
 }

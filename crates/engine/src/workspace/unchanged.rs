@@ -3,7 +3,7 @@
 //! Writing to a file moves its change time, which no program can set back, and adding, removing or renaming one moves
 //! its folder's. So if every such time is older than the moment, nothing happened. In any doubt, the answer is no.
 
-use super::copies::Stamp;
+use super::files::Stamp;
 use rustix::fs::{AtFlags, statat};
 use std::{
     collections::{HashMap, VecDeque},
@@ -59,7 +59,7 @@ impl Moment {
     }
 }
 
-/// What is in each folder. Reading one takes half as long as looking at its files, so that is kept until it changes.
+/// A cache of folder listings. Listing a folder costs half as much as looking at its files, and is rarely needed twice.
 #[derive(Default)]
 pub(super) struct Folders(Mutex<HashMap<PathBuf, Arc<Listing>>>);
 
@@ -71,7 +71,12 @@ struct Listing {
 
 impl Folders {
     /// Whether all under `root` is older than `moment`, apart from what is `passed_over`.
-    pub fn are_still_since(&self, moment: &Moment, root: &Path, passed_over: impl Fn(&Path) -> bool + Sync) -> bool {
+    pub fn are_unchanged_since(
+        &self,
+        moment: &Moment,
+        root: &Path,
+        passed_over: impl Fn(&Path) -> bool + Sync,
+    ) -> bool {
         let queue = Mutex::new(VecDeque::from([root.to_owned()]));
         let waiting = || lock(&queue);
         let count = || waiting().len();
@@ -88,7 +93,7 @@ impl Folders {
         };
         !moment.clock_went_back()
             && look(MANY_FOLDERS)
-            && (count() == 0 || side_by_side(*THREADS, |_| look(usize::MAX)))
+            && (count() == 0 || all_in_parallel(*THREADS, |_| look(usize::MAX)))
     }
 
     /// The folders inside `path`, or `None` if it or one of its files has changed.
@@ -104,7 +109,7 @@ impl Folders {
             return Ok(None);
         }
         let listing = self.listing(path, Stamp::of(&now))?;
-        let is_still = |name: &OsString| {
+        let is_unchanged = |name: &OsString| {
             statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|file| {
                 (file.st_ctime, file.st_ctime_nsec as i64) < moment.time || passed_over(&path.join(name))
             })
@@ -112,7 +117,7 @@ impl Folders {
         let (files, threads) = (&listing.files, (listing.files.len() / MANY_FILES).clamp(1, *THREADS));
         let share = |thread: usize| &files[files.len() * thread / threads..files.len() * (thread + 1) / threads];
         let inside = || listing.folders.iter().filter(|inside| !passed_over(inside)).cloned().collect();
-        Ok(side_by_side(threads, |thread| share(thread).iter().all(is_still)).then(inside))
+        Ok(all_in_parallel(threads, |thread| share(thread).iter().all(is_unchanged)).then(inside))
     }
 
     fn listing(&self, folder: &Path, stamp: Stamp) -> io::Result<Arc<Listing>> {
@@ -120,7 +125,7 @@ impl Folders {
             return Ok(listing.clone());
         }
         let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-        // In this order they lie near each other, on disk and in the kernel's memory.
+        // Files with close inode numbers lie near each other, on disk and in the kernel's memory.
         entries.sort_by_key(DirEntryExt::ino);
         let mut listing = Listing { stamp, files: Vec::new(), folders: Vec::new() };
         for entry in entries {
@@ -136,8 +141,8 @@ impl Folders {
     }
 }
 
-/// Whether `holds` is true on each of so many threads, which it knows by their numbers. The first is this one.
-fn side_by_side(threads: usize, holds: impl Fn(usize) -> bool + Sync) -> bool {
+/// Calls `holds` with the number of each thread, on that thread, and says whether every call was true.
+fn all_in_parallel(threads: usize, holds: impl Fn(usize) -> bool + Sync) -> bool {
     let holds = &holds;
     thread::scope(|scope| {
         let others: Vec<_> = (1..threads).map(|thread| scope.spawn(move || holds(thread))).collect();
@@ -154,26 +159,26 @@ mod tests {
     use super::*;
     use ralph_exec::{Env, Job, Place};
 
-    /// Whether a project of many folders counts as still after the last of `scripts`, since just before that one.
-    fn is_still_after(scripts: &[&str]) -> bool {
+    /// Whether a project of many folders counts as unchanged after the last of `scripts`, since just before that one.
+    fn is_unchanged_after(scripts: &[&str]) -> bool {
         let dir = tempfile::tempdir().expect("a folder");
         let root = dir.path().join("project");
         for folder in (0..2 * MANY_FOLDERS).map(|number| root.join(number.to_string())) {
             fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join("file"), "old")).expect("a file");
         }
         let folders = Folders::default();
-        let is_still = |moment: &Moment| folders.are_still_since(moment, &root, |path| path.ends_with("7"));
-        let is_still_after = |script: &&str| {
+        let is_unchanged = |moment: &Moment| folders.are_unchanged_since(moment, &root, |path| path.ends_with("7"));
+        let is_unchanged_after = |script: &&str| {
             // A coarse clock has to tick first.
             let mut moments = (0..300).map(|_| {
                 thread::sleep(Duration::from_millis(10));
                 Moment::now(dir.path()).expect("a moment")
             });
-            let moment = moments.find(is_still).expect("stillness");
+            let moment = moments.find(is_unchanged).expect("a moment after the last change");
             assert!(Job::shell(script, &Place::new(&root, Env::current())).output().expect("a shell").ended.success());
-            is_still(&moment)
+            is_unchanged(&moment)
         };
-        scripts.iter().map(is_still_after).fold(true, |_, last| last)
+        scripts.iter().map(is_unchanged_after).fold(true, |_, last| last)
     }
 
     #[test]
@@ -187,13 +192,13 @@ mod tests {
             "mv 99 moved",
             "rm -r 7",
         ] {
-            assert!(!is_still_after(&[script]), "{script}");
+            assert!(!is_unchanged_after(&[script]), "{script}");
         }
     }
 
     #[test]
     fn reading_and_changes_that_are_passed_over_are_not() {
-        assert!(is_still_after(&["cat */file; echo new > 7/file; touch 7/new"]));
+        assert!(is_unchanged_after(&["cat */file; echo new > 7/file; touch 7/new"]));
     }
 
     #[test]
@@ -201,12 +206,12 @@ mod tests {
         let fill = format!("cd 99; for name in $(seq {}); do : > $name; done", 2 * MANY_FILES);
         for place in [1, MANY_FILES, MANY_FILES + 1, 2 * MANY_FILES + 1] {
             let change = format!("cd 99; echo new > $(ls -i | sort -n | awk 'NR == {place} {{ print $2 }}')");
-            assert!(!is_still_after(&[&fill, &change]), "{place}");
+            assert!(!is_unchanged_after(&[&fill, &change]), "{place}");
         }
     }
 
     #[test]
     fn a_file_that_came_after_its_folder_was_first_read_is_looked_at() {
-        assert!(!is_still_after(&["touch 99/new", "echo more >> 99/new"]));
+        assert!(!is_unchanged_after(&["touch 99/new", "echo more >> 99/new"]));
     }
 }

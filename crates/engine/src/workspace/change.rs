@@ -1,0 +1,77 @@
+//! One path that differs between two trees, and one edit to a tree.
+
+use crate::{
+    Result,
+    git::{self, Git},
+};
+use std::{collections::BTreeSet, path::PathBuf};
+
+/// A path that differs between two trees.
+#[derive(Debug, Clone)]
+pub(crate) struct Change {
+    pub path: PathBuf,
+    /// The mode and the object id before, unless the path is new.
+    old: Option<String>,
+    /// The object id now, unless the path is deleted.
+    new: Option<String>,
+    pub deleted: bool,
+}
+
+/// One path's place in a tree that is made from the current one.
+pub(crate) struct Edit {
+    pub(super) path: PathBuf,
+    /// The mode and the object id, or `None` to leave the path out.
+    pub(super) entry: Option<String>,
+}
+
+impl Change {
+    /// From an entry of `git diff-tree --raw`.
+    pub fn from_raw(entry: &str, path: &[u8]) -> Option<Self> {
+        let words: Vec<&str> = entry.trim_start_matches(':').split(' ').collect();
+        let [old_mode, _, old_id, new_id, letter] = words[..] else { return None };
+        Some(Self {
+            path: git::path(path),
+            old: (letter != "A").then(|| format!("{old_mode} {old_id}")),
+            new: (letter != "D").then(|| new_id.to_owned()),
+            deleted: letter == "D",
+        })
+    }
+
+    pub(super) fn from_entries((old, new): (Option<git::Entry>, Option<git::Entry>)) -> Option<Self> {
+        Some(Self {
+            path: git::path(old.or(new)?.path),
+            old: old.map(|old| format!("{:o} {}", old.mode, git::hex(old.id))),
+            new: new.map(|new| git::hex(new.id)),
+            deleted: new.is_none(),
+        })
+    }
+
+    pub fn old_id(&self) -> Option<&str> {
+        self.old.as_deref()?.rsplit(' ').next()
+    }
+
+    pub fn new_id(&self) -> Option<&str> {
+        self.new.as_deref()
+    }
+
+    pub fn undo(&self) -> Edit {
+        Edit { path: self.path.clone(), entry: self.old.clone() }
+    }
+
+    pub fn is_added(&self) -> bool {
+        self.old.is_none()
+    }
+}
+
+pub(super) fn paths(changes: Vec<Change>) -> BTreeSet<PathBuf> {
+    changes.into_iter().map(|change| change.path).collect()
+}
+
+pub(super) fn between_trees(git: &Git, from: &str, to: &str) -> Result<Vec<Change>> {
+    if from == to {
+        return Ok(Vec::new());
+    }
+    let output = git.bytes(&["diff-tree", "-r", "-z", "--no-renames", "--raw", from, to])?;
+    let fields: Vec<&[u8]> = git::fields(&output).collect();
+    Ok(fields.as_chunks().0.iter().filter_map(|[entry, path]| Change::from_raw(&git::line(entry), path)).collect())
+}

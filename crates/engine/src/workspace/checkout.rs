@@ -1,0 +1,260 @@
+//! The checkout's files as a git tree: reading them into one, and making them hold one again.
+
+use super::{
+    change::{self, Change, Edit},
+    context::Context,
+    files,
+    git_pins::GitPins,
+    handover::{Handover, Holder, Mode},
+    ignored::IgnoredFiles,
+    index::PrivateIndex,
+    pins::PinnedFiles,
+    refs::Base,
+    status::Status,
+    unchanged::{Folders, Moment},
+    user_files::UserFiles,
+};
+use crate::{
+    Result,
+    git::{self, Objects},
+    model::Restored,
+};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// A file that exists while a shared checkout holds another tree than the handover record says, by Ralph's own doing.
+const SWITCHING: &str = "switching";
+
+pub(super) struct Checkout {
+    pub ctx: Arc<Context>,
+    pub handover: Handover,
+    pub index: PrivateIndex,
+    pub user_files: UserFiles,
+    pub ignored: IgnoredFiles,
+    pub pins: PinnedFiles,
+    pub git_pins: GitPins,
+    mode: Mode,
+    /// When the last snapshot began, and the tree that it found.
+    last_read: Option<(Moment, String)>,
+    folders: Folders,
+    /// The files hold another tree than the work for a while, which the handover record is not told.
+    previewing: bool,
+}
+
+impl Checkout {
+    pub fn open(ctx: Arc<Context>, handover: Handover, objects: Option<Objects>) -> Result<Self> {
+        Ok(Self {
+            git_pins: GitPins::open(&ctx.repo.root, &handover.common_dir, &ctx.dir)?,
+            pins: PinnedFiles::open(&ctx)?,
+            user_files: UserFiles::open(&ctx)?,
+            ignored: IgnoredFiles::open(&ctx, handover.mode.only_edit)?,
+            index: PrivateIndex::open(&ctx, &handover.base.tree, objects)?,
+            mode: handover.mode,
+            last_read: None,
+            folders: Folders::default(),
+            previewing: false,
+            handover,
+            ctx,
+        })
+    }
+
+    /// The work as of the last snapshot.
+    pub fn tree(&self) -> &str {
+        self.index.tree()
+    }
+
+    pub fn base(&self) -> &Base {
+        &self.handover.base
+    }
+
+    /// What last landed, as a commit. When it is an uncommitted tree, a commit on no branch is written for it.
+    pub fn base_as_commit(&self) -> Result<Option<String>> {
+        let (base, message) = (self.base(), "The files before the saved work");
+        match self.mode.only_edit {
+            true => self.ctx.repo.commit_tree(&base.tree, base.commit.as_deref(), message, false).map(Some),
+            false => Ok(base.commit.clone()),
+        }
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.tree() != self.base().tree
+    }
+
+    /// How the work differs from what last landed.
+    pub fn changes(&self) -> Result<Vec<Change>> {
+        self.index.changes(&self.base().tree, self.tree())
+    }
+
+    pub fn changes_where(&self, wanted: impl Fn(&Change) -> bool) -> Result<Vec<Change>> {
+        Ok(self.changes()?.into_iter().filter(wanted).collect())
+    }
+
+    /// Whether a change to HEAD can be the user's doing. Nobody but its agent works in a job's worktree.
+    pub fn is_open_to_user(&self) -> bool {
+        !self.mode.job
+    }
+
+    /// Records that the files should hold the current tree from here on.
+    pub fn hand_to_ralph(&mut self) -> Result<()> {
+        self.handover.hand_to(Holder::Ralph { tree: self.tree().to_owned() })
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        let mut status = Status::read(&self.ctx, self.index.git())?;
+        status.nested.extend(self.handover.nested.dirty_submodules(&self.ctx, self.git_pins.submodules())?);
+        Ok(status)
+    }
+
+    /// Brings the private index, and so the tree, up to date with the files that `status` describes.
+    pub fn snapshot(&mut self, status: Status) -> Result<()> {
+        self.last_read = None;
+        self.handover.nested.read_fingerprints(&self.ctx.repo.root, &status.nested);
+        let mut paths = status.changed;
+        paths.extend(self.ignored.sort(status.ignored, status.untracked, self.index.git(), &mut self.user_files)?);
+        paths.retain(|path| !self.ctx.own.is_aside(path) && !self.user_files.is_untouched(path));
+        if !paths.is_empty() {
+            self.read_files(paths)?;
+        }
+        self.last_read = status.began.map(|moment| (moment, self.tree().to_owned()));
+        Ok(())
+    }
+
+    fn read_files(&mut self, paths: Vec<PathBuf>) -> Result<()> {
+        // Git refuses to look at a path whose folder has become a link.
+        let is_behind_link =
+            |path: &PathBuf| files::folders_above(path).any(|up| self.ctx.in_checkout(up).is_symlink());
+        let (gone, paths): (Vec<PathBuf>, Vec<PathBuf>) = paths.into_iter().partition(is_behind_link);
+        if !gone.is_empty() {
+            self.index.remove(&gone)?;
+        }
+        self.index.update(&paths)?;
+        if paths.iter().any(|path| path.ends_with(".gitignore")) { self.drop_newly_ignored() } else { Ok(()) }
+    }
+
+    /// A file that an earlier attempt added, and this one told git to ignore, leaves the work.
+    fn drop_newly_ignored(&mut self) -> Result<()> {
+        let listed = self.index.git().bytes(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?;
+        let ignored: BTreeSet<PathBuf> = git::fields(&listed).map(git::path).collect();
+        let dropped = Vec::from_iter(change::paths(self.changes_where(|c| c.is_added() && ignored.contains(&c.path))?));
+        if !dropped.is_empty() {
+            self.index.remove(&dropped)?;
+            self.index.reread()?;
+            self.ignored.add_listed(&dropped);
+        }
+        Ok(())
+    }
+
+    /// Whether a new snapshot would find HEAD on what last landed, and the files as the last one did.
+    pub fn is_as_last_read(&self) -> bool {
+        let Some((moment, tree)) = &self.last_read else { return false };
+        if tree != self.tree() || !self.base().is_surely_head(&self.ctx.repo) || !self.handover.nested.is_empty() {
+            return false;
+        }
+        let outside_the_work = self.ignored.listed().iter().chain(self.ctx.own.plan_and_logs());
+        let passed_over: HashSet<&Path> = outside_the_work.map(PathBuf::as_path).chain([Path::new(".git")]).collect();
+        let root = &self.ctx.repo.root;
+        let is_passed_over = |path: &Path| path.strip_prefix(root).is_ok_and(|path| passed_over.contains(path));
+        self.folders.are_unchanged_since(moment, root, is_passed_over)
+    }
+
+    /// Goes over to the prepared index of a commit that has landed with `tree`.
+    pub fn take_next_index(&mut self, tree: &str) -> Result<()> {
+        // The commit differs from the work only in the plan and the logs, so the last reading of the files holds.
+        self.last_read = self.last_read.take().filter(|(_, read)| read == self.tree()).map(|(at, _)| (at, tree.into()));
+        self.index.take_next(tree)
+    }
+
+    /// Makes the checkout hold `tree` and nothing else that git would notice. The snapshot must be fresh.
+    pub fn restore(&mut self, tree: &str) -> Result<()> {
+        // Putting an ignore file back can bring more files to light, and those can be ignore files too.
+        for _ in 0..4 {
+            self.ignored.remove_unignored()?;
+            if self.tree() == tree {
+                break;
+            }
+            self.switch_to(tree)?;
+        }
+        self.restore_user_files().map(drop)
+    }
+
+    /// Changes the files that differ between the current tree and `tree`, and no others.
+    pub fn switch_to(&mut self, tree: &str) -> Result<()> {
+        if !self.previewing && *self.handover.holder() != Holder::Agent {
+            self.handover.hand_to(Holder::Ralph { tree: tree.to_owned() })?;
+        }
+        if self.mode.is_shared() {
+            fs_err::write(self.ctx.dir.join(SWITCHING), "")?;
+        }
+        // Git will not write over an untracked file. Those of the user's that `tree` holds too are safe as copies.
+        if !self.user_files.is_empty() {
+            for change in self.index.changes(self.tree(), tree)? {
+                if change.is_added() && self.user_files.is_untouched(&change.path) {
+                    files::remove(&self.ctx.in_checkout(change.path))?;
+                }
+            }
+        }
+        self.index.switch(tree)?;
+        self.restore_user_files()?;
+        if !self.previewing {
+            files::remove(&self.ctx.dir.join(SWITCHING))?;
+        }
+        self.snapshot(self.status()?)
+    }
+
+    pub fn set_previewing(&mut self, previewing: bool) -> &mut Self {
+        self.previewing = previewing;
+        self
+    }
+
+    pub fn was_switching(&self) -> bool {
+        self.ctx.dir.join(SWITCHING).exists()
+    }
+
+    /// Applies edits that take back some of the work, after backing up the files.
+    pub fn put_back(&mut self, edits: impl IntoIterator<Item = Edit>) -> Result<Vec<Restored>> {
+        let edits = Vec::from_iter(edits);
+        let restored = edits.iter().map(|edit| self.ctx.back_up(&edit.path)).collect::<Result<Vec<_>>>()?;
+        if !edits.is_empty() {
+            self.switch_to(&self.index.tree_with(&edits)?)?;
+        }
+        Ok(restored)
+    }
+
+    /// Makes `paths` the user's files. One that cannot be copied is left alone like an ignored file.
+    pub fn keep_user_files(&mut self, paths: Vec<PathBuf>) -> Result<()> {
+        self.user_files.keep(paths)?.into_iter().for_each(|path| self.ignored.know(path));
+        Ok(())
+    }
+
+    /// Puts back the user's files that changed and are no part of the work, such as those that `git clean` took.
+    pub fn restore_user_files(&self) -> Result<Vec<Restored>> {
+        let mut changed = self.user_files.originals().changed();
+        changed.retain(|path| !self.ctx.own.is_aside(path));
+        if changed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let work = change::paths(self.changes()?);
+        changed.iter().filter(|path| !work.contains(*path)).map(|path| self.user_files.restore(path)).collect()
+    }
+
+    pub fn restore_pinned_files(&self) -> Result<Vec<Restored>> {
+        self.pins.restore(&self.handover.protection)
+    }
+
+    /// Puts git's own files back and records it, so that no program that an agent planted there runs with git.
+    pub fn make_git_safe(&self) -> Result<()> {
+        self.ctx.report(self.git_pins.restore()?)
+    }
+
+    /// Leaves in the user's index what they had staged, if no commit has replaced that, and else what last landed.
+    pub fn reset_users_index(&self) -> Result<()> {
+        let users = &self.handover.users_index;
+        match self.mode.only_edit || self.mode.hosted && users.was_kept_at(self.base()) {
+            true => users.restore(&self.ctx),
+            false => users.reset(&self.ctx, &self.index, self.base()),
+        }
+    }
+}

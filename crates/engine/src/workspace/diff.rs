@@ -1,0 +1,117 @@
+//! Questions about the work and other trees. Nothing here changes the files, the index or a ref.
+
+use super::{
+    change::{Change, Edit},
+    checkout::Checkout,
+    merge::Merge,
+};
+use crate::{Result, git, model::jobs::Work};
+use fs_err as fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Diff<'a>(pub(super) &'a Checkout);
+
+impl<'a> Diff<'a> {
+    /// How the work differs from what last landed.
+    pub fn changes(self) -> Result<Vec<Change>> {
+        self.0.changes()
+    }
+
+    pub fn changes_between(self, from: &str, to: &str) -> Result<Vec<Change>> {
+        self.0.index.changes(from, to)
+    }
+
+    /// The patch from the tree `from` to the work, or `None` if it is longer than `limit`. With `paths`, theirs alone.
+    pub fn patch(self, from: &str, limit: usize, paths: &[&str]) -> Result<Option<String>> {
+        self.diff_tree("--patch", from, limit, paths)
+    }
+
+    pub fn patch_size(self) -> Result<usize> {
+        Ok(self.patch(&self.0.base().tree, 16 << 20, &[])?.map_or(usize::MAX, |patch| patch.len()))
+    }
+
+    /// The patch of a job's saved work, or `None` if it is longer than `limit`.
+    pub fn patch_of(self, work: &Work, limit: usize) -> Result<Option<String>> {
+        let args = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", &work.base, &work.commit];
+        self.0.index.git().at_most(limit, &args)
+    }
+
+    /// A line for each file that differs from the tree `from`, such as `+3 -1 src/main.rs`.
+    pub fn change_sizes(self, from: &str) -> Result<Vec<String>> {
+        let listing = self.diff_tree("--numstat", from, usize::MAX, &[])?.unwrap_or_default();
+        Ok(listing.lines().map(|line| format!("+{}", line.replacen('\t', " -", 1).replacen('\t', " ", 1))).collect())
+    }
+
+    fn diff_tree(self, form: &str, from: &str, limit: usize, paths: &[&str]) -> Result<Option<String>> {
+        let own = self.0.ctx.own.plan_and_logs().filter(|path| path.is_relative());
+        let aside = own.map(|path| format!(":(exclude,literal){}", path.display()));
+        let paths: Vec<String> = paths.iter().map(|path| format!(":(literal){path}")).chain(aside).collect();
+        let options = ["diff-tree", "-r", form, "-M", "--no-ext-diff", "--no-textconv", from, self.0.tree(), "--"];
+        let args: Vec<&str> = options.into_iter().chain(paths.iter().map(String::as_str)).collect();
+        // A new `.gitattributes` could otherwise pass the work off as binary, and so keep it from the judge.
+        let git = self.0.index.git().with("GIT_ATTR_SOURCE", &self.0.base().tree);
+        git.with("GIT_LITERAL_PATHSPECS", "0").at_most(limit, &args)
+    }
+
+    /// Whether a changed file was there before the work, in git or as the user's own.
+    pub fn existed(self, change: &Change) -> bool {
+        !change.is_added() || self.0.user_files.contains(&change.path)
+    }
+
+    /// A changed file's text before the work, and now. A missing, linked or huge file is empty.
+    pub fn versions(self, change: &Change) -> Result<(String, String)> {
+        const LIMIT: usize = 4 << 20;
+        let before = match (self.0.user_files.originals().read(&change.path)?, change.old_id()) {
+            (Some((_, bytes)), _) => git::line(&bytes),
+            (None, Some(id)) => self.0.index.git().at_most(LIMIT, &["cat-file", "blob", id])?.unwrap_or_default(),
+            (None, None) => String::new(),
+        };
+        let place = self.0.ctx.in_checkout(&change.path);
+        let readable = fs::symlink_metadata(&place).is_ok_and(|file| file.is_file() && file.len() <= LIMIT as u64);
+        Ok((before, if readable { git::line(&fs::read(place)?) } else { String::new() }))
+    }
+
+    /// An edit that gives `path` this content.
+    pub fn edit(self, path: &Path, mode: &str, content: Vec<u8>) -> Result<Edit> {
+        let id = git::line(&self.0.index.git().feed(&["hash-object", "-w", "--stdin"], content)?);
+        Ok(Edit { path: path.to_owned(), entry: Some(format!("{mode} {id}")) })
+    }
+
+    /// The tree of the work with some edits.
+    pub fn tree_with(self, edits: &[Edit]) -> Result<String> {
+        self.0.index.tree_with(edits)
+    }
+
+    /// What merging the commit `theirs` into HEAD would give.
+    pub fn try_merge(self, theirs: &str) -> Result<Merge> {
+        // Every loop appends to the same logs, and all of the entries are wanted.
+        let attributes = self.0.ctx.dir.join("merge-attributes");
+        let union = |log: &PathBuf| format!("{:?} merge=union\n", format!("/{}", log.display()));
+        fs::write(&attributes, self.0.ctx.own.logs().map(union).collect::<String>())?;
+        let setting = format!("core.attributesFile={}", attributes.display());
+        Merge::of(&self.0.ctx.repo.git, &["-c", &setting], "HEAD", theirs)
+    }
+
+    /// The project's files that git does not ignore, without the loop's own.
+    pub fn files(self) -> Result<Vec<PathBuf>> {
+        let listed = self.0.index.git().bytes(&["ls-files", "-z"])?;
+        let files = git::fields(&listed).map(git::path).chain(self.0.user_files.originals().paths().cloned());
+        Ok(files.filter(|path| !self.0.ctx.own.contains(path)).collect())
+    }
+
+    /// New dependency folders that git would commit.
+    pub fn new_dependency_folders(self) -> impl Iterator<Item = &'a PathBuf> {
+        self.0.ignored.dependencies().iter()
+    }
+
+    /// The submodules and nested repositories that are not as they were.
+    pub fn touched_repositories(self) -> Vec<String> {
+        self.0.handover.nested.touched()
+    }
+
+    /// Stands for the user's files in a verdict's key: the gates see them, though the tree does not hold them.
+    pub fn user_files_digest(self) -> String {
+        self.0.user_files.digest()
+    }
+}

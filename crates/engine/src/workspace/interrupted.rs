@@ -1,0 +1,83 @@
+//! Telling the user's changes from the loop's after a step was interrupted, and completing that step.
+
+use super::{
+    change, checkout::Checkout, files, handover::Holder, head, kinds::DependencyFolders, last_run::refuse_uncommitted,
+    saved::SavedWork,
+};
+use crate::Result;
+use std::{
+    path::Path,
+    time::{Duration, SystemTime},
+};
+
+/// Completes whatever Ralph or a gate was in the middle of, so that the checkout holds `tree`.
+/// With `keep_edits`, changed files stay as they are, because the user's edits cannot be told from a gate's.
+pub(super) fn finish_step(checkout: &mut Checkout, tree: &str, keep_edits: bool) -> Result<()> {
+    let (ctx, mut restored) = (checkout.ctx.clone(), checkout.git_pins.restore()?);
+    let status = checkout.status()?;
+    if !status.is_at(checkout.base()) {
+        if ctx.recovering && checkout.is_open_to_user() && checkout.base().is_on(status.branch.as_deref()) {
+            // No agent was at work, so these commits are the user's, and so is the checkout.
+            checkout.index.assume(tree);
+            return ctx.report(restored);
+        }
+        head::fold_commits(checkout, false)?;
+    }
+    // What is new here may be the user's as well as a gate's, and the user's is never removed.
+    let expected = change::paths(checkout.index.changes(checkout.tree(), tree)?);
+    adopt_untracked(checkout, |path, _| !expected.contains(path))?;
+    checkout.snapshot(checkout.status()?)?;
+    if keep_edits {
+        checkout.index.load(tree)?;
+    } else if checkout.tree() != tree {
+        let saved = SavedWork(checkout).save(checkout.tree(), "interrupted")?;
+        checkout.switch_to(tree)?;
+        ctx.recorder.notice(format!("Undid changes made outside any attempt. They are saved at {saved}."))?;
+    }
+    restored.extend(checkout.restore_user_files()?);
+    restored.extend(checkout.restore_pinned_files()?);
+    ctx.report(restored)
+}
+
+/// Takes some of the untracked files, by path and time of change, to be the user's as they are now.
+pub(super) fn adopt_untracked(checkout: &mut Checkout, is_the_users: impl Fn(&Path, SystemTime) -> bool) -> Result<()> {
+    let Checkout { ctx, index, ignored, .. } = &*checkout;
+    let (mut adopted, mut folders) = (Vec::new(), DependencyFolders::new(&ctx.repo.root, index.git()));
+    for path in checkout.status()?.untracked {
+        let Some(changed_at) = files::changed_at(&ctx.in_checkout(&path)) else { continue };
+        let ordinary = !ignored.known().covers(&path) && !ctx.own.is_aside(&path) && folders.around(&path)?.is_none();
+        if ordinary && is_the_users(&path, changed_at) {
+            adopted.push(path);
+        }
+    }
+    checkout.keep_user_files(adopted)
+}
+
+/// Sorts out where HEAD is after a crash. What happened to it once the run was dead is the user's doing.
+/// With `leave_default`, a HEAD on the default branch goes back to the loop's branch.
+pub(super) fn find_head(checkout: &mut Checkout, leave_default: bool, only_edit: bool) -> Result<()> {
+    let Checkout { ctx, handover, index, .. } = checkout;
+    let (repo, dead_by) = (&ctx.repo, ctx.recorder.dead_by());
+    let switched = repo.git_dir.join("HEAD").metadata()?.modified().is_ok_and(|time| time > dead_by);
+    match repo.branch()? {
+        branch if handover.base.is_on(branch.as_deref()) => {}
+        Some(branch) if leave_default && repo.is_default(&branch)? => {
+            refuse_uncommitted(repo.uncommitted()?.into_iter().filter(|path| !ctx.own.contains(path)))?;
+            repo.switch(&handover.base.branch)?;
+        }
+        other if switched || other.as_ref().is_some_and(|other| handover.refs.had_branch(other)) => {
+            return Err(handover.base.head_moved_to(other.as_deref().unwrap_or("a detached commit")));
+        }
+        _ => return Ok(()),
+    }
+    let Some(head) = repo.head()?.filter(|head| Some(head) != handover.base.commit.as_ref()) else { return Ok(()) };
+    let seconds = repo.git.text(&["log", "-1", "--no-show-signature", "--format=%ct", &head, "--"])?;
+    let is_the_users = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.parse().unwrap_or_default()) > dead_by;
+    if is_the_users && only_edit {
+        handover.base.commit = Some(head);
+    } else if is_the_users && *handover.holder() == Holder::Agent {
+        index.load(&repo.tree_of(Some(&head))?)?;
+        (handover.base.commit, handover.base.tree) = (Some(head), index.tree().to_owned());
+    }
+    Ok(())
+}

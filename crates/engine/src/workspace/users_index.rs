@@ -1,0 +1,121 @@
+//! The user's own index: its marks, and what they had staged.
+//!
+//! Users mark files as assume-unchanged or skip-worktree to keep local edits out of git's sight. The private index
+//! drops those marks, or it would miss an agent's edits too, and the user's index always gets them back.
+
+use super::{
+    context::Context,
+    files,
+    index::{self, PrivateIndex},
+    refs::Base,
+};
+use crate::{
+    Result,
+    git::{self, Git},
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    fs::File,
+    io,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+const KEPT: &str = "users-index";
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct UsersIndex {
+    marks: Marks,
+    /// The commit that HEAD was on when a copy of the index was kept.
+    #[serde(rename = "index_base")]
+    kept_at: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Marks {
+    assumed: Vec<PathBuf>,
+    skipped: Vec<PathBuf>,
+}
+
+impl UsersIndex {
+    /// Starts the private index as a copy of the user's, and takes the marks out of it.
+    pub fn copy_to(&mut self, ctx: &Context, private: &mut PrivateIndex) -> Result<()> {
+        private.start_from(&file(ctx))?;
+        let listed = private.git().bytes(&["ls-files", "-v", "-z"])?;
+        for entry in git::fields(&listed).filter(|entry| entry[0] != b'H') {
+            let (tag, path) = (entry[0], git::path(&entry[2..]));
+            if ctx.in_checkout(&path).exists() {
+                self.marks.assumed.extend(tag.is_ascii_lowercase().then(|| path.clone()));
+                self.marks.skipped.extend(tag.eq_ignore_ascii_case(&b's').then_some(path));
+            }
+        }
+        self.apply_marks(private.git(), "no-")
+    }
+
+    pub fn marked(&self) -> impl Iterator<Item = &PathBuf> {
+        self.marks.assumed.iter().chain(&self.marks.skipped)
+    }
+
+    /// Makes the index match what last landed, so that `git status` shows the work and nothing is staged.
+    pub fn reset(&self, ctx: &Context, private: &PrivateIndex, base: &Base) -> Result<()> {
+        let (scratch, scratch_file) = private.scratch()?;
+        if private.tree() != base.tree {
+            scratch.bytes(&["read-tree", "--reset", "-i", &base.tree])?;
+        }
+        self.apply_marks(&scratch, "")?;
+        if lacks_checksum(&scratch_file)? {
+            scratch.bytes(&["update-index", "--force-write-index"])?;
+        }
+        index::copy(&scratch_file, &file(ctx))
+    }
+
+    /// Keeps a copy of the index, and a ref to what is staged in it.
+    pub fn keep(&mut self, ctx: &Context, head: Option<String>) -> Result<()> {
+        self.kept_at = head;
+        let kept = ctx.dir.join(KEPT);
+        index::copy_or_remove(&file(ctx), &kept)?;
+        if kept.exists() {
+            files::remove(&kept.with_extension("lock"))?;
+            ctx.set_ref("staged", &ctx.repo.git.with("GIT_INDEX_FILE", kept).text(&["write-tree"])?)?;
+        }
+        Ok(())
+    }
+
+    pub fn was_kept_at(&self, base: &Base) -> bool {
+        self.kept_at == base.commit
+    }
+
+    /// Stages again what the user had staged, and nothing else. What they staged after a crash stays.
+    pub fn restore(&self, ctx: &Context) -> Result<()> {
+        let modified = file(ctx).metadata().and_then(|index| index.modified());
+        if ctx.recovering && modified.is_ok_and(|time| time > ctx.recorder.dead_by()) {
+            return Ok(());
+        }
+        index::copy_or_remove(&ctx.dir.join(KEPT), &file(ctx))
+    }
+
+    /// Sets the marks in an index or, with a prefix of `no-`, clears them.
+    fn apply_marks(&self, index: &Git, prefix: &str) -> Result<()> {
+        for (mark, paths) in [("assume-unchanged", &self.marks.assumed), ("skip-worktree", &self.marks.skipped)] {
+            if paths.is_empty() {
+                continue;
+            }
+            // A task may have deleted one since.
+            let listed = index.bytes(&["ls-files", "-z"])?;
+            let left: Vec<PathBuf> = git::fields(&listed).map(git::path).filter(|path| paths.contains(path)).collect();
+            index.feed(&["update-index", &format!("--{prefix}{mark}"), "-z", "--stdin"], git::path_list(&left))?;
+        }
+        Ok(())
+    }
+}
+
+fn file(ctx: &Context) -> PathBuf {
+    ctx.repo.git_dir.join("index")
+}
+
+fn lacks_checksum(index: &Path) -> io::Result<bool> {
+    let (index, mut end) = (File::open(index)?, [0; 20]);
+    let start = index.metadata()?.len().saturating_sub(end.len() as u64);
+    index.read_exact_at(&mut end, start)?;
+    Ok(end == [0; 20])
+}
