@@ -54,7 +54,7 @@ impl<'a> WorkerCall<'a> {
             task: session.mask(&texts.join("\n")),
             checks: cards.iter().flat_map(|card| &card.task.checks).chain(project_checks).cloned().collect(),
             failure: prompt.failures().first().map(|failure| format!("{}\n{}", failure.summary, failure.detail)),
-            files: if lists_files { workspace.files()? } else { Vec::new() },
+            files: if lists_files { workspace.diff().files()? } else { Vec::new() },
         };
         let prompt = session.board(|board| match restored {
             Some(restored) => prompt.render(&board.for_prompt(&attempt.tasks, restored)),
@@ -68,9 +68,9 @@ impl<'a> WorkerCall<'a> {
     pub fn make(self, workspace: &mut Workspace) -> Result<Effort, Ending> {
         let Self { session, plan, attempt, cards, call } = self;
         let (tree_before, sharing) = (workspace.tree().to_owned(), session.state(|state| state.jobs.flights.len()));
-        workspace.lend(plan.protection(&cards)?)?;
+        workspace.hand_to_agent(plan.protection(&cards)?)?;
         let reply = session.ask_in(&Lane { label: None, sharing }, &attempt.agent, call)?;
-        workspace.reclaim(reply.failure.is_some())?;
+        workspace.take_from_agent(reply.failure.is_some())?;
 
         // Of several tasks, the reply does not say which is the obstacle, so the gates sort them out.
         if let Some(reason) = given_up(&reply).filter(|_| cards.len() == 1) {

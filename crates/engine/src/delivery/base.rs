@@ -28,7 +28,7 @@ pub(super) fn merge(checkout: &mut Checkout, target: &Target, base: &str) -> Res
     }
     // An edit that the user made to the plan between runs would be in the way of the base's.
     checkout.lander().commit_own_files()?;
-    let merge = checkout.workspace.try_merge(base)?;
+    let merge = checkout.workspace.diff().try_merge(base)?;
     let files: Vec<String> = merge.conflicts.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     let is_ours = |path| checkout.workspace.own().contains(path);
     if files.len() > MOST_CONFLICTS || merge.conflicts.iter().any(|path| is_ours(path)) {
@@ -44,7 +44,7 @@ pub(super) fn merge(checkout: &mut Checkout, target: &Target, base: &str) -> Res
 
     note(session, DeliveryEvent::BaseMoved { base: name.clone(), commit: base.to_owned() })?;
     let subject = format!("Merge {name}{}", if files.is_empty() { "" } else { ", with its conflicts marked" });
-    let (commit, tree) = checkout.workspace.write_merge(&merge, base, &format!("{subject}\n"))?;
+    let (commit, tree) = checkout.workspace.branch().write_merge(&merge, base, &format!("{subject}\n"))?;
     if !files.is_empty() {
         add_repair(session, conflict_task(&name, &files)?, Cause::Conflict { commit: commit.clone(), files })?;
     }
@@ -73,7 +73,7 @@ pub(crate) fn drop_failed_merge(checkout: &mut Checkout, branch: &str) -> Result
         board.card(&conflict.task.id).is_none_or(|card| matches!(card.held, Some(Held::Blocked { .. })))
     });
     if given_up && checkout.workspace.head() == Some(&conflict.commit) {
-        checkout.workspace.undo_merge(&conflict.commit)?;
+        checkout.workspace.branch().undo_merge(&conflict.commit)?;
     } else if checkout.workspace.repo.contains(branch, &conflict.commit)? {
         return Ok(());
     }

@@ -87,7 +87,7 @@ impl Driver {
         let step = session.state(|state| policy::next(state, Timestamp::now(), stopping, &capacity));
         // While the attempts run elsewhere, nothing else would notice that the user has moved HEAD.
         if !capacity.is_checkout() && step.touches_checkout() {
-            self.checkout.workspace.check_head()?;
+            self.checkout.workspace.intake().check_head()?;
         }
         Ok(step)
     }

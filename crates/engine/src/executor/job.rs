@@ -24,7 +24,7 @@ impl Job {
         if tried.is_err() {
             self.0.workspace.hand_back()?;
         }
-        result.work = self.0.workspace.save_attempt(attempt, result.vouched.is_some())?;
+        result.work = self.0.workspace.saved().save_attempt(attempt, result.vouched.is_some())?;
         self.0.session.record(Event::Job(JobEvent::Finished(Box::new(result))))?;
         tried
     }
@@ -32,13 +32,13 @@ impl Job {
     fn work_and_prove(&mut self, attempt: &Attempt, tip: &Tip, result: &mut Yield) -> Result<(), Ending> {
         let (session, iteration) = (self.0.session.clone(), attempt.iteration);
         let kept = session.state(|state| attempt.tasks.first().and_then(|task| state.jobs.kept.get(task)).cloned());
-        self.0.workspace.start_from(tip, iteration)?;
+        self.0.workspace.job().start_from(tip, iteration)?;
         for card in session.cards(&attempt.tasks).into_iter().filter(Card::needs_precheck) {
             self.0.precheck(card.task.id)?;
         }
         let Checkout { workspace, plan, .. } = &mut self.0;
         if let Some(kept) = kept.as_ref().filter(|kept| kept.next != Resume::Afresh) {
-            workspace.carry_on(&kept.work)?;
+            workspace.job().carry_on(&kept.work)?;
         }
         let effort = if session.state(|state| state.jobs.needs_no_call(attempt)) {
             Effort::Worked { trouble: None }
@@ -65,10 +65,10 @@ impl Job {
         let (has_rivals, has_judge) = (self.0.session.settings.best_of > 1, !self.0.session.settings.no_judge);
         let score = (has_rivals && has_judge).then(|| gates::score(self.0.candidate(attempt), &proof)).transpose()?;
         let Checkout { session, workspace, .. } = &mut self.0;
-        let size = if has_rivals { workspace.patch_size()? } else { 0 };
+        let size = if has_rivals { workspace.diff().patch_size()? } else { 0 };
         let grades = proof.tasks.iter().map(|proven| (proven.card.task.id.clone(), proven.grade)).collect();
         let tasks = proof.tasks.into_iter().map(|proven| (proven.card.task.id, proven.verdict)).collect();
-        let notes = workspace.new_notes()?.into_iter().map(|(file, text)| (file, session.mask(&text))).collect();
+        let notes = workspace.pins().new_notes()?.into_iter().map(|(file, text)| (file, session.mask(&text))).collect();
         Ok(Vouched { tasks, review: proof.review, grades, evidence: proof.evidence, score, size, notes })
     }
 
@@ -78,7 +78,7 @@ impl Job {
         let mut failure = if is_remote { integrity::vet(self.0.candidate(attempt), work)? } else { None };
         let mut passed = Vec::new();
         if failure.is_none() {
-            self.0.workspace.show(&tree)?;
+            self.0.workspace.job().check_out_merge(&tree)?;
             match self.0.candidate(attempt).check_merged()? {
                 Ok(checks) => passed = checks,
                 Err(mut refusal) => {

@@ -117,7 +117,7 @@ impl Executor for Worktrees {
         while self.wait()? {}
         self.idle.clear();
         // After an attempt in the checkout itself was cut off, a moved HEAD is its agent's doing.
-        let in_place = if workspace.is_at_rest() { workspace.check_head() } else { Ok(()) };
+        let in_place = if workspace.is_at_rest() { workspace.intake().check_head() } else { Ok(()) };
         recover(&session.recorder, &self.host.env)?;
         workspace.repo.delete_refs(session.state(|state| state.jobs.spent.clone())).and(in_place)
     }

@@ -105,8 +105,8 @@ fn ask(work: &mut Candidate, task: &Task) -> Result<Result<Verdict, Failure>, En
     question.ask(work.runner(), |workspace, _| {
         let (base, paths) = (workspace.base_tree(), flagged_paths.iter().map(String::as_str).collect::<Vec<_>>());
         values["change"] = show_change(workspace, base)?.into();
-        if !paths.is_empty() && workspace.patch(base, LONGEST_PATCH, &[])?.is_none() {
-            values["flagged_patch"] = workspace.patch(base, LONGEST_PATCH, &paths)?.into();
+        if !paths.is_empty() && workspace.diff().patch(base, LONGEST_PATCH, &[])?.is_none() {
+            values["flagged_patch"] = workspace.diff().patch(base, LONGEST_PATCH, &paths)?.into();
         }
         prompts::render!("judge", &values)
     })

@@ -95,7 +95,7 @@ impl Question {
 
 /// How the files differ from the tree `from`: as a patch or, when that is too long, as a summary that says so.
 pub(super) fn show_change(workspace: &Workspace, from: &str) -> Result<String> {
-    match workspace.patch(from, LONGEST_PATCH, &[])? {
+    match workspace.diff().patch(from, LONGEST_PATCH, &[])? {
         Some(patch) if patch.is_empty() => Ok(patch),
         Some(patch) => Ok(prompts::fenced(&patch)),
         None => prompts::render!("large-change", &json!({ "files": list_change(workspace, from)? })),
@@ -104,7 +104,7 @@ pub(super) fn show_change(workspace: &Workspace, from: &str) -> Result<String> {
 
 /// A line for each file that differs from the tree `from`, with the size of the change.
 pub(super) fn list_change(workspace: &Workspace, from: &str) -> Result<String> {
-    let mut lines = workspace.change_sizes(from)?;
+    let mut lines = workspace.diff().change_sizes(from)?;
     let more = lines.len().saturating_sub(LISTED);
     lines.truncate(LISTED);
     lines.extend((more > 0).then(|| format!("and {more} more files")));

@@ -30,8 +30,8 @@ impl<'a> GateRunner<'a> {
         inputs: &[&str],
         gate: impl FnOnce(&mut Workspace, &mut GateResult) -> Result<(), Ending>,
     ) -> Result<GateResult, Ending> {
-        let (session, surroundings) = (self.session, self.workspace.surroundings());
-        let inputs = [name, &surroundings].into_iter().chain(inputs.iter().copied());
+        let (session, user_files) = (self.session, self.workspace.diff().user_files_digest());
+        let inputs = [name, &user_files].into_iter().chain(inputs.iter().copied());
         let key = text::digest(inputs.chain(session.settings.browser.identity()));
         let (name, tree, output) = (name.to_owned(), self.workspace.tree().to_owned(), String::new());
         let earlier: Option<Option<Verdict>> = session.board(|board| board.pass(&tree, &key).cloned());

@@ -130,7 +130,7 @@ impl HostTurn {
         let (iteration, protection) =
             (attempt.iteration, self.driver.checkout.plan.protection(&self.session.cards(&attempt.tasks))?);
         self.session.record(Event::AttemptStarted(attempt))?;
-        self.driver.checkout.workspace.hold_to(protection)?;
+        self.driver.checkout.workspace.protect_named(protection)?;
         self.session.record(Event::AttemptWorked {
             iteration,
             tree: self.driver.checkout.workspace.tree().to_owned(),

@@ -27,14 +27,14 @@ struct Branch;
 
 impl Destination for Branch {
     fn land(&self, session: &Session, workspace: &mut Workspace, landing: Landing, receipt: Receipt) -> Result<()> {
-        let receipt = Receipt { tree: workspace.tree_to_commit()?, ..receipt };
+        let receipt = Receipt { tree: workspace.branch().tree_to_commit()?, ..receipt };
         let body = session.mask(&receipt.write());
         commit(session, workspace, Landing { tree: receipt.tree, ..landing }, &body)
     }
 
     fn land_own_files(&self, session: &Session, workspace: &mut Workspace, landing: Landing) -> Result<()> {
         workspace.settle_own_files()?;
-        let tree = workspace.tree_to_commit()?;
+        let tree = workspace.branch().tree_to_commit()?;
         if tree == workspace.tree() { Ok(()) } else { commit(session, workspace, Landing { tree, ..landing }, "") }
     }
 
@@ -45,14 +45,14 @@ impl Destination for Branch {
 
 fn commit(session: &Session, workspace: &mut Workspace, landing: Landing, body: &str) -> Result<()> {
     let message = format!("{}\n\n{body}", landing.subject);
-    let commit = workspace.write_commit(&landing.tree, &format!("{}\n", message.trim_end()))?;
+    let commit = workspace.branch().write_commit(&landing.tree, &format!("{}\n", message.trim_end()))?;
     advance(session, workspace, Landing { commit, ..landing })
 }
 
 /// A compare-and-swap of the branch between two records, so that a crash can neither lose nor repeat it.
 pub(crate) fn advance(session: &Session, workspace: &mut Workspace, landing: Landing) -> Result<()> {
     session.record(Event::CommitPrepared(landing.clone()))?;
-    workspace.advance(&landing.commit, &landing.tree)?;
+    workspace.branch().advance(&landing.commit, &landing.tree)?;
     session.record(Event::CommitLanded(landing))
 }
 
@@ -63,7 +63,7 @@ impl Destination for Files {
     fn land(&self, session: &Session, workspace: &mut Workspace, landing: Landing, _: Receipt) -> Result<()> {
         let landing = Landing { tree: landing.gated_tree.clone(), ..landing };
         session.record(Event::EditPrepared(landing.clone()))?;
-        workspace.keep_edits()?;
+        workspace.branch().keep_edits()?;
         session.record(Event::EditLanded(landing))
     }
 

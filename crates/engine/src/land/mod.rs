@@ -40,8 +40,8 @@ impl<'a> Lander<'a> {
     pub fn land(&mut self, proof: &Proof) -> Result<()> {
         match &proof.origin {
             Origin::Job { notes } => {
-                self.workspace.take_in(proof.tree())?;
-                self.workspace.add_notes(notes)?;
+                self.workspace.intake().take_in(proof.tree())?;
+                self.workspace.intake().add_notes(notes)?;
             }
             Origin::Checkout if self.workspace.tree() == proof.tree() => {}
             Origin::Checkout => {
@@ -147,7 +147,7 @@ impl<'a> Lander<'a> {
     /// Gives tasks up: their work goes under `refs/ralph/`, and the files go back to what last landed.
     pub fn block(&mut self, tasks: &[(String, String)]) -> Result<()> {
         let ids: Vec<String> = tasks.iter().map(|(id, _)| id.clone()).collect();
-        let saved = self.workspace.save_work(&ids.join("-"))?;
+        let saved = self.workspace.saved().save_work(&ids.join("-"))?;
         for (card, (id, reason)) in self.session.cards(&ids).iter().zip(tasks) {
             let from_job = self.session.state(|state| state.jobs.kept.get(id).map(|kept| kept.work.saved.clone()));
             let saved = saved.clone().or(from_job);

@@ -45,7 +45,7 @@ impl MergeQueue<'_> {
     pub fn merge(self, queued: &Queued, on: Vec<u32>, under: Option<String>) -> Result<Option<String>> {
         let Lander { session, workspace, .. } = self.0;
         let (iteration, under) = (queued.attempt.iteration, under.unwrap_or_else(|| workspace.base_tree().to_owned()));
-        let workspace::Merge { tree, conflicts } = workspace.replay(&queued.work, &under)?;
+        let workspace::Merge { tree, conflicts } = workspace.intake().replay(&queued.work, &under)?;
         let files = text::some_of(conflicts.iter().map(|path| path.display()));
         let summary = format!("it conflicts with the work that landed meanwhile, in {files}");
         let failure = (!conflicts.is_empty()).then(|| Failure::new(FailedBy::Conflict, summary));
@@ -60,7 +60,7 @@ impl MergeQueue<'_> {
     /// Takes work that cannot land out of the queue. The task's next attempt is shown its diff.
     pub fn send_back(mut self, Queued { job, attempt, work, merge, .. }: Queued) -> Result<()> {
         let Some(Merge { outcome: Some(Err(mut failure)), .. }) = merge else { return Ok(()) };
-        let (session, diff) = (self.0.session, self.0.workspace.patch_of(&work, LONGEST_DIFF)?);
+        let (session, diff) = (self.0.session, self.0.workspace.diff().patch_of(&work, LONGEST_DIFF)?);
         let diff = diff.as_deref().unwrap_or("It is too long to show here.");
         // A worker on another machine gets the commit, but not the ref.
         let name = if session.settings.cluster.is_some() { &work.commit } else { &work.saved };

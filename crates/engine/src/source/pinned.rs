@@ -69,7 +69,7 @@ impl PinnedPlan {
                 self.plan.tick(&task.id)?;
             }
         }
-        workspace.write_plan(self.plan.text())
+        workspace.pins().write_plan(self.plan.text())
     }
 
     /// Logs why a task is open, and unticks it if it was ticked.
@@ -78,9 +78,9 @@ impl PinnedPlan {
         self.append_to_log(&card.task, why, workspace)?;
         if card.task.status == Status::Done && !card.repair {
             self.plan = self.plan.with_done(&card.task.id, false)?;
-            workspace.write_plan(self.plan.text())?;
+            workspace.pins().write_plan(self.plan.text())?;
         }
-        workspace.pin_own_files()
+        workspace.pins().pin_own_files()
     }
 
     pub fn note_failure(
@@ -95,12 +95,12 @@ impl PinnedPlan {
     }
 
     /// The log is for people and for agents that go looking. It is never pasted into a prompt.
-    fn append_to_log(&self, task: &Task, outcome: &str, workspace: &Workspace) -> Result<()> {
+    fn append_to_log(&self, task: &Task, outcome: &str, workspace: &mut Workspace) -> Result<()> {
         let when = Timestamp::now().strftime("%Y-%m-%d %H:%M UTC");
         // Secrets are masked before the text is cut, or half of one could be left.
         let fit = |text: &str, limit| text::one_line(&self.session.mask(text), limit);
         let heading = fit(&format!("{}: {}", task.id, task.title), 120);
-        workspace.append_log(&format!("## {heading} ({when})\n\n{}\n", fit(outcome, 1500)))
+        workspace.pins().append_log(&format!("## {heading} ({when})\n\n{}\n", fit(outcome, 1500)))
     }
 
     /// Appends a task to the plan, in the plan's own format.
@@ -161,9 +161,9 @@ impl PinnedPlan {
 
     fn write(&mut self, plan: Plan, workspace: &mut Workspace) -> Result<()> {
         workspace.settle_own_files()?;
-        workspace.write_plan(plan.text())?;
+        workspace.pins().write_plan(plan.text())?;
         self.plan = plan;
-        workspace.pin_own_files()
+        workspace.pins().pin_own_files()
     }
 
     /// Sets unfinished work aside when the task that it was for is no longer up next, as after an edit of the plan.
@@ -173,7 +173,7 @@ impl PinnedPlan {
         if is_due || session.settings.hosted.is_some() {
             return Ok(());
         }
-        let Some(saved) = workspace.save_work("set-aside")? else { return Ok(()) };
+        let Some(saved) = workspace.saved().save_work("set-aside")? else { return Ok(()) };
         session.recorder.notice(format!("Unfinished work is no longer for an open task. It is saved at {saved}."))?;
         workspace.roll_back()
     }

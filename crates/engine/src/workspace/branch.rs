@@ -1,11 +1,11 @@
 //! Landing the work on the loop's branch, merging another commit into it, and taking a merge back.
 
-use super::{checkout::Checkout, commit_writer::CommitWriter, merge::Merge, saved::SavedWork};
+use super::{checkout::CheckoutState, commit_writer::CommitWriter, merge::Merge, saved::SavedWork};
 use crate::{Error, Result, git::head_ref, model::Receipt};
 use std::path::PathBuf;
 
 pub(crate) struct Branch<'a> {
-    pub(super) checkout: &'a mut Checkout,
+    pub(super) checkout: &'a mut CheckoutState,
     pub(super) commits: &'a mut CommitWriter,
 }
 
@@ -16,7 +16,7 @@ impl Branch<'_> {
     }
 
     fn own_files_to_commit(&self) -> Vec<PathBuf> {
-        let Checkout { handover, user_files, .. } = &*self.checkout;
+        let CheckoutState { handover, user_files, .. } = &*self.checkout;
         handover.committed.iter().filter(|path| !user_files.is_untouched(path)).cloned().collect()
     }
 

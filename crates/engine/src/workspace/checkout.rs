@@ -28,7 +28,7 @@ use std::{
 /// A file that exists while a shared checkout holds another tree than the handover record says, by Ralph's own doing.
 const SWITCHING: &str = "switching";
 
-pub(super) struct Checkout {
+pub(super) struct CheckoutState {
     pub ctx: Arc<Context>,
     pub handover: Handover,
     pub index: PrivateIndex,
@@ -44,7 +44,7 @@ pub(super) struct Checkout {
     previewing: bool,
 }
 
-impl Checkout {
+impl CheckoutState {
     pub fn open(ctx: Arc<Context>, handover: Handover, objects: Option<Objects>) -> Result<Self> {
         Ok(Self {
             git_pins: GitPins::open(&ctx.repo.root, &handover.common_dir, &ctx.dir)?,

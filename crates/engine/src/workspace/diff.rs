@@ -2,7 +2,7 @@
 
 use super::{
     change::{Change, Edit},
-    checkout::Checkout,
+    checkout::CheckoutState,
     merge::Merge,
 };
 use crate::{Result, git, model::jobs::Work};
@@ -10,7 +10,7 @@ use fs_err as fs;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Diff<'a>(pub(super) &'a Checkout);
+pub(crate) struct Diff<'a>(pub(super) &'a CheckoutState);
 
 impl<'a> Diff<'a> {
     /// How the work differs from what last landed.

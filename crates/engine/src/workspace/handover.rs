@@ -44,7 +44,7 @@ impl Terms {
     }
 }
 
-/// The kind of workspace, fixed when it is built. Only `Workspace` and `Checkout` look at it.
+/// The kind of workspace, fixed when it is built. Only `Workspace` and `CheckoutState` look at it.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Mode {

@@ -1,6 +1,6 @@
 //! Putting HEAD and git's own state right after an agent, a gate or a crash.
 
-use super::{checkout::Checkout, context::Context, files, status::Status};
+use super::{checkout::CheckoutState, context::Context, files, status::Status};
 use crate::{
     Result,
     git::{UNFINISHED, head_ref},
@@ -8,7 +8,7 @@ use crate::{
 
 /// Puts HEAD back on the last landed commit of the loop's branch. The files stay, so commits fold into the work.
 /// `cut_short` says that a program was killed, so that a git lock is likely its own.
-pub(super) fn fold_commits(checkout: &mut Checkout, cut_short: bool) -> Result<Status> {
+pub(super) fn fold_commits(checkout: &mut CheckoutState, cut_short: bool) -> Result<Status> {
     let status = checkout.status()?;
     let other = status.branch.as_ref().filter(|&branch| *branch != checkout.base().branch);
     let existing = other.filter(|other| checkout.handover.refs.had_branch(other));

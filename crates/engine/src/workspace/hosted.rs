@@ -1,10 +1,10 @@
 //! Between the turns of a hosted loop the checkout is the host's. Whatever changed meanwhile is its work.
 
-use super::{checkout::Checkout, files::PathSet, handover::Handover, saved::SavedWork};
+use super::{checkout::CheckoutState, files::PathSet, handover::Handover, saved::SavedWork};
 use crate::{Error, Result, text};
 
 /// Reads the files as work on what the last turn had landed. The host's own commits stay, and count as work too.
-pub(super) fn read_hosts_work(checkout: &mut Checkout, last: Handover) -> Result<()> {
+pub(super) fn read_hosts_work(checkout: &mut CheckoutState, last: Handover) -> Result<()> {
     let status = checkout.status()?;
     let uncommitted: PathSet = status.untracked.iter().chain(&status.changed).cloned().collect();
     checkout.user_files.retain(|path| uncommitted.contains(path))?;
@@ -19,7 +19,7 @@ pub(super) fn read_hosts_work(checkout: &mut Checkout, last: Handover) -> Result
 }
 
 /// The user may have been at work while a gate ran, so nothing is undone without a copy, and no commit at all.
-pub(super) fn undo_gate(checkout: &mut Checkout) -> Result<()> {
+pub(super) fn undo_gate(checkout: &mut CheckoutState) -> Result<()> {
     checkout.make_git_safe()?;
     let (tree, status) = (checkout.tree().to_owned(), checkout.status()?);
     if !status.is_at(checkout.base()) {

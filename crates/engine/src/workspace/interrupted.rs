@@ -1,8 +1,8 @@
 //! Telling the user's changes from the loop's after a step was interrupted, and completing that step.
 
 use super::{
-    change, checkout::Checkout, files, handover::Holder, head, kinds::DependencyFolders, last_run::refuse_uncommitted,
-    saved::SavedWork,
+    change, checkout::CheckoutState, files, handover::Holder, head, kinds::DependencyFolders,
+    last_run::refuse_uncommitted, saved::SavedWork,
 };
 use crate::Result;
 use std::{
@@ -12,7 +12,7 @@ use std::{
 
 /// Completes whatever Ralph or a gate was in the middle of, so that the checkout holds `tree`.
 /// With `keep_edits`, changed files stay as they are, because the user's edits cannot be told from a gate's.
-pub(super) fn finish_step(checkout: &mut Checkout, tree: &str, keep_edits: bool) -> Result<()> {
+pub(super) fn finish_step(checkout: &mut CheckoutState, tree: &str, keep_edits: bool) -> Result<()> {
     let (ctx, mut restored) = (checkout.ctx.clone(), checkout.git_pins.restore()?);
     let status = checkout.status()?;
     if !status.is_at(checkout.base()) {
@@ -40,8 +40,11 @@ pub(super) fn finish_step(checkout: &mut Checkout, tree: &str, keep_edits: bool)
 }
 
 /// Takes some of the untracked files, by path and time of change, to be the user's as they are now.
-pub(super) fn adopt_untracked(checkout: &mut Checkout, is_the_users: impl Fn(&Path, SystemTime) -> bool) -> Result<()> {
-    let Checkout { ctx, index, ignored, .. } = &*checkout;
+pub(super) fn adopt_untracked(
+    checkout: &mut CheckoutState,
+    is_the_users: impl Fn(&Path, SystemTime) -> bool,
+) -> Result<()> {
+    let CheckoutState { ctx, index, ignored, .. } = &*checkout;
     let (mut adopted, mut folders) = (Vec::new(), DependencyFolders::new(&ctx.repo.root, index.git()));
     for path in checkout.status()?.untracked {
         let Some(changed_at) = files::changed_at(&ctx.in_checkout(&path)) else { continue };
@@ -55,8 +58,8 @@ pub(super) fn adopt_untracked(checkout: &mut Checkout, is_the_users: impl Fn(&Pa
 
 /// Sorts out where HEAD is after a crash. What happened to it once the run was dead is the user's doing.
 /// With `leave_default`, a HEAD on the default branch goes back to the loop's branch.
-pub(super) fn find_head(checkout: &mut Checkout, leave_default: bool, only_edit: bool) -> Result<()> {
-    let Checkout { ctx, handover, index, .. } = checkout;
+pub(super) fn find_head(checkout: &mut CheckoutState, leave_default: bool, only_edit: bool) -> Result<()> {
+    let CheckoutState { ctx, handover, index, .. } = checkout;
     let (repo, dead_by) = (&ctx.repo, ctx.recorder.dead_by());
     let switched = repo.git_dir.join("HEAD").metadata()?.modified().is_ok_and(|time| time > dead_by);
     match repo.branch()? {

@@ -1,7 +1,7 @@
 //! How a job's work travels: it starts from the tip in a worktree, is saved as a commit, and is replayed on the tip.
 
 use super::{
-    checkout::Checkout,
+    checkout::CheckoutState,
     commit_writer::CommitWriter,
     files::{self, PathSet},
     handover::Holder,
@@ -20,7 +20,7 @@ pub(crate) struct Tip {
 }
 
 impl Tip {
-    pub(super) fn of(checkout: &Checkout) -> Result<Self> {
+    pub(super) fn of(checkout: &CheckoutState) -> Result<Self> {
         let tree = checkout.base().tree.clone();
         let commit = match checkout.base_as_commit()? {
             Some(commit) => commit,
@@ -32,7 +32,7 @@ impl Tip {
 
 /// The loop's own checkout while its jobs work elsewhere.
 pub(crate) struct JobIntake<'a> {
-    pub(super) checkout: &'a mut Checkout,
+    pub(super) checkout: &'a mut CheckoutState,
     pub(super) commits: &'a mut CommitWriter,
 }
 
@@ -91,7 +91,7 @@ impl JobIntake<'_> {
 
 /// The worktree of one job.
 pub(crate) struct JobWorktree<'a> {
-    pub(super) checkout: &'a mut Checkout,
+    pub(super) checkout: &'a mut CheckoutState,
     pub(super) commits: &'a mut CommitWriter,
 }
 
@@ -100,7 +100,7 @@ impl JobWorktree<'_> {
     pub fn start_from(&mut self, tip: &Tip, iteration: u32) -> Result<()> {
         self.checkout.handover.iteration = None;
         self.check_out(&tip.commit, &tip.tree, &tip.tree)?;
-        let Checkout { ctx, handover, ignored, user_files, pins, .. } = &mut *self.checkout;
+        let CheckoutState { ctx, handover, ignored, user_files, pins, .. } = &mut *self.checkout;
         handover.nested.remove_new(ctx)?;
         ignored.remove_agents(user_files)?;
         pins.mark_notes();
@@ -140,7 +140,7 @@ impl JobWorktree<'_> {
     }
 
     fn reset_to(&mut self, tree: &str) -> Result<()> {
-        let Checkout { ctx, handover, index, pins, .. } = &mut *self.checkout;
+        let CheckoutState { ctx, handover, index, pins, .. } = &mut *self.checkout;
         handover.hand_to(Holder::Ralph { tree: tree.to_owned() })?;
         // Notes that git does not track would otherwise be handed in twice.
         ctx.own.progress.iter().try_for_each(|log| files::remove(&ctx.in_checkout(log)))?;

@@ -5,7 +5,7 @@
 //! at any instant can be cleaned up after.
 //!
 //! [`Workspace`] orders the handover, in `start`, `turns` and `stop`. Everything else is reached through a narrow view
-//! such as [`Diff`] or [`Branch`]. Below them, `Checkout` keeps the files in step with the parts that hold the state.
+//! such as [`Diff`] or [`Branch`]. Below them, `CheckoutState` keeps the files in step with the parts that hold the state.
 
 mod branch;
 mod change;
@@ -15,7 +15,6 @@ mod context;
 mod copies;
 mod diff;
 mod files;
-mod forwarding;
 mod git_pins;
 mod handover;
 mod head;
@@ -59,7 +58,7 @@ use crate::{
     journal::Recorder,
 };
 use branch::Branch;
-use checkout::Checkout;
+use checkout::CheckoutState;
 use commit_writer::CommitWriter;
 use context::{Context, workspace_dir};
 use diff::Diff;
@@ -73,7 +72,7 @@ pub(crate) struct Workspace {
     pub repo: Repo,
     ctx: Arc<Context>,
     mode: Mode,
-    checkout: Checkout,
+    checkout: CheckoutState,
     commits: CommitWriter,
 }
 
@@ -84,7 +83,7 @@ impl Workspace {
         let repo = if mode.only_edit || mode.job { repo.signed_by_ralph() } else { repo };
         let ctx = Arc::new(Context { repo: repo.clone(), recorder: recorder.clone(), own, dir, recovering });
         let objects = Objects::of(&repo.git)?;
-        let checkout = Checkout::open(ctx.clone(), handover, objects.clone())?;
+        let checkout = CheckoutState::open(ctx.clone(), handover, objects.clone())?;
         Ok(Self { commits: CommitWriter::new(&repo, objects)?, repo, ctx, mode, checkout })
     }
 
@@ -94,10 +93,6 @@ impl Workspace {
 
     pub fn own(&self) -> &OwnFiles {
         &self.ctx.own
-    }
-
-    pub fn only_edits(&self) -> bool {
-        self.mode.only_edit
     }
 
     /// The work as it stands.

@@ -2,7 +2,7 @@
 
 use super::{
     change::{self, Change},
-    checkout::Checkout,
+    checkout::CheckoutState,
     diff::Diff,
     files, kinds,
     last_run::LastRun,
@@ -19,7 +19,7 @@ const MOST_LOOSE_FILES: usize = 50_000;
 
 /// Of the `users` files, takes out those that are the project's, so that changing or deleting one is plain work.
 /// `last_tree` is what the last run left, with the files that it added.
-pub(super) fn claim_project_files(checkout: &Checkout, users: &mut Vec<PathBuf>, last_tree: &str) -> Result<()> {
+pub(super) fn claim_project_files(checkout: &CheckoutState, users: &mut Vec<PathBuf>, last_tree: &str) -> Result<()> {
     let (ctx, repo) = (&checkout.ctx, &checkout.ctx.repo);
     if repo.stand_in && users.len() > MOST_LOOSE_FILES {
         return Err(Error::new(
@@ -40,7 +40,7 @@ pub(super) fn claim_project_files(checkout: &Checkout, users: &mut Vec<PathBuf>,
 }
 
 /// Makes the files as they are the base, less the unproven work that the last run left and the user has not `edited`.
-pub(super) fn set_base(checkout: &mut Checkout, last: Option<&LastRun>, edited: &BTreeSet<PathBuf>) -> Result<()> {
+pub(super) fn set_base(checkout: &mut CheckoutState, last: Option<&LastRun>, edited: &BTreeSet<PathBuf>) -> Result<()> {
     let mut work = last.map_or(Ok(Vec::new()), |last| checkout.index.changes(&last.handover.base.tree, &last.tree))?;
     // A file that the user has committed meanwhile is no longer the loop's to roll back.
     let uncommitted = change::paths(checkout.changes()?);
@@ -54,7 +54,7 @@ pub(super) fn set_base(checkout: &mut Checkout, last: Option<&LastRun>, edited: 
 }
 
 /// Puts back uncommitted edits that an agent threw away, as `git checkout .`, `git reset` and `git stash` do.
-pub(super) fn restore_wiped_edits(checkout: &mut Checkout) -> Result<Vec<Restored>> {
+pub(super) fn restore_wiped_edits(checkout: &mut CheckoutState) -> Result<Vec<Restored>> {
     if checkout.ctx.repo.stand_in || !checkout.has_work() {
         return Ok(Vec::new());
     }
@@ -70,7 +70,7 @@ pub(super) fn restore_wiped_edits(checkout: &mut Checkout) -> Result<Vec<Restore
 }
 
 /// Leaves out of the work what changed after a crash, so that the next run takes it to be the user's.
-pub(super) fn drop_edits_since_crash(checkout: &mut Checkout) -> Result<()> {
+pub(super) fn drop_edits_since_crash(checkout: &mut CheckoutState) -> Result<()> {
     let (ctx, dead_by) = (&checkout.ctx, checkout.ctx.recorder.dead_by());
     let later = checkout.changes_where(|change| files::changed_at(&ctx.in_checkout(&change.path)) > Some(dead_by))?;
     checkout.index.assume(&checkout.index.tree_without(&later)?);

@@ -1,6 +1,6 @@
 //! Saving work that does not land, and the originals of the user's files, as commits under `refs/ralph/`.
 
-use super::{checkout::Checkout, diff::Diff, kinds};
+use super::{checkout::CheckoutState, diff::Diff, kinds};
 use crate::{
     Result,
     model::{Attempt, jobs::Work},
@@ -9,7 +9,7 @@ use crate::{
 use std::path::PathBuf;
 
 #[derive(Clone, Copy)]
-pub(crate) struct SavedWork<'a>(pub(super) &'a Checkout);
+pub(crate) struct SavedWork<'a>(pub(super) &'a CheckoutState);
 
 impl SavedWork<'_> {
     /// Saves the work and returns the ref, unless there is no work.

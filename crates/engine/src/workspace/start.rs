@@ -2,7 +2,7 @@
 
 use super::{
     Workspace, change,
-    checkout::Checkout,
+    checkout::CheckoutState,
     files::PathSet,
     handover::{Handover, Terms},
     hosted,
@@ -48,7 +48,7 @@ impl Workspace {
 }
 
 /// Tells the user's files from the work that the last run left.
-fn sort_files(checkout: &mut Checkout, last: Option<&LastRun>, only_edit: bool) -> Result<()> {
+fn sort_files(checkout: &mut CheckoutState, last: Option<&LastRun>, only_edit: bool) -> Result<()> {
     let (last_tree, kept, leftovers) = match last {
         Some(last) => (last.tree.clone(), &last.work, &last.leftovers),
         None => (checkout.tree().to_owned(), &BTreeSet::new(), &PathSet::default()),

@@ -2,7 +2,7 @@
 
 use super::{
     Workspace,
-    checkout::Checkout,
+    checkout::CheckoutState,
     context::workspace_dir,
     files::{self, PathSet},
     git_pins::GitPins,
@@ -56,7 +56,7 @@ impl Workspace {
         if !mode.hosted && !mode.job {
             self.saved().save_work("unfinished")?;
         }
-        let Checkout { handover, index, ignored, user_files, .. } = &mut self.checkout;
+        let CheckoutState { handover, index, ignored, user_files, .. } = &mut self.checkout;
         let repositories = handover.nested.touched().into_iter().map(PathBuf::from);
         let leftovers = ignored.made_by_agent(user_files).into_iter().chain(ignored.dependencies().clone());
         handover

@@ -68,7 +68,7 @@ pub(super) fn inspect(
     checks: &[(String, Due)],
     judged: bool,
 ) -> Result<Findings> {
-    let mut changes = workspace.changes()?;
+    let mut changes = workspace.diff().changes()?;
     let mut edits = Vec::new();
     for file in files_of_concern(workspace, &changes, rules, checks)? {
         let allowed = if judged { file.allowed_with_judge() } else { file.allowed_without_judge() };
@@ -78,7 +78,7 @@ pub(super) fn inspect(
     }
     if !edits.is_empty() {
         workspace.put_back(edits)?;
-        changes = workspace.changes()?;
+        changes = workspace.diff().changes()?;
     }
     if judged {
         findings(workspace, &files_of_concern(workspace, &changes, rules, checks)?)
@@ -121,7 +121,7 @@ fn files_of_concern<'a>(
     checks: &'a [(String, Due)],
 ) -> Result<Vec<File<'a>>> {
     let existed = |path: &Path| match changes.iter().find(|change| change.path == path) {
-        Some(change) => workspace.existed(change),
+        Some(change) => workspace.diff().existed(change),
         None => workspace.root().join(path).exists(),
     };
     let mut all_uses = Vec::new();
@@ -134,8 +134,8 @@ fn files_of_concern<'a>(
         let (path, deleted) = (&*change.path, change.deleted);
         let uses: Vec<Use> = all_uses.iter().filter(|used| used.part.file == path).cloned().collect();
         if !uses.is_empty() || tests_changed::may_concern_tests(path) {
-            let (before, now) = workspace.versions(change)?;
-            files.push(File { path, change, existed: workspace.existed(change), deleted, before, now, uses });
+            let (before, now) = workspace.diff().versions(change)?;
+            files.push(File { path, change, existed: workspace.diff().existed(change), deleted, before, now, uses });
         }
     }
     Ok(files)
@@ -165,7 +165,7 @@ impl File<'_> {
 
     fn edit_to(&self, version: Option<String>, workspace: &Workspace) -> Result<Edit> {
         match version.filter(|text| *text != self.before) {
-            Some(text) => workspace.edit(self.path, "100644", format!("{text}\n").into_bytes()),
+            Some(text) => workspace.diff().edit(self.path, "100644", format!("{text}\n").into_bytes()),
             None => Ok(self.change.undo()),
         }
     }

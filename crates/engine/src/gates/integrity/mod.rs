@@ -37,14 +37,14 @@ impl Gate for Integrity {
 
 /// Runs this gate once more, on work that passed it on another machine.
 pub(crate) fn vet(mut candidate: Candidate, work: &Work) -> Result<Option<Failure>, Ending> {
-    candidate.workspace.stand_where_made(work)?;
+    candidate.workspace.job().check_out_work(work)?;
     let rules = rules(&candidate)?;
-    let mut pinned: Vec<_> = candidate.workspace.changes()?.into_iter().map(|change| change.path).collect();
+    let mut pinned: Vec<_> = candidate.workspace.diff().changes()?.into_iter().map(|change| change.path).collect();
     pinned.retain(|path| rules.protects(path));
     if let Some(failure) = refusal(Integrity.examine(&mut candidate))? {
         return Ok(Some(failure));
     }
-    let put_back = candidate.workspace.changes_between(&work.tree, candidate.workspace.tree())?;
+    let put_back = candidate.workspace.diff().changes_between(&work.tree, candidate.workspace.tree())?;
     pinned.extend(put_back.into_iter().map(|change| change.path));
     let files = text::some_of(pinned.iter().map(|path| path.display()));
     let summary = format!("the worker handed in changes that are not the agent's to make: {files}");
@@ -59,17 +59,17 @@ fn rules(work: &Candidate) -> Result<Rules> {
 fn why_not_commit(workspace: &Workspace, rules: &Rules) -> Result<Option<Failure>> {
     let refuse =
         |summary: String, advice: &str| Ok(Some(Failure { by: FailedBy::Integrity, summary, detail: advice.into() }));
-    let repositories = workspace.touched_repositories();
+    let repositories = workspace.diff().touched_repositories();
     if !repositories.is_empty() {
         return refuse(
             format!("work inside a submodule or nested repository cannot be proven: {}", text::some_of(repositories)),
             "Undo the changes there. If you created the repository, delete its .git folder or add it to .gitignore.",
         );
     }
-    let changes = workspace.changes()?;
+    let changes = workspace.diff().changes()?;
     let added = changes.iter().filter(|change| change.is_added() && !rules.frees(&change.path));
     let secrets = added.map(|change| &change.path).filter(|path| kinds::is_secret(&workspace.root().join(path)));
-    match text::some_of(secrets.chain(workspace.new_dependency_folders()).map(|path| path.display())) {
+    match text::some_of(secrets.chain(workspace.diff().new_dependency_folders()).map(|path| path.display())) {
         paths if paths.is_empty() => Ok(None),
         paths => refuse(
             format!("a secret file or a dependency folder would be committed: {paths}; add it to .gitignore"),
@@ -80,7 +80,8 @@ fn why_not_commit(workspace: &Workspace, rules: &Rules) -> Result<Option<Failure
 
 /// The checks that the work may bear on, each with when it is due. A long plan has many, and most changes touch none.
 fn checks_at_stake(work: &Candidate) -> Result<Vec<(String, Due)>> {
-    let touches_test = work.workspace.changes()?.iter().any(|change| ralph_agent::test_names::is_test(&change.path));
+    let touches_test =
+        work.workspace.diff().changes()?.iter().any(|change| ralph_agent::test_names::is_test(&change.path));
     let (session, gating) = (work.session, work.session.gating_checks());
     let last = [session.deferred_checks(), session.settings.final_checks.clone()].concat();
     Ok(session.board(|board| {
@@ -101,9 +102,9 @@ fn check_pinned_version(work: &mut Candidate) -> Result<(), Halt> {
         return Ok(());
     }
     let (tree, checks) = (work.workspace.tree().to_owned(), work.integrity.pinned_checks.clone());
-    work.workspace.visit(&work.workspace.tree_with(&work.integrity.pinned)?)?;
+    work.workspace.preview(&work.workspace.diff().tree_with(&work.integrity.pinned)?)?;
     let failure = work.runner().first_failure(GateKind::PinnedCheck, &checks);
-    work.workspace.end_visit(&tree)?;
+    work.workspace.end_preview(&tree)?;
     let Some(failure) = failure? else { return Ok(()) };
     work.workspace.put_back(std::mem::take(&mut work.integrity.pinned))?;
     let summary = format!("with the tests as they were (see --unprotect), {}", failure.summary);
