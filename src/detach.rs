@@ -3,26 +3,46 @@
 use crate::{
     commands::Exit,
     host::Here,
-    output::{self, STDOUT_MARK, Tone},
+    output::{self, ERROR_MARK, STDOUT_MARK, Tone},
 };
-use ralph_engine::{Error, Store};
-use ralph_exec::{Job, Place, Stream};
+use ralph_engine::{Ending, Error, Store};
+use ralph_exec::{Job, Place};
 use std::{
     ffi::OsString,
     io::{BufRead, BufReader},
     time::Duration,
 };
 
-/// The daemon's last line: its loop has started, and from here on the journal tells the story.
+/// The daemon writes this line when its loop has started. What happens after that is read from the journal.
 pub const STARTED: &str = "\u{4}";
+
+/// What became of the process that was started.
+pub enum Daemon {
+    /// Its loop has started, and it runs on.
+    Started,
+    Exited(u8),
+}
+
+/// Where a line of the daemon's output was meant to go.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Stdout,
+    Stderr,
+    /// The first line of an error, which goes to stderr too.
+    Error,
+}
 
 pub fn detach(here: &Here, store: &Store) -> Exit {
     here.catch_signals()?;
-    until_started(here, store, std::env::args_os().skip(1), &mut |stream, line| {
-        match stream {
-            Stream::Stdout => output::raw(line),
-            Stream::Stderr => output::tell(Tone::Plain, line.trim_end()),
+    let daemon = until_started(here, store, std::env::args_os().skip(1), &mut |origin, line| {
+        match origin {
+            Origin::Stdout => output::raw(line),
+            Origin::Stderr | Origin::Error => output::tell(Tone::Plain, line),
         };
+    })?;
+    Ok(match daemon {
+        Daemon::Started => 0,
+        Daemon::Exited(code) => code,
     })
 }
 
@@ -31,8 +51,8 @@ pub fn until_started(
     here: &Here,
     store: &Store,
     args: impl Iterator<Item = OsString>,
-    said: &mut dyn FnMut(Stream, &str),
-) -> Exit {
+    said: &mut dyn FnMut(Origin, &str),
+) -> Result<Daemon, Ending> {
     // After the start, only a panic or a goal's transcript is written here.
     let log =
         store.dir().join("daemons").join(format!("{}-{}.log", jiff::Timestamp::now().as_second(), std::process::id()));
@@ -49,12 +69,15 @@ pub fn until_started(
             let text = String::from_utf8_lossy(&line);
             match text.trim_end_matches('\n').strip_prefix(STDOUT_MARK) {
                 Some(STARTED) => {
-                    // A server lives on, and would be left with a zombie.
+                    // `ralph mcp` outlives the daemon, which would stay a zombie if nothing waited for it.
                     std::thread::spawn(move || daemon.wait());
-                    return Ok(0);
+                    return Ok(Daemon::Started);
                 }
-                Some(text) => said(Stream::Stdout, text),
-                None => said(Stream::Stderr, text.trim_end()),
+                Some(text) => said(Origin::Stdout, text),
+                None => match text.trim_end().strip_prefix(ERROR_MARK) {
+                    Some(text) => said(Origin::Error, text),
+                    None => said(Origin::Stderr, text.trim_end()),
+                },
             }
             line.clear();
         }
@@ -62,7 +85,7 @@ pub fn until_started(
             fs_err::remove_file(&log)?;
             let killed =
                 || Error::new(format!("the detached process ended early ({status})"), "Try `ralph run` to see why.");
-            return Ok(status.code().and_then(|code| u8::try_from(code).ok()).ok_or_else(killed)?);
+            return Ok(Daemon::Exited(status.code().and_then(|code| u8::try_from(code).ok()).ok_or_else(killed)?));
         }
         if here.control.cancel().sleep(Duration::from_millis(10)) {
             // The next run cleans up after it, as after any crash.

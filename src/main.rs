@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod config;
 mod detach;
+mod history;
 mod host;
 #[cfg(feature = "local")]
 mod local;

@@ -16,7 +16,7 @@ use crate::{
     output::{self, Tone},
 };
 use delivery::Notifier;
-use notice::Sieve;
+use notice::Throttle;
 use program::Project;
 use ralph_engine::{Entry, Event, State, View, event::Start};
 use serde_json::Value;
@@ -29,17 +29,17 @@ use target::Target;
 const LONGEST_DELIVERY: Duration = Duration::from_secs(30);
 const MASK: &str = "[masked]";
 
-/// `view`, and the notices of the loop that it shows.
+/// Wraps `view` in one that also sends the notices of the loop.
 pub fn around(view: View, here: &Here) -> View {
-    let (here, run) = (here.clone(), Mutex::new((Vec::new(), Sieve::default())));
+    let (here, run) = (here.clone(), Mutex::new((Vec::new(), Throttle::default())));
     Arc::new(move |entry: &Entry, state: &State| {
-        let (notifiers, sieve) = &mut *run.lock().unwrap_or_else(PoisonError::into_inner);
-        // Before the view, which lets go of the terminal here when the loop is detached.
+        let (notifiers, throttle) = &mut *run.lock().unwrap_or_else(PoisonError::into_inner);
+        // Warnings about notifiers come first, since a detached loop lets go of the terminal once `view` sees this event.
         if let Event::LoopStarted(start) = &entry.event {
             *notifiers = usable(start, &here);
         }
         if !notifiers.is_empty()
-            && let Some(notice) = sieve.notice(entry, state)
+            && let Some(notice) = throttle.notice(entry, state)
         {
             notifiers.iter_mut().for_each(|notifier| notifier.send(notice.clone()));
         }
@@ -81,7 +81,7 @@ pub fn hide(event: &mut Value) {
     targets.into_iter().flatten().for_each(|target| *target = MASK.into());
 }
 
-/// For Slack and for desktops, which both read these three.
+/// Escapes the characters that Slack and desktop notices both read as markup.
 fn escape_markup(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

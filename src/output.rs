@@ -12,6 +12,8 @@ use std::{
 
 /// In a daemon's log, this starts each line that was meant for stdout.
 pub const STDOUT_MARK: &str = "\u{1}";
+/// In a daemon's log, this starts an error.
+pub const ERROR_MARK: &str = "\u{2}";
 
 static SETTINGS: OnceLock<(Secrets, bool)> = OnceLock::new();
 
@@ -42,6 +44,10 @@ impl Tone {
     }
 }
 
+fn is_daemon() -> bool {
+    SETTINGS.get().is_some_and(|(_, daemon)| *daemon)
+}
+
 fn mask(text: &str) -> String {
     SETTINGS.get().map_or_else(|| text.to_owned(), |(secrets, _)| secrets.mask(text))
 }
@@ -58,7 +64,7 @@ pub fn one_line(text: &str, limit: usize) -> String {
     text::one_line(&clean(&text.replace('\r', " ")), limit)
 }
 
-/// The start of `text`, likewise.
+/// The first `limit` bytes of `text`, which is also masked before it is cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     text::shorten(&clean(text), limit)
 }
@@ -88,7 +94,7 @@ pub fn json(value: &impl Serialize) -> bool {
 
 /// Writes a line to stdout as it is.
 pub fn raw(line: &str) -> bool {
-    let mark = if SETTINGS.get().is_some_and(|(_, daemon)| *daemon) { STDOUT_MARK } else { "" };
+    let mark = if is_daemon() { STDOUT_MARK } else { "" };
     io::stdout().lock().write_all(format!("{mark}{line}\n").as_bytes()).is_ok()
 }
 
@@ -98,6 +104,9 @@ pub fn tell(tone: Tone, text: &str) -> bool {
 }
 
 pub fn error(ending: &Ending) {
+    if is_daemon() {
+        write!(io::stderr(), "{ERROR_MARK}").ok();
+    }
     tell(Tone::Bad, &format!("error: {}", ending.reason));
     if !ending.hint.is_empty() {
         tell(Tone::Plain, &format!("hint: {}", ending.hint));

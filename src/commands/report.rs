@@ -4,13 +4,13 @@ mod costs;
 mod diff;
 mod needs;
 mod page;
-mod record;
 mod rounds;
 mod tasks;
 mod timeline;
 
 use super::Exit;
 use crate::{
+    history::History,
     host::Here,
     output::{self, Tone},
     view::summary,
@@ -20,12 +20,10 @@ use page::{clock, excerpt};
 use ralph_engine::{
     Error, Outcome, Result, Store,
     loops::{self, Known, Status},
-    text,
 };
-use record::Record;
 use serde_json::{Value, json};
 use std::path::PathBuf;
-use timeline::Timeline;
+use timeline::Moments;
 
 #[derive(clap::Args)]
 pub struct ReportOptions {
@@ -53,13 +51,13 @@ pub fn report(here: &Here, options: &ReportOptions) -> Exit {
 
 fn contents(here: &Here, store: &Store, known: &Known) -> Result<Value> {
     let state = &known.state;
-    let (mut record, mut timeline) = (Record::default(), Timeline::default());
+    let (mut history, mut moments) = (History::default(), Moments::default());
     store.journal()?.read(&known.of, 0, |entry| {
-        timeline.take(&entry, &record);
-        record.take(entry);
+        moments.add(&entry);
+        history.apply(&entry);
     })?;
-    let work = tasks::Work::read(here, state, &record)?;
-    let needs = needs::groups(state, &record, &work);
+    let work = tasks::Work::read(here, state, &history)?;
+    let needs = needs::groups(state, &history, &work);
     let (done, total) = state.progress();
     Ok(json!({
         "name": known.of.name,
@@ -68,15 +66,15 @@ fn contents(here: &Here, store: &Store, known: &Known) -> Result<Value> {
         "done": done,
         "total": total,
         "iterations": state.iteration(),
-        "time": text::duration(timeline.length()),
-        "began": timeline.began.map(clock),
+        "time": page::seconds(history.timing.seconds),
+        "began": history.activity.first_at.map(clock),
         "written": clock(Timestamp::now()),
         "needs": needs,
-        "timeline": timeline.show(&record),
-        "costs": costs::show(state, &record),
-        "tasks": work.show(&record),
-        "goal": rounds::show(state, &record),
-        "screenshots": tasks::Pictures::new().show(&record.loose_screenshots),
+        "timeline": timeline::show(state, &history, &moments),
+        "costs": costs::show(state, &history),
+        "tasks": work.show(&history),
+        "goal": rounds::show(state, &history),
+        "screenshots": tasks::Pictures::new().show(&history.loose_screenshots),
         "settings": state.start.banner,
     }))
 }

@@ -1,27 +1,31 @@
-//! `ralph watch`: a loop's journal as a live dashboard. Looking writes nothing, so leaving disturbs nothing.
+//! `ralph watch`: a loop's journal as a live dashboard. It only reads the journal, so closing it does not affect the loop.
 
-mod activity;
 mod dashboard;
 mod draw;
 mod estimate;
 mod header;
-mod ink;
-mod lanes;
+mod logs;
 mod page;
+mod panels;
 mod rows;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod widgets;
 
 use super::Exit;
-use crate::{detach, host::Here, output::Tone, view};
-use activity::Activity;
-use dashboard::{Dashboard, Wish};
+use crate::{
+    detach::{self, Daemon, Origin},
+    host::Here,
+    output::Tone,
+    view,
+};
+use dashboard::{Action, Dashboard};
 use jiff::Timestamp;
 use page::Page;
 use ralph_engine::{
     Error, Journal, Result, Store,
-    loops::{self, Known, Status},
+    loops::{self, Status},
 };
 use ratatui::crossterm::event;
 use std::{
@@ -31,7 +35,7 @@ use std::{
 };
 
 /// How often the journal is looked at.
-const PULSE: Duration = Duration::from_millis(250);
+const POLL_EVERY: Duration = Duration::from_millis(250);
 /// How many of the events from before the dashboard opened it reads, however long the journal is.
 const RECALLED: usize = 1500;
 
@@ -46,8 +50,12 @@ pub fn watch(here: &Here, options: &WatchOptions) -> Exit {
     let known = loops::pick(&store, options.name.as_deref(), |it| it.status == Status::Running || it.awaits_host())?;
     terminal::check(&here.env, &known.of.name)?;
     let journal = store.journal()?;
-    let activity = recall(&journal, &known)?;
-    let mut dashboard = Dashboard::new(known, activity, console::colors_enabled());
+    let mut dashboard = Dashboard::new(known, console::colors_enabled());
+    for (position, entry) in journal.last(&dashboard.known.of, RECALLED)? {
+        if position <= dashboard.known.position {
+            dashboard.remember(entry);
+        }
+    }
     let mut screen = terminal::Screen::take()?;
     let (answer, answers) = mpsc::channel();
     let (mut stale, mut drawn_at) = (true, 0);
@@ -58,44 +66,37 @@ pub fn watch(here: &Here, options: &WatchOptions) -> Exit {
         }
         let now = Timestamp::now();
         if stale || dashboard.has_clocks() && now.as_second() != drawn_at {
-            dashboard.activity.listen();
             screen.terminal.draw(|frame| draw::all(frame, &mut dashboard, now))?;
             (stale, drawn_at) = (false, now.as_second());
         }
-        let mut patience = PULSE;
-        while event::poll(patience)? {
-            (stale, patience) = (true, Duration::ZERO);
+        let mut timeout = POLL_EVERY;
+        while event::poll(timeout)? {
+            (stale, timeout) = (true, Duration::ZERO);
             match dashboard.take(&event::read()?) {
-                Some(Wish::Leave) => return Ok(0),
-                Some(Wish::Command(words)) => command(here, &store, words, answer.clone()),
-                Some(Wish::Diff { title, revisions }) => match loops::patch(&dashboard.known, &revisions, &here.env) {
-                    Ok(patch) => dashboard.open(Page::diff(title, &patch)),
-                    Err(error) => dashboard.message = Some((Tone::Bad, format!("{}. {}", error.cause, error.hint))),
-                },
+                Some(Action::Leave) => return Ok(0),
+                Some(Action::Command(words)) => command(here, &store, words, answer.clone()),
+                Some(Action::Diff { title, revisions }) => {
+                    match loops::patch(&dashboard.known, &revisions, &here.env) {
+                        Ok(patch) => dashboard.open(Page::diff(title, &patch)),
+                        Err(error) => dashboard.message = Some((Tone::Bad, format!("{}. {}", error.cause, error.hint))),
+                    }
+                }
                 None => {}
             }
         }
     }
 }
 
-fn recall(journal: &Journal, known: &Known) -> Result<Activity> {
-    let mut activity = Activity::default();
-    for (_, entry) in journal.last(&known.of, RECALLED)?.into_iter().filter(|(seq, _)| *seq <= known.position) {
-        activity.take(entry, &known.state);
-    }
-    Ok(activity)
-}
-
 /// Takes in what has happened, and says whether anything has.
 fn follow(store: &Store, journal: &Journal, dashboard: &mut Dashboard) -> Result<bool> {
-    let Dashboard { known, activity, .. } = dashboard;
-    // Asked first, so that a run that ends in between is not taken for a crash.
-    let running = store.is_running(&known.of);
-    let before = known.position;
-    known.position = journal.read(&known.of, before, |entry| {
-        known.state.apply(&entry);
-        activity.take(entry, &known.state);
+    let (of, before) = (dashboard.known.of.clone(), dashboard.known.position);
+    // The lock is tested before the events are read, so that a run that ends in between is not taken for a crash.
+    let running = store.is_running(&of);
+    dashboard.known.position = journal.read(&of, before, |entry| {
+        dashboard.known.state.apply(&entry);
+        dashboard.remember(entry);
     })?;
+    let known = &mut dashboard.known;
     let moved = known.position != before;
     let gone = || Error::new(format!("the loop {} was deleted", known.of.name), "`ralph list` shows the others.");
     let of = journal.loops()?.into_iter().find(|of| of.id == known.of.id).ok_or_else(gone)?;
@@ -111,19 +112,21 @@ fn follow(store: &Store, journal: &Journal, dashboard: &mut Dashboard) -> Result
 fn command(here: &Here, store: &Store, words: Vec<String>, answer: Sender<view::Line>) {
     let (here, store) = (here.clone(), store.clone());
     thread::spawn(move || {
-        let mut said = Vec::new();
-        let exit = detach::until_started(&here, &store, words.iter().map(Into::into), &mut |_, line| {
-            said.push(line.to_owned())
+        let (mut said, mut error) = (Vec::new(), None);
+        let daemon = detach::until_started(&here, &store, words.iter().map(Into::into), &mut |origin, line| {
+            if origin == Origin::Error {
+                error.get_or_insert(said.len());
+            }
+            said.push(line.to_owned());
         });
-        let error = said.iter().position(|line| line.starts_with("error: "));
-        let message = match exit {
+        let message = match daemon {
             Err(ending) => (Tone::Bad, format!("{}. {}", ending.reason, ending.hint)),
             // A run opens with its banner, which says nothing that the dashboard does not.
-            Ok(0) if said.iter().any(|line| line.starts_with("ralph: loop ")) => {
+            Ok(Daemon::Started) => {
                 (Tone::Good, "Resumed. The loop runs detached, and goes on when you leave.".to_owned())
             }
-            Ok(0) => (Tone::Good, said.join(" ")),
-            Ok(_) => (Tone::Bad, said[error.unwrap_or(0)..].join(" ")),
+            Ok(Daemon::Exited(0)) => (Tone::Good, said.join(" ")),
+            Ok(Daemon::Exited(_)) => (Tone::Bad, said[error.unwrap_or(0)..].join(" ")),
         };
         answer.send(message).ok();
     });

@@ -1,11 +1,11 @@
 //! Which events are worth a notice, and what it says.
 
-use crate::output;
+use crate::{history::Activity, output};
 use jiff::{SignedDuration, Timestamp};
 use ralph_engine::{Ending, Entry, Event, Held, Outcome, State, text};
 use serde::Serialize;
 
-/// Shorter than this, counted since the last call that worked, is a hiccup.
+/// Waits are worth a notice once they add up to this, counted from the last call that succeeded.
 const LONG_WAIT: SignedDuration = SignedDuration::from_mins(1);
 const MOST_IN_AN_HOUR: usize = 3;
 /// Five such lines fit in a message of ntfy's, which takes 4096 bytes.
@@ -62,31 +62,30 @@ impl Notice {
 
 /// Follows one run's events, and keeps a storm of them down to a few notices.
 #[derive(Default)]
-pub struct Sieve {
-    blocks: Ration,
-    waits: Ration,
-    /// When the waits began, and whether that has been told.
-    waiting: Option<(Timestamp, bool)>,
+pub struct Throttle {
+    blocks: HourlyLimit,
+    waits: HourlyLimit,
+    activity: Activity,
+    /// The start of the latest series of waits that had a notice. Each series gets only one.
+    told_of: Option<Timestamp>,
 }
 
-impl Sieve {
+impl Throttle {
     pub fn notice(&mut self, entry: &Entry, state: &State) -> Option<Notice> {
+        self.activity.apply(entry);
         match &entry.event {
             Event::LoopFinished { ending, .. } => ended(ending, entry.at, state),
             Event::TaskBlocked { task, reason, .. } => {
                 self.blocks.take(entry.at).then(|| blocked(task, reason, entry.at, state))
             }
             Event::WaitStarted { until, reason } => {
-                let (since, told) = self.waiting.get_or_insert((entry.at, false));
-                if *told || until.duration_since(*since) < LONG_WAIT || !self.waits.take(entry.at) {
+                let since = self.activity.waiting_since?;
+                if self.told_of == Some(since) || until.duration_since(since) < LONG_WAIT || !self.waits.take(entry.at)
+                {
                     return None;
                 }
-                *told = true;
+                self.told_of = Some(since);
                 Some(waiting(*until, reason, entry.at, state))
-            }
-            Event::CallFinished { failure: None, .. } => {
-                self.waiting = None;
-                None
             }
             _ => None,
         }
@@ -95,9 +94,9 @@ impl Sieve {
 
 /// When the notices of one kind went out in the last hour.
 #[derive(Default)]
-struct Ration(Vec<Timestamp>);
+struct HourlyLimit(Vec<Timestamp>);
 
-impl Ration {
+impl HourlyLimit {
     fn take(&mut self, now: Timestamp) -> bool {
         self.0.retain(|&sent| now.duration_since(sent) < SignedDuration::from_hours(1));
         let is_left = self.0.len() < MOST_IN_AN_HOUR;
@@ -108,7 +107,7 @@ impl Ration {
 
 fn ended(ending: &Ending, at: Timestamp, state: &State) -> Option<Notice> {
     let (event, headline) = match ending.outcome {
-        // Whoever pressed Ctrl-C knows.
+        // The user who pressed Ctrl-C needs no notice of it.
         Outcome::Interrupted => return None,
         // Only a turn has ended, and the loop waits for its host.
         Outcome::Paused | Outcome::Terminated if state.settings().hosted.is_some() => return None,

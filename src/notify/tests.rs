@@ -1,4 +1,4 @@
-use super::{notice::Sieve, target::Target};
+use super::{notice::Throttle, target::Target};
 use jiff::Timestamp;
 use ralph_engine::{Entry, Event, State};
 
@@ -24,9 +24,9 @@ fn a_target_is_known_by_its_prefix_or_its_host() {
 
 /// The seconds at which these events gave a notice.
 fn told(events: impl IntoIterator<Item = (i64, Event)>) -> Vec<i64> {
-    let (mut sieve, state) = (Sieve::default(), State::default());
+    let (mut throttle, state) = (Throttle::default(), State::default());
     let entries = events.into_iter().map(|(at, event)| Entry::new(event, second(at)));
-    entries.filter_map(|entry| sieve.notice(&entry, &state)).map(|notice| notice.at.as_second()).collect()
+    entries.filter_map(|entry| throttle.notice(&entry, &state)).map(|notice| notice.at.as_second()).collect()
 }
 
 fn second(at: i64) -> Timestamp {

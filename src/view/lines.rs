@@ -119,17 +119,11 @@ fn attempt_heading(attempt: &Attempt, state: &State, now: Timestamp) -> Vec<Line
 }
 
 fn gate(result: &GateResult) -> Vec<Line> {
-    let name = one_line(&result.name, 120);
-    let what = match result.gate {
-        // A red one is what is hoped for, and `task.prechecked` tells of the other kind.
-        GateKind::Precheck => return Vec::new(),
-        GateKind::Judge => "the judge".to_owned(),
-        GateKind::Review => "the reviewer".to_owned(),
-        GateKind::Acceptance => "the judge, on the acceptance criteria".to_owned(),
-        GateKind::PinnedCheck => format!("`{name}` with the tests as they were"),
-        GateKind::FinalCheck => format!("`{name}` on the final tree"),
-        _ => format!("`{name}`"),
-    };
+    // A task's check is meant to be red before any work. If it is not, `task.prechecked` says so.
+    if result.gate == GateKind::Precheck {
+        return Vec::new();
+    }
+    let what = super::gates::subject(result.gate, &result.name);
     let time = text::duration(Duration::from_secs_f64(result.seconds));
     let heading = match &result.verdict {
         Some(verdict) if verdict.decision == Decision::Unverifiable => {

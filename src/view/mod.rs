@@ -2,6 +2,7 @@
 
 mod browser;
 pub mod delivery;
+pub mod gates;
 pub mod goal;
 mod issues;
 pub mod lines;
@@ -15,7 +16,7 @@ use crate::{
     host::Here,
     output::{self, Tone},
 };
-use progress::Progress;
+use progress::ProgressLine;
 use ralph_engine::{Entry, Event, Outcome, State, View};
 use std::sync::{
     Arc,
@@ -27,14 +28,14 @@ pub type Line = (Tone, String);
 
 pub fn live(here: &Here, json: bool) -> View {
     let (control, daemon) = (here.control.clone(), here.daemon);
-    let progress = Progress::new(!json);
+    let progress = ProgressLine::new(!json);
     let detached = AtomicBool::new(false);
     Arc::new(move |entry: &Entry, state: &State| {
         if detached.load(Ordering::Relaxed) {
             return;
         }
-        let heard = progress.update(&entry.event, state, || show(entry, state, json));
-        if !heard {
+        let is_read = progress.update(entry, state, || show(entry, state, json));
+        if !is_read {
             control.interrupt(Outcome::Terminated);
         }
         if let (true, Event::LoopStarted(start)) = (daemon, &entry.event) {

@@ -1,10 +1,13 @@
 //! The line at the bottom of a terminal: how far the plan is, the time, the cost, and a countdown while waiting.
 
 use super::{lines, summary};
-use crate::output;
+use crate::{
+    history::{Activity, Occupation},
+    output,
+};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use jiff::Timestamp;
-use ralph_engine::{Event, State};
+use ralph_engine::{Entry, Event, State};
 use std::{
     fmt::Write,
     io::IsTerminal,
@@ -12,13 +15,14 @@ use std::{
     time::Duration,
 };
 
-pub struct Progress {
+pub struct ProgressLine {
     bar: ProgressBar,
     waiting_until: Arc<Mutex<Option<Timestamp>>>,
+    activity: Mutex<Activity>,
     wanted: bool,
 }
 
-impl Progress {
+impl ProgressLine {
     pub fn new(wanted: bool) -> Self {
         let waiting_until: Arc<Mutex<Option<Timestamp>>> = Arc::default();
         let until = waiting_until.clone();
@@ -31,11 +35,11 @@ impl Progress {
         let template = "{spinner} {bar:16.green/dim} {pos}/{len}  {elapsed_precise}  {countdown:.yellow}{wide_msg}";
         let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::hidden().with_style(style.with_key("countdown", countdown).progress_chars("━━─"));
-        Self { bar, waiting_until, wanted: wanted && std::io::stdout().is_terminal() }
+        Self { bar, waiting_until, activity: Mutex::default(), wanted: wanted && std::io::stdout().is_terminal() }
     }
 
     /// Brings the line up to date, and keeps it out of the way while `print` runs.
-    pub fn update<T>(&self, event: &Event, state: &State, print: impl FnOnce() -> T) -> T {
+    pub fn update<T>(&self, entry: &Entry, state: &State, print: impl FnOnce() -> T) -> T {
         if !self.wanted {
             return print();
         }
@@ -44,20 +48,27 @@ impl Progress {
         let (done, total) = state.board.progress();
         self.bar.set_length(total as u64);
         self.bar.set_position(done as u64);
-        let doing = |what: &str| {
+        let mut activity = self.activity.lock().unwrap_or_else(PoisonError::into_inner);
+        activity.apply(entry);
+        if let Some(latest) = &activity.latest {
+            let what = match latest {
+                Occupation::Call(role) => &format!("the {role} is at work"),
+                Occupation::Gate { name } => name,
+                Occupation::Wait { reason } => reason,
+            };
             let spent = summary::spending(&state.spent).map(|spent| format!("{spent}  ")).unwrap_or_default();
-            self.bar.set_message(format!("{spent}{}", output::one_line(what, 200)));
-        };
-        match event {
+            let message = format!("{spent}{}", output::one_line(what, 200));
+            if message != self.bar.message() {
+                self.bar.set_message(message);
+            }
+        }
+        match entry.event {
             Event::LoopStarted(_) => {
                 self.bar.set_draw_target(ProgressDrawTarget::stdout());
                 self.bar.reset_elapsed();
                 self.bar.enable_steady_tick(Duration::from_millis(250));
             }
             Event::LoopFinished { .. } => self.bar.finish_and_clear(),
-            Event::CallStarted { role, .. } => doing(&format!("the {role} is at work")),
-            Event::GateStarted { name, .. } => doing(name),
-            Event::WaitStarted { reason, .. } => doing(reason),
             _ => {}
         }
         self.bar.suspend(print)

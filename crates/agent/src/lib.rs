@@ -23,6 +23,7 @@ pub mod whole_files;
 
 pub use call::{Access, Brief, Call, Role};
 pub use catalog::{Catalog, LoadModel, Named};
+pub use providers::lacks_key;
 pub use ralph_error::Error;
 #[doc(hidden)]
 pub use reply::{AgentReply as Reply, AgentStep as Step};

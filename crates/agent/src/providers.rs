@@ -75,6 +75,11 @@ impl Provider {
         self.keys.iter().copied().find(|name| env.get(name).is_some())
     }
 
+    /// Whether a key is needed and none is set. A server of the user's own may well need none.
+    pub fn lacks_key(&self, env: &Env) -> bool {
+        self.key_in(env).is_none() && self.url_in(env) == self.url && self.name != "ollama"
+    }
+
     pub fn url_in<'a>(&self, env: &'a Env) -> &'a str {
         env.get(self.url_variable).unwrap_or(self.url).trim().trim_end_matches('/')
     }
@@ -96,4 +101,9 @@ pub fn host(url: &str) -> String {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
     authority.rsplit('@').next().unwrap_or(authority).to_string()
+}
+
+/// Whether the provider called `name` needs a key that `env` does not have.
+pub fn lacks_key(name: &str, env: &Env) -> bool {
+    Provider::named(name).is_some_and(|provider| provider.lacks_key(env))
 }

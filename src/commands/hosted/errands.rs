@@ -5,7 +5,12 @@ use super::{
     front::Front,
     reply::{Reply, as_error},
 };
-use crate::{commands::status, config::Flags, detach::until_started, output};
+use crate::{
+    commands::status,
+    config::Flags,
+    detach::{Daemon, until_started},
+    output,
+};
 use ralph_engine::{Error, Result, run::policy};
 use ralph_exec::{Ended, Flow, Job, Lines, Place, Stream};
 use std::collections::VecDeque;
@@ -65,12 +70,15 @@ impl Front {
         let plan = arguments.text("plan")?.map(|plan| self.here.dir.join(plan).to_string_lossy().into_owned());
         let words = ["start".to_owned()].into_iter().chain(flags.over(self.flags.clone()).words()).chain(plan);
         let mut said = Vec::new();
-        let code = until_started(&self.here, &self.store, words.map(Into::into), &mut |_, line| {
+        let daemon = until_started(&self.here, &self.store, words.map(Into::into), &mut |_, line| {
             let line = output::clean(line);
             (self.progress)(&line);
             said.push(line);
         });
-        Ok(Reply { ok: code.map_err(as_error)? == 0, ..Reply::said(said.join("\n")) })
+        Ok(Reply {
+            ok: matches!(daemon.map_err(as_error)?, Daemon::Started | Daemon::Exited(0)),
+            ..Reply::said(said.join("\n"))
+        })
     }
 
     /// It takes no turn, which could switch the branch or carry on with a merge.

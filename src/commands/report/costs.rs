@@ -1,24 +1,16 @@
 //! What was spent, by role and by task.
 
-use super::{page::excerpt, record::Record};
-use crate::view::summary;
-use ralph_agent::Usage;
+use super::page::excerpt;
+use crate::{history::History, view::summary};
 use ralph_engine::{Spent, State};
 use serde_json::{Value, json};
 
 const TASKS_SHOWN: usize = 12;
 
-#[derive(Default, Clone, Copy)]
-pub struct Cost(Spent);
+#[derive(Clone, Copy)]
+pub struct Cost(pub Spent);
 
 impl Cost {
-    /// Adds an equal share of a call that was made for several tasks.
-    pub fn add(&mut self, usage: &Usage, shares: usize) {
-        let tokens = usage.tokens() / shares as u64;
-        let (unpriced_calls, known_cost) = usage.cost_usd.map_or((1, 0.0), |cost| (0, cost / shares as f64));
-        *self = self.plus(Self(Spent { calls: 1, unpriced_calls, tokens, known_cost }));
-    }
-
     fn plus(self, Self(other): Self) -> Self {
         Self(Spent {
             calls: self.0.calls + other.calls,
@@ -39,7 +31,7 @@ impl Cost {
         summary::tokens(self.0.tokens)
     }
 
-    /// Its part of `whole`, in the best unit that is known of that.
+    /// The size of this cost in dollars, or else in tokens, or else in calls, whichever `whole` has figures for.
     fn weight(self, whole: &Spent) -> f64 {
         match whole {
             Spent { known_cost: 0.0, tokens: 0, .. } => self.0.calls.into(),
@@ -49,16 +41,16 @@ impl Cost {
     }
 }
 
-pub fn show(state: &State, record: &Record) -> Value {
+pub fn show(state: &State, history: &History) -> Value {
     let whole = &state.spent;
     let mut roles: Vec<_> = state.spent_by_role.iter().map(|(role, spent)| (role.to_string(), Cost(*spent))).collect();
     roles.sort_by(|a, b| b.1.weight(whole).total_cmp(&a.1.weight(whole)));
-    let mut stories: Vec<_> = record.stories.iter().filter(|story| story.cost.0.calls > 0).collect();
-    stories.sort_by(|a, b| b.cost.weight(whole).total_cmp(&a.cost.weight(whole)));
-    let rest = stories.split_off(stories.len().min(TASKS_SHOWN));
+    let mut costly: Vec<_> = history.tasks.iter().filter(|task| task.spent.calls > 0).collect();
+    costly.sort_by(|a, b| Cost(b.spent).weight(whole).total_cmp(&Cost(a.spent).weight(whole)));
+    let rest = costly.split_off(costly.len().min(TASKS_SHOWN));
     let mut tasks: Vec<_> =
-        stories.iter().map(|it| (excerpt(&format!("{}: {}", it.id, it.title), 90), it.cost)).collect();
-    let others = rest.iter().map(|story| story.cost).reduce(Cost::plus);
+        costly.iter().map(|it| (excerpt(&format!("{}: {}", it.id, it.title), 90), Cost(it.spent))).collect();
+    let others = rest.iter().map(|task| Cost(task.spent)).reduce(Cost::plus);
     tasks.extend(others.map(|cost| (format!("The other {}", rest.len()), cost)));
     json!({
         "dollars": Cost(*whole).dollars(),

@@ -2,10 +2,9 @@
 
 use super::{
     page::excerpt,
-    record::Record,
     tasks::{Proof, Work},
 };
-use crate::{output::quoted, view::summary};
+use crate::{history::History, output::quoted, view::summary};
 use ralph_engine::{Card, Decision, Held, State, Verdict, text};
 use serde_json::{Value, json};
 
@@ -13,7 +12,7 @@ const ITEMS_SHOWN: usize = 25;
 
 #[derive(Default)]
 struct Item {
-    story: Option<usize>,
+    task: Option<usize>,
     /// A file, or what it is about when that is no task.
     subject: Option<String>,
     reason: String,
@@ -22,8 +21,8 @@ struct Item {
 }
 
 impl Item {
-    fn of(story: usize, reason: &str) -> Self {
-        Self { story: Some(story), reason: reason.to_owned(), ..Self::default() }
+    fn of(task: usize, reason: &str) -> Self {
+        Self { task: Some(task), reason: reason.to_owned(), ..Self::default() }
     }
 
     fn about(subject: &str, reason: &str) -> Self {
@@ -32,40 +31,38 @@ impl Item {
 }
 
 /// The groups that have anything in them, the gravest first.
-pub fn groups(state: &State, record: &Record, work: &Work) -> Vec<Value> {
+pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
     let [mut blocked, mut unverified, mut unproven, mut judged, mut tests] = <[Vec<Item>; 5]>::default();
-    for &(card, story) in &work.cards {
-        match (&card.held, Proof::of(card, &record.stories[story])) {
+    for &(card, task) in &work.cards {
+        match (&card.held, Proof::of(card, &history.tasks[task])) {
             (Some(Held::Blocked { reason, saved }), _) => {
-                blocked.push(Item { commands: way_on(state, card, saved.as_deref()), ..Item::of(story, reason) });
+                blocked.push(Item { commands: way_on(state, card, saved.as_deref()), ..Item::of(task, reason) });
             }
-            (Some(Held::NeedsPerson(reason)), _) => unverified.push(Item::of(story, reason)),
-            (_, Some(Proof::Judge)) => judged.push(Item::of(story, "No check of its own went from red to green.")),
+            (Some(Held::NeedsPerson(reason)), _) => unverified.push(Item::of(task, reason)),
+            (_, Some(Proof::Judge)) => judged.push(Item::of(task, "No check of its own went from red to green.")),
             (_, Some(Proof::GreenChecks)) => {
-                unproven.push(Item::of(story, "No check failed, but none shows it is done."))
+                unproven.push(Item::of(task, "No check failed, but none shows it is done."))
             }
-            (_, Some(Proof::HostsWord)) => unproven.push(Item::of(story, "It was ticked on the agent's word alone.")),
+            (_, Some(Proof::HostsWord)) => unproven.push(Item::of(task, "It was ticked on the agent's word alone.")),
             _ => {}
         }
-        let changed = work.changed_tests(story);
-        tests.extend(
-            changed.map(|(path, how)| Item { story: Some(story), ..Item::about(&path.to_string_lossy(), how) }),
-        );
-        tests.extend(work.is_lost(story).then(|| Item::of(story, "Unknown: git no longer has this work.")));
+        let changed = work.changed_tests(task);
+        tests.extend(changed.map(|(path, how)| Item { task: Some(task), ..Item::about(&path.to_string_lossy(), how) }));
+        tests.extend(work.is_lost(task).then(|| Item::of(task, "Unknown: git no longer has this work.")));
     }
     if let unread @ 1.. = work.unread() {
         let reason = "There was no room to read them, so tests inside code and settings inside manifests are not seen.";
         tests.insert(0, Item::about(&format!("Unknown for {}", text::count(unread, "changed file")), reason));
     }
-    unverified.extend(record.acceptance.iter().flat_map(unverifiable));
-    let result = record.delivered.as_ref().and_then(|(id, _)| state.goal.candidate(id.as_ref()?));
+    unverified.extend(history.acceptance.iter().flat_map(unverifiable));
+    let result = history.delivered.as_ref().and_then(|(id, _)| state.goal.candidate(id.as_ref()?));
     if let (Some(goal), Some(result)) = (&state.settings().goal, result) {
         unverified.extend(result.verdict().into_iter().flat_map(unverifiable));
         let by_judge = result.passes() && goal.verify.is_none();
         judged.extend(by_judge.then(|| Item::about("The result", "No verifier checked it: see --verify.")));
     }
-    let restored = record.restored.iter().map(|((path, story), (times, kept))| Item {
-        story: *story,
+    let restored = history.restored.iter().map(|((path, task), (times, kept))| Item {
+        task: *task,
         commands: kept.iter().map(|kept| ("Their version", quoted(&kept.to_string_lossy()))).collect(),
         ..Item::about(
             path,
@@ -83,7 +80,7 @@ pub fn groups(state: &State, record: &Record, work: &Work) -> Vec<Value> {
     let filled = groups.into_iter().filter(|(.., items)| !items.is_empty());
     filled
         .map(|(id, tone, title, items)| {
-            let shown: Vec<_> = items.iter().take(ITEMS_SHOWN).map(|item| show(item, record, work)).collect();
+            let shown: Vec<_> = items.iter().take(ITEMS_SHOWN).map(|item| show(item, history, work)).collect();
             json!({"id": id, "tone": tone, "title": title, "count": items.len(), "shown": shown})
         })
         .collect()
@@ -107,11 +104,11 @@ fn unverifiable(verdict: &Verdict) -> Vec<Item> {
     items
 }
 
-fn show(item: &Item, record: &Record, work: &Work) -> Value {
-    let story = item.story.map(|story| &record.stories[story]);
+fn show(item: &Item, history: &History, work: &Work) -> Value {
+    let task = item.task.map(|task| &history.tasks[task]);
     json!({
-        "task": story.map(|story| excerpt(&format!("{}: {}", story.id, story.title), 200)),
-        "anchor": item.story.filter(|&story| work.is_shown(story)),
+        "task": task.map(|task| excerpt(&format!("{}: {}", task.id, task.title), 200)),
+        "anchor": item.task.filter(|&task| work.is_shown(task)),
         "subject": item.subject.as_ref().map(|subject| excerpt(subject, 300)),
         "reason": excerpt(&item.reason, 1200),
         "commands": item.commands,

@@ -1,20 +1,21 @@
 //! A goal's rounds: each candidate, how it differs from the one that it started from, and its score.
 
-use super::{diff::Differ, page::excerpt, record::Record};
+use super::{diff::Differ, page::excerpt};
+use crate::history::History;
 use ralph_engine::{State, goal::Candidate};
 use serde_json::{Value, json};
 
-/// The latest.
+/// Only the latest candidates are shown.
 const CANDIDATES_SHOWN: usize = 60;
 const LONGEST_TEXT: usize = 30_000;
 const LONGEST_RESULT: usize = 200_000;
 const LONGEST_REMARK: usize = 6000;
 
-pub fn show(state: &State, record: &Record) -> Option<Value> {
+pub fn show(state: &State, history: &History) -> Option<Value> {
     let (goal, all) = (state.settings().goal.as_ref()?, &state.goal.candidates);
     let earlier = all.len().saturating_sub(CANDIDATES_SHOWN);
     let differ = Differ::new();
-    let delivered = record.delivered.as_ref();
+    let delivered = history.delivered.as_ref();
     Some(json!({
         "text": excerpt(&goal.text, LONGEST_REMARK),
         "result": delivered.map(|(_, result)| excerpt(result, LONGEST_RESULT)),

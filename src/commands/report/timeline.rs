@@ -1,22 +1,15 @@
 //! Where the time went: a chart of calls, gates and waits, and the latest of them in words.
 
-use super::{
-    page::{clock, excerpt, seconds},
-    record::Record,
+use super::page::{clock, excerpt, seconds};
+use crate::{
+    history::{History, Period, PeriodKind},
+    view::gates,
 };
 use jiff::Timestamp;
 use ralph_agent::Role;
-use ralph_engine::{
-    Entry, Event,
-    delivery::DeliveryEvent,
-    event::{GateKind, GateResult},
-    goal::GoalEvent,
-};
+use ralph_engine::{Entry, Event, State, delivery::DeliveryEvent, event::GateKind, goal::GoalEvent};
 use serde_json::{Value, json};
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// The chart is drawn on a grid, so that its size does not depend on the number of events.
 const COLUMNS: usize = 500;
@@ -24,32 +17,18 @@ const COLUMNS: usize = 500;
 const MOST_ROWS: usize = 24;
 const MOMENTS_SHOWN: usize = 300;
 
+/// The latest events in words.
 #[derive(Default)]
-pub struct Timeline {
-    pub began: Option<Timestamp>,
-    last: Timestamp,
-    /// In seconds. The clock stands still between runs.
-    now: f64,
-    bars: Vec<Bar>,
-    /// By job: the bar of a wait, which lasts until the next step there.
-    waits: HashMap<Option<u32>, usize>,
-    moments: VecDeque<(Timestamp, Option<u32>, Kind, String)>,
-    forgotten: usize,
-    is_goal: bool,
-}
-
-struct Bar {
-    row: Row,
-    kind: Kind,
-    from: f64,
-    to: f64,
+pub struct Moments {
+    latest: VecDeque<(Timestamp, Option<u32>, Kind, String)>,
+    earlier: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Row {
-    Story(usize),
+    Task(usize),
     Kind(Kind),
-    /// The judge has the last word, and so the last row.
+    /// `is_judge` sorts the judge below the other roles.
     Role {
         is_judge: bool,
         role: Role,
@@ -58,7 +37,7 @@ enum Row {
     Waits,
 }
 
-/// Where two share a column, the later one is seen. The names are the style sheet's.
+/// Where two share a column, the one listed later is drawn. The names are classes of the style sheet.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Kind {
@@ -70,74 +49,47 @@ enum Kind {
     Bad,
 }
 
-impl Timeline {
-    pub fn length(&self) -> Duration {
-        Duration::try_from_secs_f64(self.now).unwrap_or_default()
-    }
-
-    /// `record` has not seen the entry yet.
-    pub fn take(&mut self, entry: &Entry, record: &Record) {
-        // A host does its work between the runs of its loop.
-        let was_stopped = matches!(&entry.event, Event::LoopStarted(start) if start.settings.hosted.is_none());
-        if self.began.is_some() && !was_stopped {
-            self.now += entry.at.duration_since(self.last).as_secs_f64().max(0.0);
-        }
-        self.began.get_or_insert(entry.at);
-        self.last = entry.at;
-        if let Some(&wait) = self.waits.get(&entry.job) {
-            self.bars[wait].to = self.now;
-        }
-        if !matches!(entry.event, Event::NoteSteered { .. } | Event::Notice { .. } | Event::Warning { .. }) {
-            self.waits.remove(&entry.job);
-        }
-        self.draw(entry, record);
-        if let Some((kind, words)) = moment(&entry.event) {
-            self.moments.push_back((entry.at, entry.job, kind, words));
-            if self.moments.len() > MOMENTS_SHOWN {
-                self.moments.pop_front();
-                self.forgotten += 1;
-            }
+impl Moments {
+    pub fn add(&mut self, entry: &Entry) {
+        self.latest.extend(moment(&entry.event).map(|(kind, words)| (entry.at, entry.job, kind, words)));
+        if self.latest.len() > MOMENTS_SHOWN {
+            self.latest.pop_front();
+            self.earlier += 1;
         }
     }
+}
 
-    fn draw(&mut self, entry: &Entry, record: &Record) {
-        let story = record.during(entry).and_then(|it| it.stories.first());
-        let row = story.map_or(Row::Loop, |&story| Row::Story(story));
-        let (row, kind, length) = match &entry.event {
-            Event::LoopStarted(start) => return self.is_goal = start.settings.goal.is_some(),
-            Event::CallFinished { role, seconds, .. } if self.is_goal => {
-                (Row::Role { is_judge: *role == Role::Judge, role: *role }, Kind::Work, *seconds)
-            }
-            Event::CallFinished { seconds, .. } => (row, Kind::Work, *seconds),
-            Event::GateFinished(result) => (row, kind_of(result), result.seconds),
-            Event::WaitStarted { .. } | Event::Delivery(DeliveryEvent::Waiting { .. }) => {
-                self.waits.insert(entry.job, self.bars.len());
-                (Row::Waits, Kind::Warn, 0.0)
-            }
-            _ => return,
-        };
-        self.bars.push(Bar { row, kind, from: (self.now - length).max(0.0), to: self.now });
+pub fn show(state: &State, history: &History, moments: &Moments) -> Value {
+    let (periods, length) = (&history.timing.periods, history.timing.seconds);
+    let by_task = periods.iter().map(|period| place(period, state).0).collect::<BTreeSet<_>>().len() <= MOST_ROWS;
+    let column = |time: f64| ((time / length.max(f64::MIN_POSITIVE) * COLUMNS as f64) as usize).min(COLUMNS - 2);
+    let mut rows = BTreeMap::new();
+    for period in periods {
+        let (row, kind) = place(period, state);
+        let row = if by_task || !matches!(row, Row::Task(_)) { row } else { Row::Kind(kind) };
+        let cells = rows.entry(row).or_insert([Kind::Blank; COLUMNS]);
+        let from = column(period.from);
+        cells[from..column(period.to).max(from + 2)].iter_mut().for_each(|cell| *cell = kind.max(*cell));
     }
+    let latest =
+        moments.latest.iter().map(|(at, job, kind, words)| json!([clock(*at), job, kind, excerpt(words, 400)]));
+    json!({
+        "columns": COLUMNS,
+        "half": seconds(length / 2.0),
+        "rows": rows.iter().map(|(row, cells)| json!({"label": label(*row, history), "bars": runs(cells)})).collect::<Vec<_>>(),
+        "moments": latest.collect::<Vec<_>>(),
+        "earlier": moments.earlier,
+    })
+}
 
-    pub fn show(&self, record: &Record) -> Value {
-        let by_task = self.bars.iter().map(|bar| bar.row).collect::<BTreeSet<_>>().len() <= MOST_ROWS;
-        let column = |time: f64| ((time / self.now.max(f64::MIN_POSITIVE) * COLUMNS as f64) as usize).min(COLUMNS - 2);
-        let mut rows = BTreeMap::new();
-        for bar in &self.bars {
-            let row = if by_task || !matches!(bar.row, Row::Story(_)) { bar.row } else { Row::Kind(bar.kind) };
-            let cells = rows.entry(row).or_insert([Kind::Blank; COLUMNS]);
-            let from = column(bar.from);
-            cells[from..column(bar.to).max(from + 2)].iter_mut().for_each(|cell| *cell = bar.kind.max(*cell));
-        }
-        let moments =
-            self.moments.iter().map(|(at, job, kind, words)| json!([clock(*at), job, kind, excerpt(words, 400)]));
-        json!({
-            "columns": COLUMNS,
-            "half": seconds(self.now / 2.0),
-            "rows": rows.iter().map(|(row, cells)| json!({"label": label(*row, record), "bars": runs(cells)})).collect::<Vec<_>>(),
-            "moments": moments.collect::<Vec<_>>(),
-            "earlier": self.forgotten,
-        })
+/// The row that a period is drawn in, and its colour.
+fn place(period: &Period, state: &State) -> (Row, Kind) {
+    let row = period.task.map_or(Row::Loop, Row::Task);
+    match period.kind {
+        PeriodKind::Call(role) if state.is_goal() => (Row::Role { is_judge: role == Role::Judge, role }, Kind::Work),
+        PeriodKind::Call(_) => (row, Kind::Work),
+        PeriodKind::Gate { gate, passed } => (row, kind_of(gate, passed)),
+        PeriodKind::Wait => (Row::Waits, Kind::Warn),
     }
 }
 
@@ -150,9 +102,9 @@ fn runs(cells: &[Kind]) -> Vec<(Kind, usize, usize)> {
     placed.filter(|(kind, ..)| *kind != Kind::Blank).collect()
 }
 
-fn label(row: Row, record: &Record) -> String {
+fn label(row: Row, history: &History) -> String {
     match row {
-        Row::Story(story) => excerpt(&format!("{}: {}", record.stories[story].id, record.stories[story].title), 120),
+        Row::Task(task) => excerpt(&format!("{}: {}", history.tasks[task].id, history.tasks[task].title), 120),
         Row::Kind(Kind::Good) => "Gates that passed".to_owned(),
         Row::Kind(Kind::Bad) => "Gates that failed".to_owned(),
         Row::Kind(_) => "Calls".to_owned(),
@@ -162,27 +114,12 @@ fn label(row: Row, record: &Record) -> String {
     }
 }
 
-fn kind_of(result: &GateResult) -> Kind {
-    match (result.gate, result.passed) {
+fn kind_of(gate: GateKind, passed: bool) -> Kind {
+    match (gate, passed) {
         (_, true) => Kind::Good,
         // A task's check is meant to be red before any work.
         (GateKind::Precheck, false) => Kind::Plain,
         (_, false) => Kind::Bad,
-    }
-}
-
-pub fn gate_name(gate: GateKind) -> &'static str {
-    match gate {
-        GateKind::Setup => "Setup",
-        GateKind::Baseline => "Baseline",
-        GateKind::Precheck => "Check before any work",
-        GateKind::Check => "Check",
-        GateKind::PinnedCheck => "Check on the tests as they were",
-        GateKind::FinalCheck => "Final check",
-        GateKind::Judge => "Judge",
-        GateKind::Review => "Review",
-        GateKind::Acceptance => "Acceptance",
-        _ => "Gate",
     }
 }
 
@@ -197,8 +134,8 @@ fn moment(event: &Event) -> Option<(Kind, String)> {
         }
         Event::AttemptMisfired { message, .. } => (Kind::Bad, format!("The call failed: {message}")),
         Event::GateFinished(it) => (
-            kind_of(it),
-            format!("{} {} in {}: {}", gate_name(it.gate), kind(it.passed).1, seconds(it.seconds), it.name),
+            kind_of(it.gate, it.passed),
+            format!("{} {} in {}: {}", gates::title(it.gate), kind(it.passed).1, seconds(it.seconds), it.name),
         ),
         Event::CommitLanded(it) | Event::EditLanded(it) => (Kind::Good, format!("Landed: {}", it.subject)),
         Event::TaskBlocked { task, reason, .. } => (Kind::Bad, format!("Blocked {task}: {reason}")),

@@ -1,25 +1,27 @@
 //! What is on the screen, and what each key does to it.
 
 use super::{
-    activity::Activity,
+    logs::Logs,
     page::{self, Page},
     rows::{self, Row, Stage, Subject},
 };
-use crate::{output::Tone, view};
+use crate::{history::History, output::Tone, view};
 use ralph_engine::{
-    NOTE_LIMIT,
+    Entry, NOTE_LIMIT,
     loops::{Known, Status},
 };
 use ratatui::crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 
 pub struct Dashboard {
     pub known: Known,
-    pub activity: Activity,
+    /// It reaches back only a little before the dashboard was opened.
+    pub history: History,
+    pub logs: Logs,
     pub colour: bool,
     pub mode: Mode,
     /// The answer to the last key.
     pub message: Option<view::Line>,
-    /// By id, so that it stays on its task when the list is reordered. With none, the first row is meant.
+    /// The id of the selected row, which stays selected when the list is reordered. `None` selects the first row.
     selected: Option<String>,
 }
 
@@ -32,7 +34,7 @@ pub enum Mode {
 
 /// What a key asks for beyond the screen.
 #[derive(Debug, PartialEq)]
-pub enum Wish {
+pub enum Action {
     Leave,
     /// The arguments of a `ralph` command.
     Command(Vec<String>),
@@ -43,8 +45,15 @@ pub enum Wish {
 }
 
 impl Dashboard {
-    pub fn new(known: Known, activity: Activity, colour: bool) -> Self {
-        Self { known, activity, colour, mode: Mode::Board, message: None, selected: None }
+    pub fn new(known: Known, colour: bool) -> Self {
+        let (history, logs) = Default::default();
+        Self { known, history, logs, colour, mode: Mode::Board, message: None, selected: None }
+    }
+
+    /// Adds an event that the loop's state already includes.
+    pub fn remember(&mut self, entry: Entry) {
+        self.history.apply(&entry);
+        self.logs.add(entry, &self.known.state);
     }
 
     pub fn is_running(&self) -> bool {
@@ -67,14 +76,14 @@ impl Dashboard {
         self.mode = Mode::Page(page);
     }
 
-    pub fn take(&mut self, event: &Event) -> Option<Wish> {
+    pub fn take(&mut self, event: &Event) -> Option<Action> {
         let key = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => key,
             Event::Paste(text) => return self.write(text),
             _ => return None,
         };
         if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
-            return (key.code == KeyCode::Char('c')).then_some(Wish::Leave);
+            return (key.code == KeyCode::Char('c')).then_some(Action::Leave);
         }
         self.message = None;
         match (&mut self.mode, key.code) {
@@ -93,7 +102,7 @@ impl Dashboard {
         None
     }
 
-    fn write(&mut self, text: &str) -> Option<Wish> {
+    fn write(&mut self, text: &str) -> Option<Action> {
         let Mode::Note(note) = &mut self.mode else { return None };
         if note.len() + text.len() > NOTE_LIMIT {
             return self.say(format!("A note takes at most {NOTE_LIMIT} bytes. Put more than that in prompt.md."));
@@ -102,10 +111,10 @@ impl Dashboard {
         None
     }
 
-    fn press(&mut self, code: KeyCode) -> Option<Wish> {
+    fn press(&mut self, code: KeyCode) -> Option<Action> {
         let (rows, place) = self.rows();
         match (code, rows.get(place)) {
-            (KeyCode::Char('q'), _) => return Some(Wish::Leave),
+            (KeyCode::Char('q'), _) => return Some(Action::Leave),
             (KeyCode::Char('p'), _) => return self.command("stop", None),
             (KeyCode::Char('r'), _) if self.is_running() => return self.say("The loop is running."),
             (KeyCode::Char('r'), _) => return self.command("resume", None),
@@ -120,7 +129,7 @@ impl Dashboard {
                     Subject::Candidate(candidate) => page::revision(candidate, state),
                     Subject::Task(card) => match page::work(card, state) {
                         Some((what, revisions)) => {
-                            return Some(Wish::Diff { title: format!("{what} of {id}"), revisions });
+                            return Some(Action::Diff { title: format!("{what} of {id}"), revisions });
                         }
                         None => None,
                     },
@@ -140,19 +149,19 @@ impl Dashboard {
         None
     }
 
-    fn say(&mut self, text: impl Into<String>) -> Option<Wish> {
+    fn say(&mut self, text: impl Into<String>) -> Option<Action> {
         self.message = Some((Tone::Warning, text.into()));
         None
     }
 
-    fn command(&mut self, verb: &str, text: Option<String>) -> Option<Wish> {
-        // Its name may be another loop's by now.
+    fn command(&mut self, verb: &str, text: Option<String>) -> Option<Action> {
+        // Commands go by name, and another loop may have taken the name of an archived one.
         if self.known.of.archived {
             return self.say("The loop is archived, and can only be looked at.");
         }
         self.message = Some((Tone::Faint, format!("ralph {verb} …")));
         let words = [verb, "--", &self.known.of.name].map(str::to_owned);
-        Some(Wish::Command(words.into_iter().chain(text).collect()))
+        Some(Action::Command(words.into_iter().chain(text).collect()))
     }
 }
 

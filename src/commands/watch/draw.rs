@@ -2,10 +2,9 @@
 
 use super::{
     dashboard::{Dashboard, Mode},
-    header,
-    ink::{self, span},
-    lanes,
+    header, panels,
     rows::{Row, Stage, Subject},
+    widgets::{self, span},
 };
 use crate::output::Tone::{Bad, Faint, Good, Plain, Strong, Warning};
 use jiff::Timestamp;
@@ -27,22 +26,22 @@ pub fn all(frame: &mut Frame, dashboard: &mut Dashboard, now: Timestamp) {
         footer.insert(0, Line::default());
     }
     let above = Rect { height: area.height.saturating_sub(footer.len() as u16), ..area };
-    ink::below(area, above.height).rows().zip(&footer).for_each(|(row, line)| ink::put(frame, row, line));
+    widgets::below(area, above.height).rows().zip(&footer).for_each(|(row, line)| widgets::put(frame, row, line));
     let body = header::draw(frame, above, dashboard, now);
     if let Mode::Page(page) = &mut dashboard.mode {
         page.draw(frame, body);
     } else {
         let (rows, selected) = dashboard.rows();
-        let (list_area, lanes_area) = if area.width >= WIDE {
+        let (list_area, panels_area) = if area.width >= WIDE {
             let width = (body.width / 5 * 2).min(70);
             (Rect { width, ..body }, Rect { x: body.x + width + 3, width: body.width - width - 3, ..body })
         } else {
             let height = (rows.len() + 1).min(usize::from(body.height) * 2 / 5) as u16;
-            (Rect { height, ..body }, ink::below(body, height + 1))
+            (Rect { height, ..body }, widgets::below(body, height + 1))
         };
         list(frame, list_area, &rows, selected, dashboard.known.state.is_goal());
-        needs(frame, ink::below(list_area, rows.len().saturating_add(2).try_into().unwrap_or(u16::MAX)), &rows);
-        lanes::draw(frame, lanes_area, dashboard, now);
+        needs(frame, widgets::below(list_area, rows.len().saturating_add(2).try_into().unwrap_or(u16::MAX)), &rows);
+        panels::draw(frame, panels_area, dashboard, now);
     }
     if !dashboard.colour {
         let area = frame.area();
@@ -52,11 +51,11 @@ pub fn all(frame: &mut Frame, dashboard: &mut Dashboard, now: Timestamp) {
 
 fn style(stage: Stage) -> Style {
     match stage {
-        Stage::Working | Stage::Landing => ink::LIVE,
-        Stage::Blocked | Stage::Refused => ink::style(Bad),
-        Stage::Verify => ink::style(Warning),
-        Stage::Done => ink::style(Good),
-        Stage::Open | Stage::Skipped => ink::style(Faint),
+        Stage::Working | Stage::Landing => widgets::LIVE,
+        Stage::Blocked | Stage::Refused => widgets::style(Bad),
+        Stage::Verify => widgets::style(Warning),
+        Stage::Done => widgets::style(Good),
+        Stage::Open | Stage::Skipped => widgets::style(Faint),
     }
 }
 
@@ -66,12 +65,12 @@ fn list(frame: &mut Frame, area: Rect, rows: &[Row], selected: usize, is_goal: b
         let counts = rows.chunk_by(|a, b| a.stage == b.stage).map(|group| {
             let (count, (mark, word)) = (group.len(), group[0].stage.mark_and_word());
             let text = if short { format!("  {mark} {count}") } else { format!("  {count} {word}") };
-            ink::styled(style(group[0].stage), text)
+            widgets::styled(style(group[0].stage), text)
         });
         [name.clone()].into_iter().chain(counts).collect()
     };
     let title = Some(counts(false)).filter(|title| title.width() <= area.width.into()).unwrap_or_else(|| counts(true));
-    let body = ink::panel(frame, area, title.spans, Vec::new());
+    let body = widgets::panel(frame, area, title.spans, Vec::new());
     let height = usize::from(body.height);
     let top = selected.saturating_sub(height / 2).min(rows.len().saturating_sub(height));
     let id = |row: &Row| span(Faint, row.id());
@@ -81,13 +80,13 @@ fn list(frame: &mut Frame, area: Rect, rows: &[Row], selected: usize, is_goal: b
         let padding = Span::raw(" ".repeat(id_width.saturating_sub(id.width()) + 2));
         let left = vec![
             span(Strong, if is_selected { "› " } else { "  " }),
-            ink::styled(style(row.stage), format!("{} ", row.stage.mark_and_word().0)),
+            widgets::styled(style(row.stage), format!("{} ", row.stage.mark_and_word().0)),
             id,
             padding,
             span(if is_selected { Strong } else { Plain }, row.title()),
         ];
-        let aside = if row.stage == Stage::Done { ink::style(Faint) } else { style(row.stage) };
-        ink::put_apart(frame, area, &left.into(), &ink::styled(aside, row.aside()).into());
+        let aside = if row.stage == Stage::Done { widgets::style(Faint) } else { style(row.stage) };
+        widgets::put_apart(frame, area, &left.into(), &widgets::styled(aside, row.aside()).into());
     }
 }
 
@@ -95,23 +94,23 @@ fn list(frame: &mut Frame, area: Rect, rows: &[Row], selected: usize, is_goal: b
 fn needs(frame: &mut Frame, area: Rect, rows: &[Row]) {
     let reason = |row: &Row| match row.subject {
         Subject::Task(Card { held: Some(Held::Blocked { reason, .. } | Held::NeedsPerson(reason)), .. }) => {
-            ink::wrap(&ink::styled(style(row.stage), format!("{}: {reason}", row.id())), area.width)
+            widgets::wrap(&widgets::styled(style(row.stage), format!("{}: {reason}", row.id())), area.width)
         }
         _ => Vec::new(),
     };
     let lines: Vec<Line> = rows.iter().flat_map(reason).take(area.height.into()).collect();
     if area.height > 1 && !lines.is_empty() {
-        let body = ink::panel(frame, area, vec![span(Strong, "Needs you")], Vec::new());
-        body.rows().zip(&lines).for_each(|(row, line)| ink::put(frame, row, line));
+        let body = widgets::panel(frame, area, vec![span(Strong, "Needs you")], Vec::new());
+        body.rows().zip(&lines).for_each(|(row, line)| widgets::put(frame, row, line));
     }
 }
 
 fn footer(dashboard: &Dashboard, width: u16) -> Vec<Line<'static>> {
-    let message = dashboard.message.iter().flat_map(|(tone, text)| ink::wrap(&span(*tone, text), width));
+    let message = dashboard.message.iter().flat_map(|(tone, text)| widgets::wrap(&span(*tone, text), width));
     let mut lines: Vec<Line> = message.take(4).collect();
     let keys = match &dashboard.mode {
         Mode::Note(note) => {
-            let rows = ink::wrap(&span(Warning, format!("Note for the next attempts: {note}█")), width);
+            let rows = widgets::wrap(&span(Warning, format!("Note for the next attempts: {note}█")), width);
             lines.extend_from_slice(&rows[rows.len().saturating_sub(3)..]);
             vec![("enter", "send"), ("esc", "cancel")]
         }
@@ -126,7 +125,8 @@ fn footer(dashboard: &Dashboard, width: u16) -> Vec<Line<'static>> {
             ("q", "leave"),
         ],
     };
-    let key = |(key, what)| [Span::raw("   "), ink::styled(ink::LIVE.bold(), key), span(Faint, format!(" {what}"))];
+    let key =
+        |(key, what)| [Span::raw("   "), widgets::styled(widgets::LIVE.bold(), key), span(Faint, format!(" {what}"))];
     lines.push(keys.into_iter().flat_map(key).skip(1).collect());
     lines
 }

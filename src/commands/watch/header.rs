@@ -2,7 +2,8 @@
 
 use super::{
     dashboard::Dashboard,
-    ink::{self, span},
+    estimate,
+    widgets::{self, span},
 };
 use crate::{
     output::Tone::{self, Bad, Faint, Good, Plain, Strong, Warning},
@@ -17,7 +18,7 @@ use ratatui::{
 };
 use std::time::Duration;
 
-/// Returns what is left below it.
+/// Draws the header, and returns the area below it.
 pub fn draw(frame: &mut Frame, area: Rect, dashboard: &Dashboard, now: Timestamp) -> Rect {
     let (state, bar) = (&dashboard.known.state, usize::from(area.width / 5).min(30));
     let mut rows = vec![
@@ -29,22 +30,22 @@ pub fn draw(frame: &mut Frame, area: Rect, dashboard: &Dashboard, now: Timestamp
     rows.extend(budgets.chain(notices(dashboard, area.width, now)).map(|line| (line, Span::default())));
     let height = rows.len() as u16;
     for (area, (left, right)) in area.rows().zip(rows) {
-        ink::put_apart(frame, area, &left, &right.into());
+        widgets::put_apart(frame, area, &left, &right.into());
     }
-    ink::below(area, height + 1)
+    widgets::below(area, height + 1)
 }
 
 fn title(dashboard: &Dashboard, now: Timestamp) -> Line<'static> {
     let known = &dashboard.known;
     let (style, word) = match known.status {
         Status::Running if known.state.waiting.as_ref().is_some_and(|(until, _)| *until > now) => {
-            (ink::style(Warning), "waiting".to_owned())
+            (widgets::style(Warning), "waiting".to_owned())
         }
-        Status::Running => (ink::LIVE, "running".to_owned()),
-        _ if known.awaits_host() => (ink::LIVE, "with your agent".to_owned()),
-        Status::Completed => (ink::style(Good), "completed".to_owned()),
-        Status::Blocked => (ink::style(Bad), "blocked".to_owned()),
-        status => (ink::style(Warning), status.to_string()),
+        Status::Running => (widgets::LIVE, "running".to_owned()),
+        _ if known.awaits_host() => (widgets::LIVE, "with your agent".to_owned()),
+        Status::Completed => (widgets::style(Good), "completed".to_owned()),
+        Status::Blocked => (widgets::style(Bad), "blocked".to_owned()),
+        status => (widgets::style(Warning), status.to_string()),
     };
     let goal = known
         .state
@@ -52,7 +53,7 @@ fn title(dashboard: &Dashboard, now: Timestamp) -> Line<'static> {
         .goal
         .as_ref()
         .map(|goal| span(Plain, format!("  {}", crate::output::shorten(&goal.text, 2000))));
-    let badge = ink::styled(style.reversed().bold(), format!(" {word} "));
+    let badge = widgets::styled(style.reversed().bold(), format!(" {word} "));
     [span(Faint, "ralph  "), span(Strong, &known.of.name), Span::raw("  "), badge].into_iter().chain(goal).collect()
 }
 
@@ -107,18 +108,19 @@ fn budgets(dashboard: &Dashboard, bar: usize, now: Timestamp) -> Vec<Line<'stati
         .tokens
         .map(|limit| budget("Tokens", run.tokens as f64 / limit as f64, run.tokens.to_string(), limit.to_string()));
     let elapsed = elapsed(dashboard, now);
-    let time =
-        limits.time.map(|limit| budget("Time", elapsed.div_duration_f64(limit), ink::time(elapsed), ink::time(limit)));
+    let time = limits
+        .time
+        .map(|limit| budget("Time", elapsed.div_duration_f64(limit), widgets::time(elapsed), widgets::time(limit)));
     [cost].into_iter().chain(tokens).chain(time).collect()
 }
 
 fn elapsed(dashboard: &Dashboard, now: Timestamp) -> Duration {
-    let end = dashboard.activity.worked_until.filter(|_| !dashboard.is_running());
+    let end = dashboard.history.activity.worked_until.filter(|_| !dashboard.is_running());
     dashboard.known.state.elapsed(end.unwrap_or(now))
 }
 
 fn effort(dashboard: &Dashboard, now: Timestamp) -> String {
-    let (state, time) = (&dashboard.known.state, ink::time(elapsed(dashboard, now)));
+    let (state, time) = (&dashboard.known.state, widgets::time(elapsed(dashboard, now)));
     match state.settings() {
         settings if settings.hosted.is_some() => text::count(state.iteration(), "turn"),
         _ if state.is_goal() => format!("{} in {time}", text::count(state.spent_this_run.calls, "call")),
@@ -131,7 +133,7 @@ fn time_left(dashboard: &Dashboard, now: Timestamp) -> String {
     if !dashboard.is_running() || state.settings().hosted.is_some() {
         return String::new();
     }
-    match dashboard.activity.pace.left(state, now).map(|left| left.as_secs()) {
+    match estimate::time_left(&dashboard.history.activity, state, now).map(|left| left.as_secs()) {
         None => "no estimate yet".to_owned(),
         Some(..60) => "under a minute left".to_owned(),
         Some(seconds) => {
@@ -145,7 +147,7 @@ fn time_left(dashboard: &Dashboard, now: Timestamp) -> String {
 fn notices(dashboard: &Dashboard, width: u16, now: Timestamp) -> Vec<Line<'static>> {
     let (known, state) = (&dashboard.known, &dashboard.known.state);
     let notice = |label: &str, tone, text: String| {
-        let rows = ink::wrap(&span(tone, text), width.saturating_sub(7)).into_iter().zip([label, ""]);
+        let rows = widgets::wrap(&span(tone, text), width.saturating_sub(7)).into_iter().zip([label, ""]);
         rows.map(|(row, label)| [span(Faint, format!("{label:<7}"))].into_iter().chain(row).collect()).collect()
     };
     if dashboard.is_running() {

@@ -1,8 +1,8 @@
 //! What opens over the dashboard: a diff, or why a task or a candidate failed.
 
 use super::{
-    ink,
     rows::{Row, Subject},
+    widgets,
 };
 use crate::output::{
     self,
@@ -31,11 +31,11 @@ impl Page {
 
     pub fn diff(title: String, patch: &str) -> Self {
         let line = |line: &str| match line {
-            _ if ["diff ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => ink::span(Strong, line),
-            _ if line.starts_with('+') => ink::span(Good, line),
-            _ if line.starts_with('-') => ink::span(Bad, line),
-            _ if line.starts_with("@@") => ink::styled(ink::LIVE, line),
-            _ => ink::span(Plain, line),
+            _ if ["diff ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => widgets::span(Strong, line),
+            _ if line.starts_with('+') => widgets::span(Good, line),
+            _ if line.starts_with('-') => widgets::span(Bad, line),
+            _ if line.starts_with("@@") => widgets::styled(widgets::LIVE, line),
+            _ => widgets::span(Plain, line),
         };
         // Cleaned whole first, since a secret may span lines.
         let patch = output::clean(if patch.is_empty() { "Nothing changed." } else { patch });
@@ -49,8 +49,8 @@ impl Page {
         };
         let mut lines = Vec::new();
         for (tone, heading, body) in sections.into_iter().filter(|(.., body)| !body.trim().is_empty()) {
-            lines.push(ink::span(tone, heading));
-            lines.extend(output::clean(&body).trim_end().lines().chain([""]).map(|line| ink::span(Plain, line)));
+            lines.push(widgets::span(tone, heading));
+            lines.extend(output::clean(&body).trim_end().lines().chain([""]).map(|line| widgets::span(Plain, line)));
         }
         lines.pop();
         Self::new(format!("{}, {}", row.id(), row.stage.mark_and_word().1), lines)
@@ -66,13 +66,13 @@ impl Page {
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         if std::mem::replace(&mut self.area, area).width != area.width {
-            self.rows = self.lines.iter().flat_map(|line| ink::wrap(line, area.width)).collect();
+            self.rows = self.lines.iter().flat_map(|line| widgets::wrap(line, area.width)).collect();
         }
         self.top = self.top.min(self.rows.len().saturating_sub(self.height()));
         let last = self.rows.len().min(self.top + self.height());
-        let place = ink::span(Faint, format!("{}-{last} of {}", last.min(self.top + 1), self.rows.len()));
-        let body = ink::panel(frame, area, vec![ink::span(Strong, &self.title)], vec![place]);
-        body.rows().zip(&self.rows[self.top..]).for_each(|(area, row)| ink::put(frame, area, row));
+        let place = widgets::span(Faint, format!("{}-{last} of {}", last.min(self.top + 1), self.rows.len()));
+        let body = widgets::panel(frame, area, vec![widgets::span(Strong, &self.title)], vec![place]);
+        body.rows().zip(&self.rows[self.top..]).for_each(|(area, row)| widgets::put(frame, area, row));
     }
 }
 

@@ -1,8 +1,7 @@
 //! Snapshots of the dashboard, drawn from events at a fixed time.
 
 use super::{
-    activity::Activity,
-    dashboard::{Dashboard, Wish},
+    dashboard::{Action, Dashboard},
     draw,
 };
 use jiff::Timestamp;
@@ -24,19 +23,15 @@ fn at(second: i64) -> Timestamp {
 
 /// A dashboard after these events, each with its second and its job, where 0 is none.
 fn after(status: Status, events: Vec<(i64, u32, Value)>) -> Dashboard {
-    let (mut state, mut activity) = (State::default(), Activity::default());
-    for (second, job, event) in events {
-        let entry = Entry {
-            event: serde_json::from_value(event).unwrap(),
-            at: at(second),
-            job: (job > 0).then_some(job),
-            attempt: None,
-        };
-        state.apply(&entry);
-        activity.take(entry, &state);
-    }
     let of = Loop { id: 1, name: "shop".to_owned(), checkout: "/shop".into(), plan: None, archived: false };
-    Dashboard::new(Known { of, state, status, position: 0 }, activity, true)
+    let mut dashboard = Dashboard::new(Known { of, state: State::default(), status, position: 0 }, true);
+    for (second, job, event) in events {
+        let mut entry = Entry::new(serde_json::from_value(event).unwrap(), at(second));
+        entry.job = (job > 0).then_some(job);
+        dashboard.known.state.apply(&entry);
+        dashboard.remember(entry);
+    }
+    dashboard
 }
 
 fn drawn(dashboard: &mut Dashboard, (width, height): (u16, u16), second: i64) -> TestBackend {
@@ -52,7 +47,7 @@ fn screen(dashboard: &mut Dashboard, size: (u16, u16), second: i64) -> String {
     text.lines().map(|line| format!("{}\n", clock.replace(line.trim_matches('"'), "[clock]").trim_end())).collect()
 }
 
-fn press(dashboard: &mut Dashboard, keys: &str) -> Option<Wish> {
+fn press(dashboard: &mut Dashboard, keys: &str) -> Option<Action> {
     let code = |key| if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) };
     keys.chars().fold(None, |_, key| dashboard.take(&Event::Key(code(key).into())))
 }
@@ -104,7 +99,7 @@ fn night(jobs: u32, more: Vec<(i64, u32, Value)>) -> Vec<(i64, u32, Value)> {
     [events, more].concat()
 }
 
-fn crew() -> Dashboard {
+fn three_jobs() -> Dashboard {
     let passed = json!({"type": "gate.finished", "gate": "check", "name": "./test 4", "passed": true, "tree": "c", "key": "k", "seconds": 2.0, "output": ""});
     let more = vec![
         (601, 1, attempt(3, "t3")),
@@ -120,8 +115,8 @@ fn crew() -> Dashboard {
 
 #[test]
 fn jobs_show_their_gates_and_their_silence() {
-    insta::assert_snapshot!("jobs_narrow", screen(&mut crew(), (80, 24), 780));
-    insta::assert_snapshot!("jobs_wide", screen(&mut crew(), (120, 24), 780));
+    insta::assert_snapshot!("jobs_narrow", screen(&mut three_jobs(), (80, 24), 780));
+    insta::assert_snapshot!("jobs_wide", screen(&mut three_jobs(), (120, 24), 780));
 }
 
 #[test]
@@ -168,8 +163,8 @@ fn a_goal_shows_its_candidates_and_what_each_changed() {
 
 #[test]
 fn keys_act_on_the_selected_task_and_pasted_text_is_no_key() {
-    let command = |words: &[&str]| Some(Wish::Command(words.iter().map(|word| word.to_string()).collect()));
-    let mut dashboard = crew();
+    let command = |words: &[&str]| Some(Action::Command(words.iter().map(|word| word.to_string()).collect()));
+    let mut dashboard = three_jobs();
     assert_eq!(press(&mut dashboard, "t"), None);
     assert_eq!(press(&mut dashboard, "jjt"), command(&["retry", "--", "shop", "t2"]));
     assert_eq!(dashboard.take(&Event::Paste("pq".to_owned())), None);
@@ -181,7 +176,7 @@ fn keys_act_on_the_selected_task_and_pasted_text_is_no_key() {
 #[test]
 fn any_size_can_be_drawn() {
     for keys in ["", "jjf", "s日本語", "t"] {
-        let mut dashboard = crew();
+        let mut dashboard = three_jobs();
         press(&mut dashboard, keys);
         for size in [0, 1, 2, 3, 9, 40, 112].into_iter().flat_map(|width| (0..14).map(move |height| (width, height))) {
             assert_eq!(drawn(&mut dashboard, size, 780).buffer().area.as_size(), size.into());
@@ -191,7 +186,7 @@ fn any_size_can_be_drawn() {
 
 #[test]
 fn without_colour_the_text_is_the_same() {
-    let mut dashboard = crew();
+    let mut dashboard = three_jobs();
     let coloured = |screen: &TestBackend| screen.buffer().content.iter().any(|cell| cell.fg != Color::Reset);
     let with = drawn(&mut dashboard, (80, 24), 780);
     dashboard.colour = false;

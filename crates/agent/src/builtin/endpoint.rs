@@ -24,9 +24,8 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn new(provider: &'static Provider, model: &str, env: &Env) -> Result<Self, Error> {
         let key = provider.key_in(env).and_then(|name| env.get(name)).map(|key| key.trim().to_string());
-        // A server of the user's own may well need no key.
         let elsewhere = provider.url_in(env) != provider.url;
-        if key.is_none() && !elsewhere && provider.name != "ollama" {
+        if provider.lacks_key(env) {
             let variable = provider.keys.join(" or ");
             return Err(Error::new(
                 format!("`{}:{model}` needs a key, and {variable} is not set", provider.name),

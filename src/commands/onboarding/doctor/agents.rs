@@ -54,7 +54,7 @@ impl Doctor<'_> {
             match self.catalog.agent(&format!("{provider}:MODEL")).map(|agent| agent.about().credential.clone()) {
                 Ok(key) if self.here.env.get(&key).is_some() => findings.push(works(provider, format!("{key} is set"))),
                 Ok(_) => findings.push(works(provider, "a server of your own is set, with no key")),
-                Err(error) if error.cause.contains("needs a key") => unset.push(provider),
+                Err(_) if ralph_agent::lacks_key(provider, &self.here.env) => unset.push(provider),
                 Err(error) => findings.push(State::Broken.of(provider, error.cause, error.hint)),
             }
         }

@@ -15,8 +15,8 @@ use ralph_engine::{Repo, run::detect, text};
 use ralph_exec::{Job, Place};
 use std::{path::Path, thread, time::Duration};
 
-/// Some coding CLIs take half as long just to start.
-const PATIENCE: Duration = Duration::from_secs(40);
+/// How long a program may take to answer. Some coding CLIs need 20 seconds just to start.
+const TIMEOUT: Duration = Duration::from_secs(40);
 
 #[derive(Clone, Copy)]
 enum State {
@@ -94,7 +94,7 @@ impl Doctor<'_> {
     fn try_out(&self, program: &str, args: &[&str]) -> Option<Result<String, String>> {
         let program = self.here.env.which(program, self.root)?;
         let place = Place::new(self.root, self.here.env.clone());
-        let job = Job { timeout: Some(PATIENCE), ..Job::new(program, args, &place) };
+        let job = Job { timeout: Some(TIMEOUT), ..Job::new(program, args, &place) };
         Some(job.output().map_err(|error| error.to_string()).and_then(|ran| {
             // Masked before it is cut, so that no half of a secret is left.
             let said = output::clean(&String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()));

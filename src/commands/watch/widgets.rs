@@ -1,4 +1,4 @@
-//! The only way from text to the screen. It masks secrets, and lets no escape sequence through.
+//! The pieces that the dashboard is drawn from. All text passes through here, to mask secrets and drop escape sequences.
 
 use crate::output::{self, Tone};
 use ratatui::{
@@ -20,7 +20,7 @@ pub fn style(tone: Tone) -> Style {
     }
 }
 
-/// What is going on right now.
+/// The style of whatever is running now.
 pub const LIVE: Style = Style::new().cyan();
 
 pub fn span(tone: Tone, text: impl AsRef<str>) -> Span<'static> {
