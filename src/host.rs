@@ -1,7 +1,7 @@
 //! This process as the engine sees it: its folder, its environment and its signals.
 
 use crate::{config::Config, output};
-use ralph_engine::{Control, Error, Host, Outcome, Repo, Result, Store, View, text};
+use ralph_engine::{Control, Error, Host, Outcome, Repo, Result, Store, View, hosted::HostedLoops, text};
 use ralph_exec::Env;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ},
@@ -36,6 +36,10 @@ impl Here {
 
     pub fn store(&self) -> Result<Store> {
         Store::find(&self.dir, &self.env)
+    }
+
+    pub fn hosted_loops(&self) -> Result<HostedLoops> {
+        Ok(HostedLoops { root: self.root()?, store: self.store()?, env: self.env.clone() })
     }
 
     /// The project's root: that of the repository, if there is one.

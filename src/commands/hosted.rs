@@ -1,29 +1,25 @@
 //! Hosted loops: `ralph mcp`, `ralph hook`, and `ralph host` for the pi package.
 //!
-//! All three are thin. What a host can ask for is a method of [`front::Front`], which answers with a [`reply::Reply`].
+//! The rules are in the engine's `hosted` module. This one parses what a host sends, and words the reply.
 
 mod arguments;
+mod checklists;
 mod conditions;
 mod consent;
-mod errands;
-mod front;
 mod hook;
-mod hosted_loop;
 mod install;
 mod mcp;
-mod plans;
+mod own_commands;
 mod plumbing;
 mod presets;
 mod reply;
-mod saving;
-pub mod shelf;
+mod request;
 mod slash;
-mod state_file;
 mod tools;
 pub mod unproven;
 
 use consent::refuse_agent;
-pub use state_file::Standing;
+pub use reply::Summary;
 
 use super::Exit;
 use crate::{
@@ -33,10 +29,12 @@ use crate::{
     output::{self, Tone},
 };
 use clap::Subcommand;
-use front::Front;
-use ralph_engine::{Loop, Outcome, Result};
-use reply::{EndReason, Next};
-use shelf::Hosted;
+use ralph_engine::{
+    Loop, Outcome, Result,
+    hosted::{EndReason, HostedLoop},
+};
+use reply::HostAction;
+use request::HostRequest;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -85,8 +83,9 @@ pub fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
         Command::Hook { command: Some(HookCommand::Install) } => install::install(here),
         Command::Bypass { name, reason } => {
             refuse_agent(here)?;
-            let front = Front::quiet(here, Flags::default())?;
-            output::say(Tone::Plain, &front.bypass(&front.conditions_called(name.as_deref())?, &reason)?.text);
+            let loops = HostRequest::quiet(here, None)?.conversation.loops;
+            let open = conditions::called(&loops, name.as_deref())?;
+            output::say(Tone::Plain, &conditions::bypass(&loops, &open, &reason)?.text);
             Ok(0)
         }
         Command::Host { verb, session, .. } => plumbing::answer(here, &verb, session, flags),
@@ -94,7 +93,7 @@ pub fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
 }
 
 /// `ralph resume` of a hosted loop, which makes it the host's to work on again.
-pub fn resume(here: &Here, hosted: Hosted, flags: Flags) -> Exit {
+pub fn resume(here: &Here, hosted: HostedLoop, flags: Flags) -> Exit {
     let flags = flags.without("name").without("json");
     flags.only_of::<RunOptions>("a hosted loop")?;
     if flags.has("dry-run") {
@@ -107,8 +106,8 @@ pub fn resume(here: &Here, hosted: Hosted, flags: Flags) -> Exit {
     here.catch_signals()?;
     let here = Here { dir: hosted.root.clone(), ..here.clone() };
     let waits = format!("The loop {} is active, and waits for your agent. Tell it to go on.", hosted.file.name);
-    let reply = Front::quiet(&here, Flags::default())?.resume(hosted, flags)?;
-    let is_work = reply.next == Next::Work;
+    let reply = checklists::resume(&HostRequest::quiet(&here, None)?, &hosted, flags)?;
+    let is_work = reply.next == HostAction::Work;
     output::say(Tone::Plain, if is_work { &waits } else { &reply.text });
     Ok(match reply.about.and_then(|about| about.end_reason) {
         _ if !reply.ok => Outcome::CannotRun.exit_code(),
@@ -119,13 +118,13 @@ pub fn resume(here: &Here, hosted: Hosted, flags: Flags) -> Exit {
 }
 
 /// Refuses an agent that would get out of its conditions by way of its shell.
-pub fn refuse_agent_for(here: &Here, hosted: &Hosted) -> Result<()> {
+pub fn refuse_agent_for(here: &Here, hosted: &HostedLoop) -> Result<()> {
     if hosted.has_open_conditions() { refuse_agent(here) } else { Ok(()) }
 }
 
-/// Before `ralph run` carries on with a loop. If that is a hosted one, it is the host's no longer.
+/// Takes a loop away from its host, if it has one, so that `ralph run` can carry on with it.
 pub fn hand_over(here: &Here, of: &Loop) -> Result<()> {
-    let Some(hosted) = shelf::pick(here, Some(&of.name), |_| true)? else { return Ok(()) };
+    let Some(hosted) = here.hosted_loops()?.pick(Some(&of.name), |_| true)? else { return Ok(()) };
     refuse_agent_for(here, &hosted)?;
     hosted.remove_state_file()
 }

@@ -19,7 +19,7 @@ pub fn log(here: &Here, options: &LogOptions) -> Exit {
     let journal = store.journal()?;
     let (mut state, mut position, mut heard) = (State::default(), 0, true);
     loop {
-        // Asked first, so that the last events are not missed.
+        // The lock is tested before the events are read, so that the last ones are not missed.
         let running = store.is_running(&of);
         position = journal.read(&of, position, |entry| {
             state.apply(&entry);

@@ -1,9 +1,6 @@
 //! The commands that steer a loop from outside, or put it away.
 
-use super::{
-    Exit,
-    hosted::{Standing, refuse_agent_for, shelf},
-};
+use super::{Exit, hosted::refuse_agent_for};
 use crate::{
     cli::{AddOptions, Addressed},
     config::Config,
@@ -13,7 +10,7 @@ use crate::{
 };
 use ralph_engine::{
     Ending, Error, Held, Repo, Result, Store,
-    hosted::FOLDER,
+    hosted::{FOLDER, HostedLoop},
     loops::{self, Delivery, Known, Status},
     text,
 };
@@ -50,9 +47,10 @@ pub fn stop(here: &Here, name: Option<&str>, now: bool) -> Exit {
     // A loop that runs comes before one that only waits for its host.
     let any_runs = loops::list(&here.store()?)?.iter().any(|known| known.status == Status::Running);
     let fits = |known: &Known| if any_runs { known.status == Status::Running } else { known.awaits_host() };
-    if let Some(hosted) = shelf::pick(here, name, fits)?.filter(|hosted| hosted.standing() == Standing::Active) {
+    let hosted_loops = here.hosted_loops()?;
+    if let Some(hosted) = hosted_loops.pick(name, fits)?.filter(HostedLoop::is_active) {
         refuse_agent_for(here, &hosted)?;
-        let name = quoted(&hosted.pause(&here.store()?)?.file.name);
+        let name = quoted(&hosted_loops.pause(hosted)?.file.name);
         return done(&format!("The hosted loop {name} is paused. Go on with `ralph resume {name}`."));
     }
     let (store, known) = pick(here, name, |known| known.status == Status::Running || !any_runs && known.has_strays())?;
@@ -124,16 +122,17 @@ pub fn reload(here: &Here, name: Option<&str>) -> Exit {
     if here.env.get("RALPH_ROLE").is_some() {
         return Err(Error::new("an agent cannot reload the plan", "Run `ralph reload` from your own terminal.").into());
     }
-    shelf::pick(here, name, is_unfinished)?.iter().try_for_each(|hosted| refuse_agent_for(here, hosted))?;
+    here.hosted_loops()?.pick(name, is_unfinished)?.iter().try_for_each(|hosted| refuse_agent_for(here, hosted))?;
     let (store, known) = pick(here, name, is_unfinished)?;
     let (difference, delivery) = loops::reload(&store, &known, &here.env)?;
     sent(&format!("Read the plan: {difference}"), &known, delivery)
 }
 
 pub fn cancel(here: &Here, name: Option<&str>) -> Exit {
-    if let Some(hosted) = shelf::pick(here, name, |_| true)? {
+    let hosted_loops = here.hosted_loops()?;
+    if let Some(hosted) = hosted_loops.pick(name, |_| true)? {
         refuse_agent_for(here, &hosted)?;
-        hosted.cancel(&here.store()?, &here.env)?;
+        hosted_loops.cancel(&hosted)?;
         return done(&format!("Deleted the hosted loop {}. Its task file and its work stay.", hosted.file.name));
     }
     let (store, known) = pick(here, name, |_| true)?;
@@ -147,9 +146,10 @@ pub fn cancel(here: &Here, name: Option<&str>) -> Exit {
 
 pub fn archive(here: &Here, name: Option<&str>) -> Exit {
     let fits = |known: &Known| known.status != Status::Running;
-    if let Some(hosted) = shelf::pick(here, name, fits)? {
+    let hosted_loops = here.hosted_loops()?;
+    if let Some(hosted) = hosted_loops.pick(name, fits)? {
         refuse_agent_for(here, &hosted)?;
-        hosted.archive(&here.store()?, &here.env)?;
+        hosted_loops.archive(&hosted)?;
         return done(&format!("Archived the loop {}. Its files are in {FOLDER}/archive.", hosted.file.name));
     }
     let (store, known) = pick(here, name, fits)?;
@@ -160,7 +160,7 @@ pub fn archive(here: &Here, name: Option<&str>) -> Exit {
 
 pub fn clean(here: &Here, all: bool) -> Exit {
     let store = here.store()?;
-    let hosted = shelf::clean(&here.root()?, &store, all, &here.env)?;
+    let hosted = here.hosted_loops()?.clean(all)?;
     done(&cleaned(&[hosted, loops::clean(&store, all, &here.env)?].concat()))
 }
 
@@ -174,9 +174,9 @@ pub(super) fn cleaned(names: &[String]) -> String {
 
 pub fn nuke(here: &Here, yes: bool) -> Exit {
     let (store, repo) = (here.store()?, Repo::find(&here.dir, &here.env)?);
-    let root = here.root()?;
-    // A journal that cannot be read holds nobody, and this is the way out of it.
-    shelf::list(&root, &store).iter().flatten().try_for_each(|hosted| refuse_agent_for(here, hosted))?;
+    let hosted_loops = here.hosted_loops()?;
+    // Errors in reading the journal are ignored, because `nuke` is the way to be rid of a damaged one.
+    hosted_loops.all().iter().flatten().try_for_each(|hosted| refuse_agent_for(here, hosted))?;
     if !yes {
         let dir = store.dir().display();
         output::tell(
@@ -192,6 +192,6 @@ pub fn nuke(here: &Here, yes: bool) -> Exit {
     }
     loops::list(&store).iter().flatten().for_each(|known| recall_if_able(here, &store, known));
     loops::nuke(&store, repo.as_ref(), &here.env)?;
-    shelf::remove_state_files(&root)?;
+    hosted_loops.remove_state_files()?;
     done("Deleted all of Ralph's state here.")
 }

@@ -54,7 +54,7 @@ pub fn resume(here: &Here, name: Option<&str>, flags: Flags) -> Exit {
         status => status != Status::Blocked || !known.state.is_goal(),
     };
     let name = name.or(flags.value("name"));
-    if let Some(hosted) = super::hosted::shelf::pick(here, name, unfinished)? {
+    if let Some(hosted) = here.hosted_loops()?.pick(name, unfinished)? {
         return super::hosted::resume(here, hosted, flags);
     }
     let known = loops::pick(&store, name, unfinished)?;
@@ -84,7 +84,7 @@ pub(super) fn reported(json: bool, launch: impl FnOnce() -> Exit) -> Exit {
     })
 }
 
-/// The exit code of a loop that ran. One that could not go on is an error too.
+/// The exit code of a loop that ran. If the loop could not go on, the reason is also printed as an error.
 pub(super) fn ended(ending: &Ending) -> Exit {
     if ending.outcome == Outcome::CannotRun {
         output::error(ending);

@@ -2,11 +2,7 @@
 
 use super::{
     Exit,
-    hosted::{
-        Standing,
-        shelf::{self, Hosted},
-        unproven,
-    },
+    hosted::{Summary, unproven},
 };
 use crate::{
     host::Here,
@@ -15,6 +11,7 @@ use crate::{
 };
 use ralph_engine::{
     Result,
+    hosted::{self, HostedLoop, Standing},
     loops::{self, Known, Status},
     text,
 };
@@ -22,7 +19,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// The loops to show: those of the journal, and state files that no work has begun on here.
-type Shown = (Vec<Known>, Vec<Hosted>);
+type Shown = (Vec<Known>, Vec<HostedLoop>);
 
 pub fn status(here: &Here, name: Option<&str>, json: bool) -> Exit {
     show(&chosen(here, name)?, json, in_full)
@@ -34,21 +31,23 @@ pub fn lines(here: &Here, name: Option<&str>) -> Result<Vec<view::Line>> {
 }
 
 pub fn list(here: &Here, archived: bool, json: bool) -> Exit {
-    let mut loops = loops::list(&here.store()?)?;
+    let hosted = here.hosted_loops()?;
+    let mut loops = loops::list(&hosted.store)?;
     loops.retain(|known| known.of.archived == archived);
-    let mut files = if archived { shelf::archived(&here.root()?) } else { shelf::only_files(here)? };
+    let mut files = if archived { hosted.archived() } else { hosted.only_files()? };
     files.retain(|found| loops.iter().all(|known| known.of.name != found.file.name));
     let width = loops.iter().map(|known| known.of.name.chars().count()).max().unwrap_or(0);
     show(&(loops, files), json, |known| vec![(tone(known), row(known, width))])
 }
 
 fn chosen(here: &Here, name: Option<&str>) -> Result<Shown> {
-    let (store, mut files) = (here.store()?, shelf::only_files(here)?);
+    let hosted = here.hosted_loops()?;
+    let (store, mut files) = (&hosted.store, hosted.only_files()?);
     files.retain(|found| name.is_none_or(|name| found.file.name == name));
     let loops = match name {
-        Some(_) if files.is_empty() => vec![loops::pick(&store, name, |_| true)?],
+        Some(_) if files.is_empty() => vec![loops::pick(store, name, |_| true)?],
         Some(_) => Vec::new(),
-        None => loops::list(&store)?.into_iter().filter(|known| !known.of.archived).collect(),
+        None => loops::list(store)?.into_iter().filter(|known| !known.of.archived).collect(),
     };
     Ok((loops, files))
 }
@@ -83,13 +82,13 @@ fn as_lines((loops, files): &Shown, lines: impl Fn(&Known) -> Vec<view::Line>) -
             "There are no such loops here. Start one with `ralph run` or `ralph start`.".to_owned(),
         )];
     }
-    loops.iter().flat_map(lines).chain(files.iter().map(|found| (Tone::Plain, found.summary().row()))).collect()
+    loops.iter().flat_map(lines).chain(files.iter().map(|found| (Tone::Plain, Summary::of(found).row()))).collect()
 }
 
 fn row(known: &Known, width: usize) -> String {
     let (state, (done, total)) = (&known.state, known.state.progress());
     let spent = summary::spending(&known.state.spent).map(|spent| format!(", {spent}")).unwrap_or_default();
-    let unproven = match unproven::cards(state).count() {
+    let unproven = match hosted::unproven(state).count() {
         0 => String::new(),
         count => format!(" ({count} unproven)"),
     };
@@ -119,7 +118,7 @@ fn as_json(known: &Known) -> Value {
         "iteration": state.iteration(),
         "tasks_done": done,
         "tasks_total": total,
-        "tasks_unproven": unproven::cards(state).count(),
+        "tasks_unproven": hosted::unproven(state).count(),
         "hosted": state.settings().hosted.is_some(),
         "cost_usd": state.spent.cost(),
         "cost_usd_by_role": state.spent_by_role.iter().map(|(role, spent)| (role, spent.cost())).collect::<BTreeMap<_, _>>(),
@@ -129,8 +128,8 @@ fn as_json(known: &Known) -> Value {
     })
 }
 
-fn file_as_json(found: &Hosted) -> Value {
-    let about = found.summary();
+fn file_as_json(found: &HostedLoop) -> Value {
+    let about = Summary::of(found);
     json!({
         "name": about.name,
         "status": if about.status == Standing::Completed { Status::Completed } else { Status::Paused },

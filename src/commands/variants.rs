@@ -11,44 +11,26 @@ use crate::{
     view,
 };
 use ralph_engine::{
-    Ending, Entry, Event, Outcome, State, View,
-    run::{self, Launch, variants::Standing},
+    Ending, Entry, Outcome, State, View,
+    run::Launch,
     text,
+    variants::{self, Standing},
 };
 use serde_json::json;
-use std::{
-    sync::{Arc, OnceLock, mpsc},
-    thread,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 pub fn run(here: &Here, config: &Config, launch: &Launch, count: u32, json: bool) -> Exit {
-    let launches = run::variants::split(launch, count)?;
+    let launches = variants::split(launch, count)?;
     let names: Vec<String> = launches.iter().filter_map(|launch| launch.name.clone()).collect();
-    let all_started = Arc::new(OnceLock::new());
-    let results = thread::scope(|scope| {
-        let mut builds = Vec::new();
-        for (mut launch, name) in launches.into_iter().zip(&names) {
-            launch.flags = own_flags(&launch);
-            let (started, has_started) = mpsc::channel();
-            let host = here.host(config, view_of(here, name, json, count, (started, all_started.clone())));
-            builds.push(scope.spawn(move || {
-                let began = Instant::now();
-                run::run(launch, &host).map(|ending| (ending, began.elapsed()))
-            }));
-            // Git cannot make two worktrees at once, and what stops one from starting would stop the rest.
-            if has_started.recv().is_err() {
-                here.control.interrupt(Outcome::Interrupted);
-                break;
-            }
-        }
-        all_started.get_or_init(|| ());
-        builds.into_iter().map(join).collect::<Result<Vec<_>, _>>()
-    })?;
+    let with_host = |(mut launch, name): (Launch, &String)| {
+        launch.flags = own_flags(&launch);
+        (launch, here.host(config, view_of(here, name, json, count)))
+    };
+    let results = variants::build(launches.into_iter().zip(&names).map(with_host).collect())?;
 
-    let standings = names.iter().map(|name| run::variants::standing(&launch.repo, name));
+    let standings = names.iter().map(|name| variants::standing(&launch.repo, name));
     let standings = standings.collect::<Result<Vec<_>, _>>()?;
-    let ending = overall(&results);
+    let ending = variants::overall(&results);
     if json {
         let rows = standings.iter().zip(&results).map(|(standing, (_, time))| {
             let mut row = json!(standing);
@@ -61,10 +43,6 @@ pub fn run(here: &Here, config: &Config, launch: &Launch, count: u32, json: bool
         view::print(&table(&standings, &results));
     }
     ended(&ending)
-}
-
-fn join<T>(build: thread::ScopedJoinHandle<T>) -> T {
-    build.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The flags with which `ralph resume` carries on with one variant alone.
@@ -80,11 +58,8 @@ fn own_flags(launch: &Launch) -> serde_json::Value {
     flags
 }
 
-/// How a variant says that it has started, and waits until all have, so that none spends if another cannot start.
-type StartingLine = (mpsc::Sender<()>, Arc<OnceLock<()>>);
-
-/// Each line says whose it is.
-fn view_of(here: &Here, name: &str, json: bool, count: u32, (started, all_started): StartingLine) -> View {
+/// The view of one variant, which puts its name on each line and event.
+fn view_of(here: &Here, name: &str, json: bool, count: u32) -> View {
     let (name, detached) = (name.to_owned(), here.daemon.then(|| view::live(here, json)));
     let control = here.control.clone();
     Arc::new(move |entry: &Entry, state: &State| {
@@ -109,24 +84,7 @@ fn view_of(here: &Here, name: &str, json: bool, count: u32, (started, all_starte
         if !heard {
             control.interrupt(Outcome::Terminated);
         }
-        if matches!(entry.event, Event::LoopStarted(_)) {
-            started.send(()).ok();
-            all_started.wait();
-        }
     })
-}
-
-/// A variant that can go on makes the whole resumable. Otherwise one that is proven is enough.
-fn overall(results: &[(Ending, Duration)]) -> Ending {
-    let endings = results.iter().map(|(ending, _)| ending);
-    let proven = endings.clone().filter(|ending| ending.outcome == Outcome::Completed).count();
-    match endings.max_by_key(|ending| ending.outcome.exit_code()) {
-        Some(worst) if proven == 0 || worst.outcome.exit_code() > 1 => worst.clone(),
-        _ => Ending::new(
-            Outcome::Completed,
-            format!("{proven} of {} proven done", text::count(results.len(), "variant")),
-        ),
-    }
 }
 
 fn table(standings: &[Standing], results: &[(Ending, Duration)]) -> Vec<view::Line> {

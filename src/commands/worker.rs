@@ -51,7 +51,7 @@ fn warn(text: &str) {
 fn open(here: &Here, clone: &Path, given: &Flags) -> Result<Arc<Worker>> {
     let repo = Repo::require(clone, &here.env)?;
     let config = Config::read(&repo.root, here)?;
-    // In the project's file these are the loop's.
+    // In `ralph.toml` these keys are meant for the loop, so a worker does not take them from there.
     let from_file = ["jobs", "agent", "name"].into_iter().fold(config.flags.clone(), Flags::without);
     let WorkerOptions { jobs, agent, name, json, cluster, sandbox } = given.clone().over(from_file).parse()?;
     let no_server = || Error::new("a worker needs a Temporal server", "Name it with --temporal ADDRESS.");

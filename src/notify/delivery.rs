@@ -13,7 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// How long a notice waits for the one before it. That keeps the order, and lets the last one past one that hangs.
+/// How long a notice waits for the one before it. The wait keeps them in order, and its limit gets past one that hangs.
 const TURN: Duration = Duration::from_secs(1);
 const LAST_CHANCE: Duration = Duration::from_secs(4);
 /// Enough for a program that ignores SIGTERM to be killed.
@@ -24,7 +24,7 @@ static UNDER_WAY: Mutex<Vec<(Arc<Channel>, JoinHandle<()>)>> = Mutex::new(Vec::n
 /// One `--notify`.
 pub struct Notifier {
     channel: Arc<Channel>,
-    /// Hangs up when the latest notice has been dealt with.
+    /// This channel closes when the latest notice has been sent or given up.
     latest: Option<Receiver<()>>,
 }
 
@@ -94,7 +94,7 @@ pub fn finish() {
     wait(&mut under_way, ENDING);
 }
 
-/// Leaves those that have not finished by then.
+/// Waits for the deliveries, and keeps in the list those that have not finished in time.
 fn wait(under_way: &mut Vec<(Arc<Channel>, JoinHandle<()>)>, limit: Duration) {
     let began = Instant::now();
     while !under_way.is_empty() && began.elapsed() < limit {

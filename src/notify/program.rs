@@ -20,7 +20,7 @@ impl Project {
         Self(folders.into_iter().map(|folder| folder.canonicalize().unwrap_or(folder)).collect())
     }
 
-    /// A link inside it counts wherever it leads, as the agent can point it elsewhere.
+    /// A link inside the project counts as part of it wherever it leads, since the agent can point it elsewhere.
     fn holds(&self, path: &Path) -> bool {
         let mut real = path.ancestors().filter_map(|part| part.canonicalize().ok());
         real.any(|real| self.0.iter().any(|folder| real.starts_with(folder)))
@@ -36,7 +36,7 @@ impl Project {
         Place::new("/", env)
     }
 
-    /// The first word of `command` that is a path in the project. It catches a slip, and does not read shell.
+    /// The first word of `command` that is a path in the project. This catches mistakes, and is no shell parser.
     pub fn named_in(&self, command: &str, env: &Env) -> Option<String> {
         shlex::split(command)?.into_iter().find(|word| {
             let word = word.trim_start_matches(['<', '>']).trim_end_matches(';');

@@ -60,7 +60,7 @@ impl Target {
         }
     }
 
-    /// What may be said of it. A command can hold an address too.
+    /// The kind of target, which is all that may be printed of it. Even a command can hold a secret address.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Desktop => "desktop",

@@ -1,4 +1,4 @@
-//! What a loop on issues shows of them.
+//! What happens to the GitHub issues that a loop works on, as text.
 
 use super::Line;
 use crate::output::{

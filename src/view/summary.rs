@@ -71,7 +71,7 @@ pub fn needs(state: &State) -> Vec<Line> {
     lines
 }
 
-/// What the user does next about a loop that is not running. One that was bypassed asks for nothing.
+/// What the user does next about a loop that is not running. A loop whose conditions were bypassed has no next step.
 pub fn next_step(known: &Known) -> Option<String> {
     let step = if known.awaits_host() { "tell your agent to go on".to_owned() } else { next_command(&known.state) };
     known.state.hosting.bypassed.is_none().then_some(step)

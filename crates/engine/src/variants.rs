@@ -1,13 +1,24 @@
 //! `--variants`: the whole plan built several times, each as a loop of its own on a branch of its own.
 
-use crate::{Error, Result, git::Repo, journal::Store, loops, model::Completion, text};
 use crate::{
+    Error, Result,
+    calls::Host,
+    git::Repo,
+    journal::Store,
+    loops,
+    model::{Completion, Ending, Entry, Event, Outcome, State},
+    text,
     driver::Launch,
-    source::{Project, relative},
+ source::{Project, relative},
 };
 use fs_err as fs;
 use ralph_plan::Plan;
 use serde::Serialize;
+use std::{
+    sync::{Arc, OnceLock, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
 
 /// How one variant stands.
 #[derive(Debug, Serialize)]
@@ -61,7 +72,48 @@ pub fn split(launch: &Launch, count: u32) -> Result<Vec<Launch>> {
     (1..=count).map(variant).collect()
 }
 
-/// The size of the change leaves out the plan and the log.
+/// Runs the variants side by side, and returns how each ended and how long it took.
+///
+/// None begins its work until all have started, so nothing is spent if one of them cannot start.
+pub fn build(variants: Vec<(Launch, Host)>) -> Result<Vec<(Ending, Duration)>, Ending> {
+    let all_started = Arc::new(OnceLock::new());
+    thread::scope(|scope| {
+        let mut builds = Vec::new();
+        for (launch, mut host) in variants {
+            let (started, has_started) = mpsc::channel();
+            let (view, control, all_started) = (host.view, host.control.clone(), all_started.clone());
+            host.view = Arc::new(move |entry: &Entry, state: &State| {
+                view(entry, state);
+                if matches!(entry.event, Event::LoopStarted(_)) {
+                    started.send(()).ok();
+                    all_started.wait();
+                }
+            });
+            let began = Instant::now();
+            builds.push(scope.spawn(move || crate::driver::run(launch, &host).map(|ending| (ending, began.elapsed()))));
+            // They start one at a time, because git cannot make two worktrees at once.
+            if has_started.recv().is_err() {
+                control.interrupt(Outcome::Interrupted);
+                break;
+            }
+        }
+        all_started.get_or_init(|| ());
+        builds.into_iter().map(|build| build.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}
+
+/// The ending of the whole. It is resumable if any variant is, and otherwise one completed variant is enough.
+pub fn overall(results: &[(Ending, Duration)]) -> Ending {
+    let endings = results.iter().map(|(ending, _)| ending);
+    let proven = endings.clone().filter(|ending| ending.outcome == Outcome::Completed).count();
+    let variants = text::count(results.len(), "variant");
+    match endings.max_by_key(|ending| ending.outcome.exit_code()) {
+        Some(worst) if proven == 0 || worst.outcome.exit_code() > 1 => worst.clone(),
+        _ => Ending::new(Outcome::Completed, format!("{proven} of {variants} proven done")),
+    }
+}
+
+/// How the variant called `name` stands. The size of its change leaves out the plan and the log.
 pub fn standing(repo: &Repo, name: &str) -> Result<Standing> {
     let known = loops::pick(&Store::of(repo), Some(name), |_| true)?;
     let (state, plan) = (&known.state, known.of.plan.clone().unwrap_or_default());

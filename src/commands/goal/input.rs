@@ -16,7 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// After this long with no answer, the user has left.
+/// A question that has had no answer for this long is given up, since the user has probably left.
 const WAIT_FOR_CONSENT: Duration = Duration::from_mins(5);
 
 /// The goal as it was given or, for `-` or none, as it is piped in.
@@ -70,7 +70,7 @@ pub fn consent(here: &Here) -> Option<Consent> {
     Some(Arc::new(move |name, reason| {
         let is_first = typed.get().is_none();
         let lines = typed.get_or_init(|| Mutex::new(typed_lines())).lock().unwrap_or_else(PoisonError::into_inner);
-        // A late answer to an earlier question is none to this one.
+        // A late answer to an earlier question must not be taken as the answer to this one.
         while !is_first && lines.try_recv().is_ok() {}
         let reason = if reason.is_empty() { String::new() } else { format!(" ({reason})") };
         output::tell(Tone::Strong, &format!("The generator asks for the tool `{name}`{reason}. Grant it? [y/N]"));

@@ -72,7 +72,7 @@ fn launch(
         store: here.store()?,
         dir: known.map_or(&here.dir, |known| &known.of.checkout).clone(),
         existing: known.map(|known| known.of.clone()),
-        // Each goal is a new loop, so a name in ralph.toml is that of the plan's.
+        // Each goal is a new loop, so a name in ralph.toml is left for the plan's loop.
         name: flags.value("name").map(str::to_owned),
         settings,
         goal,

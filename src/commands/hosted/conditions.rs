@@ -1,163 +1,97 @@
-//! `set-ralph-loop` and its bypass: the conditions for finishing the host's current task.
+//! The tools for the conditions of the host's current task: `set-ralph-loop` and its bypass.
 
 use super::{
     arguments::Arguments,
-    front::Front,
-    reply::{Next, Reply},
-    shelf::Hosted,
-    state_file::Standing,
+    reply::{HostAction, HostReply, Summary},
+    request::{HostRequest, options},
 };
-use crate::{config::Flags, options::RunOptions, output::quoted};
+use crate::{config::Flags, output::quoted};
 use ralph_engine::{
-    Error, Result,
-    hosted::{self, Ask, FOLDER, HostEvent, HostedSettings},
-    loops::{self, Known},
+    Completion, Error, Repo, Result,
+    hosted::{Conversation, FOLDER, HostedLoop, HostedLoops, conditions},
     text,
 };
-use ralph_exec::Secrets;
 use serde_json::Value;
 use std::path::Path;
 
-const TASK_FILE: &str = include_str!("texts/conditions.md");
 /// Where `/ralph-configure` of `@kimuson/pi-ralph` saved its checks.
 const SAVED_OPTIONS: &str = ".pi/agent/ralph-loop/default-options.json";
 
-/// Only the conversation that set a loop's conditions is told this, so a transcript that has it is that one's.
+/// Only the conversation that set a loop's conditions is told this, so the stop hook can look for it in a transcript.
 pub fn receipt(name: &str) -> String {
     format!("This conversation is now held to the conditions of {name}.")
 }
 
-impl Front {
-    pub fn set_conditions(&self, arguments: &Arguments) -> Result<Reply> {
-        let open = self.open_conditions()?.and_then(|open| open.known);
-        let base = match &open {
-            Some(known) => Flags::stored(&known.state.start.flags),
-            None => self.defaults()?,
-        };
-        let (delivery, remark) = arguments.delivery(&base.value("completion").unwrap_or_default().to_lowercase())?;
-        let checks = arguments.commands("staticChecks")?.unwrap_or_else(|| self.saved_checks());
-        let mut asked = delivery.adding("check", checks).adding("acceptance", arguments.text("acceptanceCriteria")?);
-        if arguments.switch("review")? {
-            asked = asked.switched_on("review");
+pub fn set(request: &HostRequest, arguments: &Arguments) -> Result<HostReply> {
+    let conversation = &request.conversation;
+    let (open, defaults) = (conversation.open_conditions()?, request.reader.defaults()?);
+    let stored = open.as_ref().and_then(|open| open.known.as_ref()).map(|it| Flags::stored(&it.state.start.flags));
+    let base = stored.unwrap_or_else(|| defaults.clone().with("reflect-every", "0"));
+    let (delivery, remark) = arguments.delivery(&base.value("completion").unwrap_or_default().to_lowercase())?;
+    let checks = arguments.commands("staticChecks")?.unwrap_or_else(|| saved_checks(&conversation.repo.root));
+    let mut asked = delivery.adding("check", checks).adding("acceptance", arguments.text("acceptanceCriteria")?);
+    if arguments.switch("review")? {
+        asked = asked.switched_on("review");
+    }
+    let wanted = options(joined(asked.clone(), base))?;
+    let reply = match open {
+        Some(open) => {
+            // What the project demands is kept whether or not the host repeats it.
+            let asked = options(joined(asked, defaults))?.settings;
+            let note = format!("The conditions of {} stand, with what you added.", open.file.name);
+            HostReply::from(conditions::strengthen(conversation, &open, &asked, wanted)?).after(&note)
         }
-        let reply = match open {
-            Some(known) => self.strengthen(&known, asked)?,
-            None => {
-                let (name, task) = (self.free_name()?, arguments.text("task")?);
-                let task = task
-                    .map_or("Finish the task that the user asked for".to_owned(), |task| text::one_line(&task, 200));
-                let flags = joined(asked, base).with("reflect-every", "0");
-                let uncommitted = self.uncommitted().filter(|_| flags.value("completion") != Some("only-edit"));
-                let hosted = HostedSettings { conditions: true, ..HostedSettings::default() };
-                let reply = self.with_new_plan(&name, &TASK_FILE.replace("{task}", &task), |plan| {
-                    self.create(&name, plan, flags, hosted)
-                })?;
-                uncommitted.into_iter().fold(reply, |reply, warning| reply.after(&warning)).after(&receipt(&name))
-            }
-        };
-        Ok(remark.into_iter().fold(reply, Reply::after))
-    }
-
-    /// Conditions can be set again only with all that they had.
-    fn strengthen(&self, known: &Known, asked: Flags) -> Result<Reply> {
-        let (name, stored) = (&known.of.name, Flags::stored(&known.state.start.flags));
-        // What the project demands is kept whether the host repeats it or not.
-        let with_project = joined(asked.clone(), self.defaults()?);
-        let mut lost = Vec::new();
-        for (flag, what) in [("check", "the check"), ("acceptance", "the criteria")] {
-            let dropped = stored.values(flag).iter().filter(|value| !with_project.values(flag).contains(value));
-            lost.extend(dropped.map(|value| format!("{what} `{}`", text::one_line(value, 200))));
+        None => {
+            let warning =
+                uncommitted(&conversation.repo).filter(|_| wanted.settings.completion != Completion::OnlyEdit);
+            let first = conditions::set(conversation, arguments.text("task")?.as_deref(), wanted)?;
+            let receipt = receipt(&first.hosted.file.name);
+            warning.iter().fold(HostReply::from(first), |reply, warning| reply.after(warning)).after(&receipt)
         }
-        lost.extend((stored.has("review") && !with_project.has("review")).then(|| "the review".to_owned()));
-        for (flag, key) in [("completion", "completion"), ("merge-condition", "mergeCondition")] {
-            let was = stored.value(flag).filter(|&was| Some(was) != asked.value(flag));
-            lost.extend(was.map(|was| format!("{key} {was}")));
-        }
-        if !lost.is_empty() {
-            return Err(Error::new(
-                format!("the conditions of {name} cannot be weakened, and this would drop {}", lost.join(", ")),
-                "Meet them, or send them all again with what you add. To drop them, ask with bypass-ralph-loop.",
-            ));
-        }
-        let flags = joined(asked, stored);
-        flags.parse::<RunOptions>()?;
-        Ok(self
-            .turn_with(known, flags, Ask::Look)?
-            .after(&format!("The conditions of {name} stand, with what you added.")))
-    }
+    };
+    Ok(remark.into_iter().fold(reply, HostReply::after))
+}
 
-    /// What was changed before the conditions is taken for the user's, though it may be the host's own start.
-    fn uncommitted(&self) -> Option<String> {
-        let mut changed = self.repo.changed_or_new().ok()?;
-        changed.retain(|path| !path.starts_with(FOLDER) && !Path::new(FOLDER).starts_with(path));
-        let files = text::some_of(changed.iter().map(|path| path.display()));
-        let fate = "Ralph leaves those uncommitted, as the user's own, unless you change them again. Tell the user if the task needs them.";
-        (!files.is_empty()).then(|| format!("Changed before these conditions were set: {files}. {fate}"))
-    }
+/// Files that were changed before the conditions were set count as the user's, though the host may have changed them.
+fn uncommitted(repo: &Repo) -> Option<String> {
+    let mut changed = repo.changed_or_new().ok()?;
+    changed.retain(|path| !path.starts_with(FOLDER) && !Path::new(FOLDER).starts_with(path));
+    let files = text::some_of(changed.iter().map(|path| path.display()));
+    let fate = "Ralph leaves those uncommitted, as the user's own, unless you change them again. Tell the user if the task needs them.";
+    (!files.is_empty()).then(|| format!("Changed before these conditions were set: {files}. {fate}"))
+}
 
-    pub fn saved_checks(&self) -> Vec<String> {
-        let saved = fs_err::read_to_string(self.repo.root.join(SAVED_OPTIONS)).unwrap_or_default();
-        let Ok(Value::Object(values)) = serde_json::from_str(&saved) else { return Vec::new() };
-        Arguments { values }.commands("staticChecks").ok().flatten().unwrap_or_default()
-    }
+pub fn saved_checks(root: &Path) -> Vec<String> {
+    let saved = fs_err::read_to_string(root.join(SAVED_OPTIONS)).unwrap_or_default();
+    let Ok(Value::Object(values)) = serde_json::from_str(&saved) else { return Vec::new() };
+    Arguments { values }.commands("staticChecks").ok().flatten().unwrap_or_default()
+}
 
-    /// It has the time in it, so that an old transcript's receipt is never taken for a new loop's.
-    fn free_name(&self) -> Result<String> {
-        let stem = jiff::Timestamp::now().strftime("task-%m%d-%H%M%S").to_string();
-        let taken = loops::list(&self.store)?;
-        let is_taken = |name: &str| self.plan_path(name).exists() || taken.iter().any(|known| known.of.name == name);
-        Ok(text::free_name(&stem, is_taken))
+/// The open conditions that `ralph bypass` means, whichever conversation set them.
+pub fn called(loops: &HostedLoops, name: Option<&str>) -> Result<HostedLoop> {
+    let mut open = loops.all()?;
+    open.retain(HostedLoop::has_open_conditions);
+    let names = text::some_of(open.iter().map(|hosted| &hosted.file.name));
+    open.retain(|hosted| name.is_none_or(|name| hosted.file.name == name));
+    match open.pop() {
+        Some(only) if open.is_empty() => Ok(only),
+        _ if names.is_empty() => Err(nothing_to_bypass()),
+        _ => Err(Error::new("say whose conditions to drop", format!("Name one of: {names}."))),
     }
+}
 
-    /// Every conversation's conditions that neither hold nor were bypassed.
-    pub fn all_open_conditions(&self) -> Result<Vec<Hosted>> {
-        let mut all = self.loops()?;
-        all.retain(Hosted::has_open_conditions);
-        Ok(all)
-    }
+/// The conditions that `bypass-ralph-loop` asks to drop, and why.
+pub fn to_bypass(conversation: &Conversation, arguments: &Arguments) -> Result<(HostedLoop, String)> {
+    let reason = arguments.required("reason", "why the conditions cannot be met, for the user to read")?;
+    Ok((conversation.open_conditions()?.ok_or_else(nothing_to_bypass)?, text::one_line(&reason, 1000)))
+}
 
-    /// This conversation's. A host that does not say which conversation it is gets the latest.
-    pub fn open_conditions(&self) -> Result<Option<Hosted>> {
-        let is_ours = |hosted: &Hosted| self.session.is_none() || hosted.owner() == self.session.as_deref();
-        Ok(self.all_open_conditions()?.into_iter().rfind(is_ours))
-    }
-
-    pub fn active_conditions(&self) -> Result<Option<Hosted>> {
-        Ok(self.open_conditions()?.filter(|hosted| hosted.standing() == Standing::Active))
-    }
-
-    pub fn conditions_called(&self, name: Option<&str>) -> Result<Hosted> {
-        let mut open = self.all_open_conditions()?;
-        let names = text::some_of(open.iter().map(|hosted| &hosted.file.name));
-        open.retain(|hosted| name.is_none_or(|name| hosted.file.name == name));
-        match open.pop() {
-            Some(only) if open.is_empty() => Ok(only),
-            _ if names.is_empty() => Err(nothing_to_bypass()),
-            _ => Err(Error::new("say whose conditions to drop", format!("Name one of: {names}."))),
-        }
-    }
-
-    /// The conditions that `bypass-ralph-loop` asks to drop, and why.
-    pub fn to_bypass(&self, arguments: &Arguments) -> Result<(Hosted, String)> {
-        let reason = arguments.required("reason", "why the conditions cannot be met, for the user to read")?;
-        Ok((self.open_conditions()?.ok_or_else(nothing_to_bypass)?, text::one_line(&reason, 1000)))
-    }
-
-    /// The caller has the user's consent.
-    pub fn bypass(&self, conditions: &Hosted, reason: &str) -> Result<Reply> {
-        let reason = Secrets::from_env(&self.here.env).mask(reason);
-        hosted::note(
-            &self.store,
-            conditions.known.as_ref().ok_or_else(nothing_to_bypass)?,
-            HostEvent::Bypassed { reason },
-        )?;
-        let about = Hosted::saved(&self.store, &conditions.file.name)?.summary();
-        let text = format!(
-            "The conditions of {} are dropped. The task is not proven, and nothing was delivered.",
-            quoted(&about.name)
-        );
-        Ok(Reply::on(about, Next::End, text))
-    }
+/// The caller must have the user's consent.
+pub fn bypass(loops: &HostedLoops, open: &HostedLoop, reason: &str) -> Result<HostReply> {
+    let about = Summary::of(&conditions::bypass(loops, open, reason)?);
+    let name = quoted(&about.name);
+    let text = format!("The conditions of {name} are dropped. The task is not proven, and nothing was delivered.");
+    Ok(HostReply::on(about, HostAction::End, text))
 }
 
 /// What the host asks for adds to the gates that `base` has, and never replaces them.

@@ -2,24 +2,17 @@
 
 use super::{
     arguments::Arguments,
+    checklists,
     conditions::receipt,
-    front::Front,
     plumbing::read_arguments,
-    reply::{Next, Reply},
-    shelf::Hosted,
-    state_file::Standing,
+    reply::{HostAction, HostReply},
+    request::HostRequest,
     tools::CONVERSATION,
 };
-use crate::{commands::Exit, config::Flags, host::Here, output};
-use ralph_engine::{
-    Ending, Error, Result,
-    hosted::{self, HostEvent},
-};
+use crate::{commands::Exit, host::Here, output};
+use ralph_engine::{Ending, Error, Result, hosted::conditions::claim};
 use serde_json::{Map, Value, json};
-use std::{
-    io::{BufRead, BufReader},
-    sync::Arc,
-};
+use std::io::{BufRead, BufReader};
 
 /// How Claude Code names the tools of the server that `ralph hook install` adds.
 pub const TOOL_PREFIX: &str = "mcp__ralph__";
@@ -62,44 +55,33 @@ fn stop(here: &Here, event: &Arguments, session: String) -> Result<Option<Value>
     let dir = dir.and_then(|dir| here.dir.join(dir).canonicalize().ok());
     let here = Here { dir: dir.unwrap_or_else(|| here.dir.clone()), ..here.clone() };
     here.catch_signals()?;
-    let front = Front::new(&here, Flags::default(), Some(session.clone()), Arc::new(|_| {}))?;
-    let conditions = match front.active_conditions()? {
+    let conversation = HostRequest::quiet(&here, Some(session.clone()))?.conversation;
+    let conditions = match conversation.active_conditions()? {
         Some(ours) => Some(ours),
-        None => claim(&front, &session, event.text("transcript_path")?.as_deref())?,
+        None => {
+            let transcript = event.text("transcript_path")?;
+            claim(&conversation, |name| mentions(transcript.as_ref()?, &receipt(name)))?
+        }
     };
     let promise = event.text("last_assistant_message")?.is_some_and(|said| said.contains(PROMISE))
-        && front.active_plan()?.is_some_and(|plan| plan.owner().is_none_or(|owner| owner == session));
-    let reply = front.finish(promise, conditions).unwrap_or_else(Reply::from);
+        && conversation.active_checklist()?.is_some_and(|plan| plan.owner().is_none_or(|owner| owner == session));
+    let reply = checklists::finish(&conversation, promise, conditions).unwrap_or_else(HostReply::from);
     Ok(match reply.next {
-        Next::Work => Some(json!({"decision": "block", "reason": reply.text})),
-        Next::None if reply.ok => None,
-        Next::None => Some(
+        HostAction::Work => Some(json!({"decision": "block", "reason": reply.text})),
+        HostAction::None if reply.ok => None,
+        HostAction::None => Some(
             json!({"systemMessage": format!("Ralph's gates could not run, and the task stays open: {}", reply.text)}),
         ),
-        Next::Release => {
+        HostAction::Release => {
             // The rest of the prompt is instructions for the model.
             let standing = reply.text.split("\n## ").next().unwrap_or_default().trim_start_matches("# ").trim_end();
             Some(json!({"systemMessage": format!("The agent has stopped with its task still open. {standing}")}))
         }
-        Next::End => Some(json!({"systemMessage": format!("Ralph: {}", reply.text)})),
+        HostAction::End => Some(json!({"systemMessage": format!("Ralph: {}", reply.text)})),
     })
 }
 
-/// Finds the conditions that this conversation set without the MCP server learning its id, or under an earlier id.
-fn claim(front: &Front, session: &str, transcript: Option<&str>) -> Result<Option<Hosted>> {
-    let is_ours = |hosted: &Hosted| {
-        // With no transcript to go by, the first conversation to stop is the best guess.
-        let told = transcript.and_then(|path| mentions(path, &receipt(&hosted.file.name)));
-        hosted.standing() == Standing::Active && told.unwrap_or(hosted.owner().is_none())
-    };
-    let ours = front.all_open_conditions()?.into_iter().rfind(is_ours);
-    if let Some(known) = ours.as_ref().and_then(|ours| ours.known.as_ref()) {
-        hosted::note(&front.store, known, HostEvent::Owned { owner: session.to_owned() })?;
-    }
-    Ok(ours)
-}
-
-/// `None` if there is nothing to read.
+/// Whether the file at `path` has `text` in it, or `None` if there is nothing to read.
 fn mentions(path: &str, text: &str) -> Option<bool> {
     fs_err::metadata(path).ok().filter(|file| file.is_file() && file.len() > 0)?;
     let mut lines = BufReader::new(fs_err::File::open(path).ok()?).split(b'\n').map_while(std::io::Result::ok);

@@ -1,12 +1,12 @@
 //! `ralph hook install`: the hook and the MCP server, added to a project's Claude Code settings.
 
-use super::{hook::TOOL_PREFIX, saving::write_json};
+use super::hook::TOOL_PREFIX;
 use crate::{
     commands::Exit,
     host::Here,
     output::{self, Tone},
 };
-use ralph_engine::{Error, Result};
+use ralph_engine::{Error, Result, hosted::write_whole};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -45,7 +45,7 @@ pub fn install(here: &Here) -> Exit {
             output::say(Tone::Plain, &format!("{shown} already has {what}."));
             continue;
         };
-        write_json(&path.canonicalize().unwrap_or(path), &value)?;
+        write_whole(&path.canonicalize().unwrap_or(path), &format!("{value:#}\n"))?;
         output::say(Tone::Plain, &format!("Added {what} to {shown}."));
     }
     output::say(Tone::Strong, "Next: start Claude Code here, approve the server, and ask it to use set-ralph-loop.");

@@ -2,8 +2,9 @@
 
 use super::{
     arguments::Arguments,
-    front::{Front, Progress},
-    reply::Reply,
+    conditions,
+    reply::HostReply,
+    request::{HostRequest, ProgressSink},
     tools::{self, BYPASS, CONVERSATION},
 };
 use crate::{commands::Exit, config::Flags, host::Here, output};
@@ -94,26 +95,29 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let _call = self.calls.read().await;
-        let reply = self.answer(request, &context).await.unwrap_or_else(Reply::from);
+        let reply = self.answer(request, &context).await.unwrap_or_else(HostReply::from);
         let content = vec![ContentBlock::text(output::clean(&reply.text))];
         Ok(if reply.ok { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
     }
 }
 
 impl Server {
-    async fn answer(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Result<Reply> {
+    async fn answer(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Result<HostReply> {
         let (tool, mut values) = (request.name, request.arguments.unwrap_or_default());
         let session = values.remove(CONVERSATION).and_then(|id| id.as_str().map(str::to_owned));
         let arguments = Arguments { values };
         if tool == BYPASS {
-            let (conditions, reason) =
-                self.work(context, session.clone(), move |front| front.to_bypass(&arguments)).await?;
-            self.consent(context, &conditions.file.name, &reason).await?;
-            return self.work(context, session, move |front| front.bypass(&conditions, &reason)).await;
+            let (open, reason) = self
+                .work(context, session.clone(), move |call| conditions::to_bypass(&call.conversation, &arguments))
+                .await?;
+            self.consent(context, &open.file.name, &reason).await?;
+            return self
+                .work(context, session, move |call| conditions::bypass(&call.conversation.loops, &open, &reason))
+                .await;
         }
         let is_turn = !["ralph_goal", "ralph_status"].contains(&&*tool);
         let _turn = if is_turn { Some(self.turns.lock().await) } else { None };
-        self.work(context, session, move |front| front.call(&tool, &arguments)).await
+        self.work(context, session, move |call| tools::call(call, &tool, &arguments)).await
     }
 
     /// Runs blocking work, and meanwhile passes its progress on and a cancellation back.
@@ -121,7 +125,7 @@ impl Server {
         &self,
         context: &RequestContext<RoleServer>,
         session: Option<String>,
-        work: impl FnOnce(&Front) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&HostRequest) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         if context.ct.is_cancelled() {
             return Err(Error::new("the call was cancelled", "Call again to go on."));
@@ -130,8 +134,8 @@ impl Server {
         let here = Here { control: control.clone(), ..self.here.clone() };
         let (send, mut lines) = mpsc::channel(256);
         // A client that reads slowly misses some lines, and holds nothing up.
-        let progress: Progress = Arc::new(move |line| drop(send.try_send(line.to_owned())));
-        let mut job = tokio::task::spawn_blocking(move || work(&Front::new(&here, flags, session, progress)?));
+        let progress: ProgressSink = Arc::new(move |line| drop(send.try_send(line.to_owned())));
+        let mut job = tokio::task::spawn_blocking(move || work(&HostRequest::new(&here, flags, session, progress)?));
         let mut sent = 0.0;
         loop {
             let goes_on = !control.cancel().is_cancelled();
@@ -151,7 +155,7 @@ impl Server {
         }
     }
 
-    /// Asks the user, past the model, whether the conditions may be dropped.
+    /// Asks the user directly, and not through the model, whether the conditions may be dropped.
     async fn consent(&self, context: &RequestContext<RoleServer>, name: &str, reason: &str) -> Result<()> {
         let unasked = || {
             Error::new(

@@ -2,10 +2,10 @@
 
 use super::{
     arguments::Arguments,
-    front::Front,
-    refuse_agent,
-    reply::Reply,
-    shelf::Hosted,
+    checklists, presets, refuse_agent,
+    reply::{HostReply, Summary},
+    request::HostRequest,
+    slash,
     tools::{self, BYPASS},
 };
 use crate::{commands::Exit, config::Flags, host::Here, output};
@@ -19,31 +19,32 @@ use std::{
 const LARGEST_INPUT: u64 = 16 << 20;
 
 pub fn answer(here: &Here, verb: &str, session: Option<String>, flags: Flags) -> Exit {
-    let reply = reply_to(here, verb, session, flags).unwrap_or_else(Reply::from);
+    let reply = reply_to(here, verb, session, flags).unwrap_or_else(HostReply::from);
     output::json(&reply);
     Ok(if reply.ok { 0 } else { 2 })
 }
 
-fn reply_to(here: &Here, verb: &str, session: Option<String>, flags: Flags) -> Result<Reply> {
+fn reply_to(here: &Here, verb: &str, session: Option<String>, flags: Flags) -> Result<HostReply> {
     if verb == "tools" {
-        return Ok(Reply { tools: Some(tools::of_loops()), ..Reply::said("") });
+        return Ok(HostReply { tools: Some(tools::of_loops()), ..HostReply::said("") });
     }
     let arguments = read_arguments()?;
     here.catch_signals()?;
     let progress = |text: &str| {
         output::json(&json!({"type": "progress", "text": text}));
     };
-    let front = Front::new(here, flags, session, Arc::new(progress))?;
+    let request = HostRequest::new(here, flags, session, Arc::new(progress))?;
+    let conversation = &request.conversation;
     let mut reply = match verb {
-        "finish" => front.finish(arguments.switch("promise")?, front.active_conditions()?),
-        "current" => Ok(front.current().unwrap_or_else(Reply::from)),
-        "command" => front.command(&arguments),
-        "preset" => front.preset(&arguments),
-        BYPASS => refuse_agent(here).and_then(|()| front.call(verb, &arguments)),
-        tool => front.call(tool, &arguments),
+        "finish" => checklists::finish(conversation, arguments.switch("promise")?, conversation.active_conditions()?),
+        "current" => Ok(checklists::current(conversation).unwrap_or_else(HostReply::from)),
+        "command" => slash::command(&request, &arguments),
+        "preset" => presets::preset(&request, &arguments),
+        BYPASS => refuse_agent(here).and_then(|()| tools::call(&request, verb, &arguments)),
+        tool => tools::call(&request, tool, &arguments),
     }?;
     if reply.loops.is_none() && ["current", "command"].contains(&verb) {
-        reply.loops = Some(front.loops()?.iter().map(Hosted::summary).collect());
+        reply.loops = Some(conversation.loops.all()?.iter().map(Summary::of).collect());
     }
     Ok(reply)
 }

@@ -2,8 +2,9 @@
 
 use super::{
     arguments::Arguments,
-    front::Front,
-    reply::{Next, Reply},
+    conditions::saved_checks,
+    reply::{HostAction, HostReply},
+    request::HostRequest,
 };
 use ralph_engine::{Error, Result, run::detect};
 use serde_json::json;
@@ -20,27 +21,25 @@ const CONDITIONS: [(&str, &str); 4] = [
     ("delegate", "review: true, completion: pr, mergeCondition: comment-fixed"),
 ];
 
-impl Front {
-    pub fn preset(&self, arguments: &Arguments) -> Result<Reply> {
-        let names = "loop, check, pr, delegate or configure";
-        let (name, request) = (arguments.required("name", names)?, arguments.text("text")?);
-        let mut checks = self.defaults()?.adding("check", self.saved_checks()).values("check").to_vec();
-        if checks.is_empty() {
-            let found = detect::checks(&self.repo.root, &self.here.env).into_iter();
-            checks = found.filter(|check| check.missing.is_none()).map(|check| check.command).collect();
-        }
-        let listed = json!(checks).to_string();
-        let (template, checks, usual) = match CONDITIONS.iter().find(|(preset, _)| *preset == name) {
-            Some((_, conditions)) => (
-                PRESET.replace("{conditions}", conditions),
-                if checks.is_empty() { "the commands that lint and test this project" } else { &listed },
-                "Carry on with the task of this conversation.",
-            ),
-            None if name == "configure" => (CONFIGURE.to_owned(), &*listed, ""),
-            None => return Err(Error::new(format!("there is no preset called {name}"), format!("Send {names}."))),
-        };
-        let text =
-            template.replacen("{checks}", checks, 1).replacen("{request}", request.as_deref().unwrap_or(usual), 1);
-        Ok(Reply { next: Next::Work, ..Reply::said(text) })
+pub fn preset(request: &HostRequest, arguments: &Arguments) -> Result<HostReply> {
+    let names = "loop, check, pr, delegate or configure";
+    let (name, task) = (arguments.required("name", names)?, arguments.text("text")?);
+    let root = &request.conversation.repo.root;
+    let mut checks = request.reader.defaults()?.adding("check", saved_checks(root)).values("check").to_vec();
+    if checks.is_empty() {
+        let found = detect::checks(root, &request.here.env).into_iter();
+        checks = found.filter(|check| check.missing.is_none()).map(|check| check.command).collect();
     }
+    let listed = json!(checks).to_string();
+    let (template, checks, usual) = match CONDITIONS.iter().find(|(preset, _)| *preset == name) {
+        Some((_, conditions)) => (
+            PRESET.replace("{conditions}", conditions),
+            if checks.is_empty() { "the commands that lint and test this project" } else { &listed },
+            "Carry on with the task of this conversation.",
+        ),
+        None if name == "configure" => (CONFIGURE.to_owned(), &*listed, ""),
+        None => return Err(Error::new(format!("there is no preset called {name}"), format!("Send {names}."))),
+    };
+    let text = template.replacen("{checks}", checks, 1).replacen("{request}", task.as_deref().unwrap_or(usual), 1);
+    Ok(HostReply { next: HostAction::Work, ..HostReply::said(text) })
 }

@@ -1,6 +1,6 @@
 //! The tools as a model sees them, and the way from a call to the code that answers it.
 
-use super::{arguments::Arguments, front::Front, reply::Reply};
+use super::{arguments::Arguments, checklists, conditions, own_commands, reply::HostReply, request::HostRequest};
 use ralph_engine::{Error, Result, text};
 use serde_json::Value;
 
@@ -8,17 +8,17 @@ pub const BYPASS: &str = "bypass-ralph-loop";
 /// The argument in which `ralph hook` tells the MCP server whose call it is.
 pub const CONVERSATION: &str = "conversation";
 
-/// Those that every host has.
+/// The tools for hosted loops, which every host has.
 pub fn of_loops() -> Vec<Value> {
     serde_json::from_str(include_str!("texts/tools.json")).unwrap_or_default()
 }
 
 pub fn all() -> Vec<Value> {
-    let errands: Vec<Value> = serde_json::from_str(include_str!("texts/errands.json")).unwrap_or_default();
-    [of_loops(), errands].concat()
+    let own_commands: Vec<Value> = serde_json::from_str(include_str!("texts/own-commands.json")).unwrap_or_default();
+    [of_loops(), own_commands].concat()
 }
 
-/// A misspelt argument would else be a condition that is silently not set.
+/// Refuses unknown arguments, since a misspelt one would leave a condition unset without a word.
 fn check_keys(tool: &Value, arguments: &Arguments) -> Result<()> {
     let known: Vec<&String> =
         tool["inputSchema"]["properties"].as_object().into_iter().flat_map(|all| all.keys()).collect();
@@ -31,26 +31,27 @@ fn check_keys(tool: &Value, arguments: &Arguments) -> Result<()> {
     }
 }
 
-impl Front {
-    /// For a bypass, the caller has the user's consent.
-    pub fn call(&self, name: &str, arguments: &Arguments) -> Result<Reply> {
-        let tools = all();
-        tools.iter().filter(|tool| tool["name"] == name).try_for_each(|tool| check_keys(tool, arguments))?;
-        match name {
-            "ralph_start" => self.ralph_start(arguments),
-            "ralph_done" => self.ralph_done(),
-            "set-ralph-loop" => self.set_conditions(arguments),
-            BYPASS => self.to_bypass(arguments).and_then(|(conditions, reason)| self.bypass(&conditions, &reason)),
-            "ralph_goal" => self.goal(arguments),
-            "ralph_run" => self.detached_run(arguments),
-            "ralph_status" => self.status(arguments),
-            _ => {
-                let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
-                Err(Error::new(
-                    format!("there is no tool called {}", text::one_line(name, 100)),
-                    format!("Call one of {}.", names.join(", ")),
-                ))
-            }
+/// For a bypass, the caller has the user's consent.
+pub fn call(request: &HostRequest, name: &str, arguments: &Arguments) -> Result<HostReply> {
+    let tools = all();
+    tools.iter().filter(|tool| tool["name"] == name).try_for_each(|tool| check_keys(tool, arguments))?;
+    match name {
+        "ralph_start" => checklists::start(request, arguments),
+        "ralph_done" => checklists::done(&request.conversation),
+        "set-ralph-loop" => conditions::set(request, arguments),
+        BYPASS => {
+            let (open, reason) = conditions::to_bypass(&request.conversation, arguments)?;
+            conditions::bypass(&request.conversation.loops, &open, &reason)
+        }
+        "ralph_goal" => own_commands::goal(request, arguments),
+        "ralph_run" => own_commands::detached_run(request, arguments),
+        "ralph_status" => own_commands::status(request, arguments),
+        _ => {
+            let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+            Err(Error::new(
+                format!("there is no tool called {}", text::one_line(name, 100)),
+                format!("Call one of {}.", names.join(", ")),
+            ))
         }
     }
 }

@@ -95,7 +95,7 @@ impl Target {
                 let kept = planning::keep(&before, &extension, &here.env)?;
                 output::tell(output::Tone::Faint, &format!("The plan as it was is kept in {}", kept.display()));
             }
-            // In place, so that the file keeps its mode and links.
+            // The plan is written in place, so that the file keeps its mode and links.
             Ok(fs_err::write(&self.path, text)?)
         };
         write().map_err(|error| match planning::keep(text, &extension, &here.env) {
@@ -109,7 +109,7 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     Ok(path.symlink_metadata().is_ok().then(|| fs_err::read(path)).transpose()?)
 }
 
-/// A running loop would put the plan back as it pinned it.
+/// The plan of a running loop cannot be rewritten, because the loop would put back the version that it pinned.
 fn idle_loop(here: &Here, plan: &Path) -> Result<Option<Known>> {
     let Some(repo) = Repo::find(&here.dir, &here.env)? else { return Ok(None) };
     match run::find_loop(&repo, plan, None)? {

@@ -13,10 +13,10 @@ const ITEMS_SHOWN: usize = 25;
 #[derive(Default)]
 struct Item {
     task: Option<usize>,
-    /// A file, or what it is about when that is no task.
+    /// What the item is about besides its task, such as a file.
     subject: Option<String>,
     reason: String,
-    /// Each with a label.
+    /// Commands for the user to run, each with a label.
     commands: Vec<(&'static str, String)>,
 }
 
@@ -36,7 +36,7 @@ pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
     for &(card, task) in &work.cards {
         match (&card.held, Proof::of(card, &history.tasks[task])) {
             (Some(Held::Blocked { reason, saved }), _) => {
-                blocked.push(Item { commands: way_on(state, card, saved.as_deref()), ..Item::of(task, reason) });
+                blocked.push(Item { commands: next_commands(state, card, saved.as_deref()), ..Item::of(task, reason) });
             }
             (Some(Held::NeedsPerson(reason)), _) => unverified.push(Item::of(task, reason)),
             (_, Some(Proof::Judge)) => judged.push(Item::of(task, "No check of its own went from red to green.")),
@@ -86,7 +86,7 @@ pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
         .collect()
 }
 
-fn way_on(state: &State, card: &Card, saved: Option<&str>) -> Vec<(&'static str, String)> {
+fn next_commands(state: &State, card: &Card, saved: Option<&str>) -> Vec<(&'static str, String)> {
     let name = quoted(&state.start.name);
     // A new run asks the forge again about the tasks that came from there.
     let retry = card.cause.is_none().then(|| format!("ralph retry {name} {}", quoted(&card.task.id)));

@@ -139,7 +139,7 @@ impl<'a> Panel<'a> {
 /// The time since a job's last sign of life.
 fn silence(doing: Option<&JobActivity>, activity: &Activity, now: Timestamp) -> Span<'static> {
     let heard = doing.and_then(JobActivity::last_heard);
-    let quiet = between(heard.or(activity.since).unwrap_or(now), now);
+    let quiet = between(heard.or(activity.first_at).unwrap_or(now), now);
     let time = widgets::time(quiet);
     match heard {
         _ if doing.is_some_and(|doing| doing.waits) => span(Warning, format!("waiting for {time}")),

@@ -37,7 +37,7 @@ pub fn of(state: &State, running: bool) -> Vec<Row<'_>> {
     rows
 }
 
-/// Tasks by id and title. It is not cut, since half of a secret could not be masked.
+/// The ids and titles of some tasks. They are not shortened here, since half of a secret could not be masked later.
 pub fn label(state: &State, ids: &[String]) -> String {
     let label = |id: &String| format!("{id}: {}", state.board.card(id).map_or("", |card| &card.task.title));
     ids.iter().map(label).collect::<Vec<_>>().join(", ")

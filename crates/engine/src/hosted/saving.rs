@@ -1,14 +1,9 @@
 //! Writing the files that other programs read while a loop runs.
 
-use ralph_engine::Result;
-use serde_json::Value;
+use crate::Result;
 use std::{io::Write, os::unix::fs::PermissionsExt, path::Path};
 
-pub fn write_json(path: &Path, value: &Value) -> Result<()> {
-    write_whole(path, &format!("{value:#}\n"))
-}
-
-/// A reader sees the old file or the new one, and never a part.
+/// Replaces a file in one step. A reader sees the old file or the new one, and never a part.
 pub fn write_whole(path: &Path, text: &str) -> Result<()> {
     if fs_err::read_to_string(path).is_ok_and(|old| old == text) {
         return Ok(());

@@ -2,8 +2,8 @@
 //!
 //! For a loop in the journal the file is only a view, so editing it changes nothing.
 
-use super::saving::write_json;
-use ralph_engine::{Error, Result};
+use super::write_whole;
+use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
@@ -58,12 +58,12 @@ impl Standing {
 }
 
 impl StateFile {
-    pub fn path(folder: &Path, name: &str) -> PathBuf {
+    fn path(folder: &Path, name: &str) -> PathBuf {
         folder.join(format!("{name}{SUFFIX}"))
     }
 
-    /// The loop is called what its file is, since the name inside could be any path.
-    pub fn read(folder: &Path, name: &str) -> Result<Self> {
+    /// The loop takes its name from the file's name, since the name inside the file could be any path.
+    pub(super) fn read(folder: &Path, name: &str) -> Result<Self> {
         let path = Self::path(folder, name);
         let unreadable =
             |why: String| Error::new(format!("cannot read {}: {why}", path.display()), "Mend the file, or delete it.");
@@ -77,7 +77,7 @@ impl StateFile {
     }
 
     /// The names of the loops that have a file in `folder`.
-    pub fn names(folder: &Path) -> Vec<String> {
+    pub(super) fn names(folder: &Path) -> Vec<String> {
         let files = fs_err::read_dir(folder).into_iter().flatten().flatten();
         let mut names: Vec<String> =
             files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(SUFFIX)?.to_owned())).collect();
@@ -85,17 +85,24 @@ impl StateFile {
         names
     }
 
-    pub fn standing(&self) -> Standing {
+    pub(super) fn standing(&self) -> Standing {
         self.status.unwrap_or(if self.active { Standing::Active } else { Standing::Paused })
     }
 
-    pub fn stand(&mut self, standing: Standing) {
+    pub(super) fn set_standing(&mut self, standing: Standing) {
         (self.status, self.active) = (Some(standing), standing == Standing::Active);
         self.completed_at = (standing == Standing::Completed).then(|| self.completed_at.take().unwrap_or_else(now));
     }
 
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        write_json(&Self::path(folder, &self.name), &serde_json::to_value(self).unwrap_or_default())
+    pub(super) fn write(&self, folder: &Path) -> Result<()> {
+        write_whole(&Self::path(folder, &self.name), &format!("{:#}\n", serde_json::to_value(self).unwrap_or_default()))
+    }
+
+    pub(super) fn remove(folder: &Path, name: &str) -> Result<()> {
+        match fs_err::remove_file(Self::path(folder, name)) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 }
 
