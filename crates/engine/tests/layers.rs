@@ -33,7 +33,6 @@ const ROWS: &[&[&str]] = &[
 const THROUGH_THE_ROOT: [&str; 2] = ["Error", "Result"];
 
 #[test]
-#[ignore = "the engine does not have all of these modules yet"]
 fn imports_point_down() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut found = Vec::new();
