@@ -98,30 +98,18 @@ fn ids(change: &Change) -> [Option<&str>; 2] {
 type Blobs = HashMap<String, Result<String, &'static str>>;
 
 fn read<'a>(git: &Git, ids: impl Iterator<Item = &'a str>) -> Result<Blobs> {
-    let mut seen = HashSet::new();
-    let input: String = ids.filter(|id| seen.insert(*id)).map(|id| format!("{id}\n")).collect();
-    let sizes = git::line(&git.feed(&["cat-file", "--buffer", "--batch-check"], input)?);
     let (mut blobs, mut wanted, mut room) = (Blobs::new(), Vec::new(), MOST_READ);
-    for line in sizes.lines() {
-        let [id, "blob", size] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
-        match size.parse().unwrap_or(usize::MAX) {
-            size if size > LARGEST_FILE => drop(blobs.insert(id.to_owned(), Err("it is too large"))),
-            size if size > room => drop(blobs.insert(id.to_owned(), Err(NO_ROOM))),
-            size => {
-                room -= size;
-                wanted.push((id, size));
-            }
+    for (id, size) in git.blob_sizes(ids)? {
+        if size > LARGEST_FILE || size > room {
+            blobs.insert(id, Err(if size > LARGEST_FILE { "it is too large" } else { NO_ROOM }));
+        } else {
+            room -= size;
+            wanted.push((id, size));
         }
     }
-    let input: String = wanted.iter().map(|(id, _)| format!("{id}\n")).collect();
-    let output = git.feed(&["cat-file", "--buffer", "--batch=%(objectname)"], input)?;
-    let mut at = 0;
-    for (id, size) in wanted {
-        let start = at + id.len() + 1;
-        let Some(bytes) = output.get(start..start + size) else { break };
-        let text = if bytes.contains(&0) { Err("it is not text") } else { Ok(String::from_utf8_lossy(bytes).into()) };
-        blobs.insert(id.to_owned(), text);
-        at = start + size + 1;
+    for (id, bytes) in git.blobs(&wanted)? {
+        let text = if bytes.contains(&0) { Err("it is not text") } else { Ok(String::from_utf8_lossy(&bytes).into()) };
+        blobs.insert(id, text);
     }
     Ok(blobs)
 }

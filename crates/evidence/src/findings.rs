@@ -23,6 +23,8 @@ pub struct Findings {
     pub exit_code_only: bool,
     /// Whether a check of the task's own passes only through tests that came with the work.
     pub check_rests_on_new_tests: bool,
+    /// The checks that ran the tests. The caller fills this in, for whoever wants to run them again.
+    pub checks: Vec<String>,
     /// Whole sentences on what could not be found out, and why.
     pub notes: Vec<String>,
 }

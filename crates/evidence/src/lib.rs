@@ -20,13 +20,14 @@ mod whole_checks;
 mod work;
 
 pub use findings::{ChangedTest, Effect, Findings, Hollow, Met, Offence, Refusal, Untested, Why};
-pub use state::fails_only_as_before;
-pub use work::{Blob, Check, Command, Exit, FileChange, Host, Mode, Outcome, Work};
+pub use state::newly_red;
+pub use whole_checks::is_linter;
+pub use work::{Blob, Check, Command, Exit, FileChange, Host, Mode, Outcome, Side, Work};
 
 use ralph_error::Result;
 use ralph_runners::Hooks;
 use runs::Runs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use versions::Versions;
 
 /// Examines one piece of work after another. Its scratch copy lasts between them, so that builds stay warm.
@@ -50,6 +51,36 @@ impl Examiner {
     pub fn run_before(&self, work: &Work, check: &Check, host: &dyn Host) -> Result<Outcome> {
         Runs::new(self, work, host).whole(&Versions::of(work.files).before(), check)
     }
+
+    /// Runs a command on one side of the work. Its runners run the tests in `only`, or all, and go on after a failure.
+    pub fn run(&self, work: &Work, side: Side, command: &str, only: &[PathBuf], host: &dyn Host) -> Result<Outcome> {
+        let versions = Versions::of(work.files);
+        let version = if side == Side::Before { versions.before() } else { versions.after() };
+        Runs::new(self, work, host).command(&version, command, only)
+    }
+
+    /// Makes the copy hold the work, and returns its root.
+    pub fn lay(&self, work: &Work, host: &dyn Host) -> Result<PathBuf> {
+        Ok(Runs::new(self, work, host).laid(&Versions::of(work.files).after())?.root().to_owned())
+    }
+
+    /// Has `write` work in a copy of the tree as it was before the work, and returns the test files that it left there.
+    pub fn tests_written(
+        &self,
+        work: &Work,
+        host: &dyn Host,
+        write: impl FnOnce(&Path),
+    ) -> Result<Vec<(PathBuf, Blob)>> {
+        let (mut runs, version) = (Runs::new(self, work, host), Versions::of(work.files).before());
+        let scratch = runs.laid(&version)?;
+        write(scratch.root());
+        Ok(scratch.new_tests(&version)?)
+    }
+}
+
+/// Whether the files hold a change to tests or to what they use. If not, an examination makes no run.
+pub fn changes_tests(files: &[FileChange]) -> bool {
+    Versions::of(files).changes_tests()
 }
 
 /// For patterns that are written in this crate.

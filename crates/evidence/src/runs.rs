@@ -3,13 +3,13 @@
 use crate::{
     Check, Command, Examiner, Exit, Host, Outcome, Work, cases::Case, pattern, scratch::Scratch, versions::Version,
 };
-use ralph_error::Result;
+use ralph_error::{Error, Result};
 use ralph_runners::{Request, Results, Runner, Selection};
 use regex::Regex;
 use std::{
     collections::BTreeSet,
     fmt::Display,
-    path::Path,
+    path::{Path, PathBuf},
     sync::LazyLock,
     time::{Duration, Instant},
 };
@@ -88,6 +88,27 @@ impl<'a> Runs<'a> {
     pub fn whole(&mut self, version: &Version, check: &Check) -> Result<Outcome> {
         let trial = self.check(version, check, Duration::MAX)?;
         Ok(Outcome { passed: trial.exit == Some(Exit::Passed), took: trial.took, results: trial.results })
+    }
+
+    /// Runs a command as it is, for as long as a check may take.
+    pub fn command(&mut self, version: &Version, command: &str, files: &[PathBuf]) -> Result<Outcome> {
+        let only = Selection { files: files.to_vec(), names: Vec::new() };
+        let trial = self.run(version, &Check::default(), Some(command), Some(&only), self.work.timeout)?;
+        if self.fault.is_some() {
+            return Err(self.fault_as_error());
+        }
+        Ok(Outcome { passed: trial.exit == Some(Exit::Passed), took: trial.took, results: trial.results })
+    }
+
+    /// The copy, once it holds `version`. Here a fault is an error, since the caller cannot do without the copy.
+    pub fn laid(&mut self, version: &Version) -> Result<&Scratch> {
+        self.lay(version)?;
+        self.scratch.as_ref().filter(|_| self.fault.is_none()).ok_or_else(|| self.fault_as_error())
+    }
+
+    fn fault_as_error(&self) -> Error {
+        let hint = "Check that Ralph's state folder can be written and has room, then run again.";
+        Error::new(self.fault.as_deref().unwrap_or_default().trim_end_matches('.'), hint)
     }
 
     /// The whole check comes first, for it may build what the tests need. If it stops short of them, as when a linter

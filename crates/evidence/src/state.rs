@@ -67,23 +67,21 @@ impl<'a> Index<'a> {
     }
 }
 
-/// Whether a failed check is explained by tests that were red already, so that it is not the work's fault.
+/// The tests that are red `after` the work and were green or absent `before` it, and the files that stopped loading.
 ///
 /// Tests that went from green to skipped or gone are for [`crate::Examiner::examine`], which knows their texts.
-pub fn fails_only_as_before(before: &Results, after: &Results) -> bool {
+pub fn newly_red(before: &Results, after: &Results) -> Vec<String> {
     let earlier = Index::of(before);
-    let red: Vec<&TestResult> = after.tests.iter().filter(|test| test.status.is_red()).collect();
     // A run that stopped early says nothing of the tests that it never reached.
-    let was_red = |state: State| state.is_red() || state == State::Unknown;
-    let was_unloaded = |path: &Path| match earlier.unreported(Some(path)) {
-        State::Unknown => !before.tests.iter().any(|test| test.file.as_ref().is_some_and(|f| f.starts_with(path))),
-        state => state.is_red(),
+    let was_fine = |test: &&TestResult| earlier.state(&test.name, test.file.as_deref()) < State::Unknown;
+    let had_loaded = |path: &&Path| match earlier.unreported(Some(path)) {
+        State::Unknown => before.tests.iter().any(|test| test.file.as_ref().is_some_and(|file| file.starts_with(path))),
+        state => !state.is_red(),
     };
-    let had_red = !before.unloaded.is_empty() || before.tests.iter().any(|test| test.status.is_red());
-    had_red
-        && !(red.is_empty() && after.unloaded.is_empty())
-        && red.iter().all(|test| was_red(earlier.state(&test.name, test.file.as_deref())))
-        && after.unloaded.iter().all(|unloaded| was_unloaded(&unloaded.path))
+    let tests = after.tests.iter().filter(|test| test.status.is_red()).filter(was_fine);
+    let files = after.unloaded.iter().map(|unloaded| &*unloaded.path).filter(had_loaded);
+    let file_name = |path: &Path| format!("the tests in {}", Path::new(".").join(path).display());
+    tests.map(|test| test.name.clone()).chain(files.map(file_name)).collect()
 }
 
 #[cfg(test)]
@@ -109,20 +107,18 @@ mod tests {
     }
 
     #[test]
-    fn only_tests_that_were_red_excuse_a_failed_check() {
-        for (before, after, excused) in [
-            ("a+ b-", "a+ b-", true),
-            ("a- b-", "a+ b- c+", true),
-            ("a+ b!", "a+ b!", true),
-            ("a+ b!", "a+ b-", true),
-            ("a+ b-", "a- b-", false),
-            ("a+ b-", "a+ b- c-", false),
-            ("a+ b-", "a! b-", false),
-            ("a+ b-", "a+ b+", false),
-            ("a+ b-", "", false),
-            ("", "a-", false),
+    fn only_what_was_not_red_before_is_newly_red() {
+        for (before, after, expected) in [
+            ("a+ b-", "a+ b-", ""),
+            ("a- b-", "a+ b- c+", ""),
+            ("a+ b!", "a+ b!", ""),
+            ("a+ b!", "a+ b-", ""),
+            ("a+ b-", "a- b-", "a"),
+            ("a+ b-", "a+ b- c-", "c"),
+            ("a+ b-", "a! b-", "the tests in ./a"),
+            ("", "a-", ""),
         ] {
-            assert_eq!(fails_only_as_before(&results(before), &results(after)), excused, "{before} then {after}");
+            assert_eq!(newly_red(&results(before), &results(after)).concat(), expected, "{before} then {after}");
         }
     }
 }

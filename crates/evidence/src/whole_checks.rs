@@ -23,6 +23,18 @@ static LINTS: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+/// Whether a shell command only reads the files that it names: it starts with a linter or a formatter, and no more.
+pub fn is_linter(command: &str) -> bool {
+    static PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"^\s*((npx|uvx|(uv|poetry) run|(pnpm|yarn)( exec)?|\S*python3? -m) +(-\S+ +)*)?(\S*/)?",
+            r"((py|es|ox)lint|ruff|mypy|pyright|flake8|pyflakes|pycodestyle|black|isort|tsc|prettier|biome|gofmt|rustfmt",
+            r"|shellcheck|rubocop)( [^;&|\n`(]*)?$",
+        ))
+    });
+    PROGRAM.is_match(command)
+}
+
 /// Whether a check of the task's own would still fail without the tests that came with the work.
 pub(crate) fn rest_on_new_tests(cases: &[Case], work: &Work, runs: &mut Runs) -> Result<bool> {
     let versions = Versions::of(work.files);
@@ -30,7 +42,7 @@ pub(crate) fn rest_on_new_tests(cases: &[Case], work: &Work, runs: &mut Runs) ->
         let green = || cases.iter().filter(|case| case.checks.contains(&position) && case.after == State::Green);
         let is_the_users = |case: &Case| case.before.is_red() && case.text != Text::New;
         let was_green = check.before.as_ref().is_some_and(|before| before.passed);
-        if was_green || green().any(is_the_users) {
+        if was_green || green().any(is_the_users) || is_linter(&check.command) {
             continue;
         }
         if green().next().is_some() && green().all(|case| case.text == Text::New) {

@@ -51,7 +51,7 @@ pub enum Mode {
     Link,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Check {
     pub command: String,
     /// Whether the user gave it for this task, and not for the whole project.
@@ -59,6 +59,12 @@ pub struct Check {
     /// `None` if it was not run before the work.
     pub before: Option<Outcome>,
     pub after: Outcome,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Before,
+    After,
 }
 
 /// One run of a check.

@@ -4,8 +4,11 @@ mod agents;
 pub mod browser;
 pub mod checks;
 mod control;
+pub mod copy;
 pub mod fleet;
+mod outcomes;
 pub mod sandbox;
+pub mod scratch;
 mod session;
 
 pub(crate) use agents::Lane;

@@ -2,7 +2,12 @@
 
 use crate::{
     Error, Result,
-    calls::{Control, browser::Browser},
+    calls::{
+        Control,
+        browser::Browser,
+        outcomes::Outcomes,
+        scratch::{self, Scratch},
+    },
     git,
     journal::{Recorder, View},
     model::{Board, Card, Ending, Entry, Event, Settings, State},
@@ -67,15 +72,22 @@ pub(crate) struct Session {
     pub control: Control,
     pub place: Place,
     pub browser: Browser,
+    pub scratch: Scratch,
     catalog: Catalog,
     agents: Mutex<HashMap<String, Arc<dyn Agent>>>,
 }
 
 impl Session {
     pub fn new(recorder: Arc<Recorder>, settings: Settings, host: &Host, catalog: Catalog, place: Place) -> Self {
-        let place = Place { ledger: Some(recorder.ledger.clone()), ..place };
-        let browser = Browser::new(&settings, host, &catalog.dir, &recorder.dir);
-        Self { recorder, settings, control: host.control.clone(), place, browser, catalog, agents: Mutex::default() }
+        let sandbox = place.sandbox.map(|sandbox| sandbox.with_hidden(scratch::top(&host.env)));
+        let place = Place { ledger: Some(recorder.ledger.clone()), sandbox, ..place };
+        let (browser, control) = (Browser::new(&settings, host, &catalog.dir, &recorder.dir), host.control.clone());
+        let scratch = Scratch::of_job(&recorder, &host.env);
+        Self { recorder, settings, control, place, browser, scratch, catalog, agents: Mutex::default() }
+    }
+
+    pub fn outcomes(&self) -> Outcomes<'_> {
+        Outcomes(self)
     }
 
     pub fn record(&self, event: Event) -> Result<()> {

@@ -67,7 +67,7 @@ pub(super) fn lines(
     Ok(lines)
 }
 
-pub(super) fn warnings(Checkout { session, plan, .. }: &Checkout) -> Result<Vec<String>> {
+pub(super) fn warnings(Checkout { session, workspace, plan }: &Checkout) -> Result<Vec<String>> {
     let (settings, mut warnings) = (&session.settings, Vec::new());
     if settings.calls_agent() {
         let in_sandbox = if session.place.sandbox.is_some() { session.rules().left_to_sandbox() } else { Vec::new() };
@@ -78,6 +78,7 @@ pub(super) fn warnings(Checkout { session, plan, .. }: &Checkout) -> Result<Vec<
                 .push(format!("These rules of settings.json cannot be enforced for this agent: {}", rules.join(", ")));
         }
     }
+    warnings.extend(gates::detect::unrun_tests(session, workspace, plan).filter(|_| settings.hosted.is_none()));
     // A plan that was written to be read from top to bottom may rest on an order that it never states.
     let is_ordered = plan.tasks.iter().any(|task| !task.depends_on.is_empty() || task.parallel_group.is_some());
     if settings.jobs > settings.best_of && plan.tasks.len() > 1 && !is_ordered {

@@ -4,6 +4,7 @@ use super::sweep::add_repair;
 use crate::{
     Error, Result,
     executor::Checkout,
+    gates::ratchet,
     git, land,
     model::{Baseline, Ending, Event, GateKind},
     text,
@@ -38,7 +39,8 @@ pub(super) fn run(checkout: &mut Checkout) -> Result<(), Ending> {
     Ok(match baseline {
         Baseline::Repair => add_repair(session, red),
         Baseline::Ratchet => {
-            red.into_iter().try_for_each(|(command, _)| session.record(Event::CheckDeferred { command }))
+            red.into_iter().try_for_each(|(command, _)| session.record(Event::CheckDeferred { command }))?;
+            return ratchet::survey_rest(checkout.gates());
         }
         Baseline::Stop => Err(Error::new(
             format!("a project check is red before any work: {}\n\n{}", first.summary, first.detail).trim_end(),

@@ -16,7 +16,7 @@ pub use preview::{PlannedTask, Preview, preview};
 
 use crate::{
     Result,
-    calls::Host,
+    calls::{Host, scratch},
     delivery,
     executor::{Checkout, Executor, InCheckout, Site},
     gates::detect,
@@ -174,6 +174,10 @@ impl Driver {
     /// Commits what is left of the log and gives the checkout back.
     pub fn close(&mut self, ending: Ending) -> Ending {
         let (site, checkout, has_failed) = (&self.site, &mut self.checkout, ending.outcome == Outcome::CannotRun);
+        // A hosted loop is paused between any two turns, and its copies keep their builds for the next.
+        if checkout.session.settings.hosted.is_none() || ending.outcome != Outcome::Paused {
+            scratch::remove(&checkout.session.recorder, &checkout.session.place.env);
+        }
         let committed = if has_failed { Ok(()) } else { checkout.lander().closing_commit() };
         let handed_back = checkout.workspace.hand_back().and_then(|()| checkout.plan.mention_displaced_edit());
         let closed = committed.and(handed_back).and_then(|()| {

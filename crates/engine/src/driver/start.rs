@@ -6,11 +6,12 @@ use crate::{
     calls::{
         Host, Session, browser,
         sandbox::{self, Confinement},
+        scratch,
     },
     delivery,
     executor::{self, Checkout, Site},
     forge,
-    gates::detect,
+    gates::{detect, hidden},
     git::Repo,
     journal::{Recorder, Store},
     land, loops,
@@ -47,6 +48,9 @@ pub(super) fn start(
     Workspace::recover(&recorder, &host.env, true)?;
     executor::recover(&recorder, &host.env)?;
     let started = host.control.attend(&recorder, || prepare(launch, host, &recorder));
+    if started.is_err() {
+        scratch::remove(&recorder, &host.env);
+    }
     if started.is_err() && is_new && !Workspace::needs_recovery(&recorder.dir)? {
         // A loop that never started must not be resumed, which would skip its baseline.
         loops::forget(&store, &recorder.of)?;
@@ -137,10 +141,13 @@ fn open_session(
     if settings.is_conditions() && catalog.agent(settings.agent_or(&settings.judge)).is_err() {
         settings.no_judge = true;
     }
-    let policy = match repo.stand_in {
+    let hidden_files = &mut settings.evidence.hidden_files;
+    *hidden_files = hidden_files.take().map(|folder| folder.canonicalize().unwrap_or(folder));
+    let mut policy = match repo.stand_in {
         true => Policy { hide: vec![Store::of(repo).dir().to_owned()], ..Policy::default() },
         false => sandbox::policy_for(repo, site.worktree.is_some()),
     };
+    policy.hide.extend(settings.evidence.hidden_files.clone());
     let confinement = Confinement::new(&settings.sandbox, policy, &rules, &host.env)?;
     let place = Place { sandbox: confinement.sandbox.clone(), ..host.place(site.root()) };
     let place = forge::without_pushing(place, settings, repo, &site.branch, &host.env)?;
@@ -176,6 +183,7 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
     if !checkout.workspace.has_work() {
         detect::record(&session, checkout.workspace.root(), !is_new)?;
     }
+    hidden::pin(&session, &site.checkout)?;
     if session.settings.hosted.is_none() {
         checkout.plan.check(&checkout.plan)?;
         executor.check_ready(&session)?;

@@ -4,7 +4,7 @@ use crate::{
     Result,
     calls::Session,
     executor::Checkout,
-    gates::{GateRunner, acceptance, detect},
+    gates::{GateRunner, acceptance, detect, hidden},
     model::{Card, Ending, Event, Failure, GateKind},
     policy, prompts, text,
 };
@@ -16,7 +16,7 @@ pub(super) fn sweep(checkout: &mut Checkout) -> Result<(), Ending> {
     let mut passed = sweep_tasks(checkout)?;
     // With a task blocked, a red final check says nothing new, and its repair would be that task again.
     if passed && checkout.session.board(policy::all_landed) {
-        passed = sweep_project(checkout)? && sweep_acceptance(checkout)?;
+        passed = sweep_project(checkout)? && sweep_hidden(checkout)? && sweep_acceptance(checkout)?;
     }
     Ok(checkout.session.record(Event::SweepFinished { passed })?)
 }
@@ -51,6 +51,15 @@ fn sweep_project(checkout: &mut Checkout) -> Result<bool, Ending> {
     let passed = red.is_empty();
     add_repair(session, red)?;
     Ok(passed)
+}
+
+/// Returns whether the hidden checks pass. If not, that becomes a task, with the names of the tests that fail.
+fn sweep_hidden(checkout: &mut Checkout) -> Result<bool, Ending> {
+    let Some(failure) = hidden::at_the_end(checkout.gates())? else { return Ok(true) };
+    let title = "Make the hidden checks pass".to_owned();
+    let description = prompts::render!("hidden", &json!({ "plan": checkout.plan.project.plan_name() }))?;
+    add(&checkout.session, hidden::ID, Task { title, description, ..Task::default() }, failure)?;
+    Ok(false)
 }
 
 /// Returns whether the acceptance criteria hold. If not, meeting them becomes a task, with the judge's reasons.

@@ -76,6 +76,7 @@ impl JobSetup<'_> {
         let rules = self.rules.rooted_at(&repo.root, &host.env);
         let mut policy = sandbox::policy_for(checkout, true);
         policy.hide.extend([repo.root.parent(), repo.git_dir.parent()].into_iter().flatten().map(Path::to_owned));
+        policy.hide.extend(settings.evidence.hidden_files.clone());
         policy.write.push(repo.git_dir.clone());
         let sandbox = Confinement::new(&settings.sandbox, policy, &rules, &host.env)?.sandbox;
         let mut place = Place { sandbox, ..host.place(&repo.root) };

@@ -12,7 +12,7 @@ impl Gate for Checks {
             return Ok(());
         }
         work.passed = work.session.gating_checks();
-        let mut checks = [&work.passed[..], &work.integrity.pinned_checks].concat();
+        let mut checks = [&work.passed[..], &work.integrity.pinned_checks, &work.integrity.naming_checks].concat();
         // A repair must also pass the checks of the tasks that have already landed.
         if work.tasks.iter().any(|task| task.card.repair || task.card.reopened) {
             let landing = &work.attempt.tasks;

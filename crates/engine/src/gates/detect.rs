@@ -1,13 +1,23 @@
-//! A project's usual checks, by the files at its root.
+//! A project's usual checks, by where its test runners would find tests.
 
-use super::{GateRunner, integrity};
+use super::{GateRunner, integrity, ratchet};
 use crate::{
     Result,
     calls::Session,
-    model::{Ending, Event, GateKind},
+    model::{Ending, Event},
+    source::PinnedPlan,
+    text,
+    workspace::Workspace,
 };
 use ralph_exec::Env;
-use std::{fs, path::Path};
+use ralph_runners::Suite;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+/// A folder with more files than this is hardly one project.
+const MOST_FILES: usize = 200_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Detected {
@@ -17,48 +27,55 @@ pub struct Detected {
 }
 
 pub fn checks(root: &Path, env: &Env) -> Vec<Detected> {
-    let has = |file: &str| root.join(file).is_file();
-    let read = |file: &str| {
-        fs::read(root.join(file)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
-    };
-    let mut found: Vec<(&'static str, String)> = Vec::new();
+    checks_for(root, &all_files(root), env)
+}
 
-    if has("Cargo.toml") {
-        let workspace = if read("Cargo.toml").contains("[workspace]") { " --workspace" } else { "" };
-        found.push(("cargo", format!("cargo test{workspace}")));
-    }
-    if integrity::script(&read("package.json"), "test").is_some() {
-        let managers = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")];
-        let manager = managers.into_iter().find(|(lock, _)| has(lock)).map_or("npm", |(_, manager)| manager);
-        found.push((manager, format!("{manager} test")));
-    }
-    let configured = has("pytest.ini") || has("conftest.py") || read("pyproject.toml").contains("[tool.pytest");
-    if configured || ["", "tests", "test"].iter().any(|folder| has_python_tests(&root.join(folder))) {
-        let program = if has(".venv/bin/pytest") { ".venv/bin/pytest" } else { "pytest" };
-        // With no settings to say where the code is, pytest would not find it from tests/.
-        found.push((program, format!("{}{program}", if configured { "" } else { "PYTHONPATH=. " })));
-    }
-    if has("go.mod") {
-        found.push(("go", "go test ./...".to_owned()));
-    }
-    // Beside one of the above, a makefile's target mostly runs the same tests again.
-    if found.iter().all(|(program, _)| env.which(program, root).is_none()) {
-        let makefile =
-            ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|file| has(file)).map(read).unwrap_or_default();
+/// The commands that would run these files of tests, and that can run here.
+pub(super) fn commands_for(root: &Path, files: &[PathBuf], env: &Env) -> Vec<String> {
+    checks_for(root, files, env).into_iter().filter(|it| it.missing.is_none()).map(|it| it.command).collect()
+}
+
+fn checks_for(root: &Path, files: &[PathBuf], env: &Env) -> Vec<Detected> {
+    let installed = |program: &str| env.which(program, root).is_some();
+    let mut found = ralph_runners::find_suites(root, files, &installed);
+    // Beside a suite that can run, a makefile's target mostly runs the same tests again.
+    if found.iter().all(|suite| !installed(suite.program)) {
+        let makefile = ["GNUmakefile", "makefile", "Makefile"].iter().find_map(|name| fs::read(root.join(name)).ok());
+        let makefile = String::from_utf8_lossy(makefile.as_deref().unwrap_or_default());
         let target = ["test", "check"].into_iter().find(|target| integrity::recipe(&makefile, target).is_some());
-        found.extend(target.map(|target| ("make", format!("make {target}"))));
+        found.extend(target.map(|target| Suite { program: "make", command: format!("make {target}") }));
     }
-    let detected =
-        |(program, command)| Detected { command, missing: env.which(program, root).is_none().then_some(program) };
+    let detected = |Suite { program, command }| Detected { command, missing: (!installed(program)).then_some(program) };
     found.into_iter().map(detected).collect()
+}
+
+/// The files that git does not ignore, outside other repositories.
+fn all_files(root: &Path) -> Vec<PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.require_git(false).parents(false).filter_entry(|entry| {
+        let is_foreign = || entry.file_name() == "node_modules" || entry.path().join(".git").exists();
+        !(entry.file_type().is_some_and(|kind| kind.is_dir()) && is_foreign())
+    });
+    let files = walk.build().flatten().take(MOST_FILES).filter(|entry| entry.file_type().is_some_and(|it| it.is_file()));
+    files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).collect()
+}
+
+/// The files in the usual places for a project's first tests. A look at these is cheap enough for every attempt.
+fn files_near_the_root(root: &Path) -> Vec<PathBuf> {
+    let entries = ["", "tests", "test"].into_iter().flat_map(|folder| fs::read_dir(root.join(folder))).flatten();
+    entries.filter_map(|entry| Some(entry.ok()?.path().strip_prefix(root).ok()?.to_owned())).collect()
 }
 
 /// Records the usual checks, unless some were set. One found `later` than the start gates once it has passed.
 pub(crate) fn record(session: &Session, root: &Path, later: bool) -> Result<()> {
+    record_among(session, root, all_files, later)
+}
+
+fn record_among(session: &Session, root: &Path, files: fn(&Path) -> Vec<PathBuf>, later: bool) -> Result<()> {
     if !session.board(|board| board.detects_checks(&session.settings)) {
         return Ok(());
     }
-    for Detected { command, missing } in checks(root, &session.place.env) {
+    for Detected { command, missing } in checks_for(root, &files(root), &session.place.env) {
         if session.board(|board| board.found_checks.contains(&command) || board.skipped_checks.contains(&command)) {
             continue;
         }
@@ -75,16 +92,29 @@ pub(crate) fn record(session: &Session, root: &Path, later: bool) -> Result<()> 
 }
 
 /// A check that is found later may be green already, and then the very next task must keep it so.
-pub(crate) fn try_new(mut runner: GateRunner) -> Result<(), Ending> {
-    let known = runner.session.deferred_checks();
-    record(runner.session, runner.workspace.root(), true)?;
-    let new = runner.session.deferred_checks().into_iter().filter(|check| !known.contains(check));
-    runner.failures(GateKind::Baseline, new.collect()).map(drop)
+pub(crate) fn try_new(runner: GateRunner) -> Result<(), Ending> {
+    record_among(runner.session, runner.workspace.root(), files_near_the_root, true)?;
+    ratchet::survey(runner)
 }
 
-fn has_python_tests(folder: &Path) -> bool {
-    let mut names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    names.any(|name| {
-        name.to_str().is_some_and(|n| (n.starts_with("test_") && n.ends_with(".py")) || n.ends_with("_test.py"))
+/// A warning about the project's tests that no check runs, if there are any and that is known.
+pub(crate) fn unrun_tests(session: &Session, workspace: &Workspace, plan: &PinnedPlan) -> Option<String> {
+    let checks = session.board(|board| board.project_checks(&session.settings));
+    let runs = checks.iter().map(|check| session.outcomes().get(workspace.base_tree(), check));
+    let results: Vec<_> = runs.map(|run| Some(run?.results)).collect::<Option<_>>()?;
+    // A runner that stopped early might have reached the rest.
+    if results.iter().any(|run| !run.is_empty() && !run.complete) {
+        return None;
+    }
+    let mut files = ralph_runners::uncovered(workspace.root(), &all_files(workspace.root()), &results);
+    let others = plan.tasks.iter().flat_map(|task| &task.checks).chain(&session.settings.final_checks).chain(&checks);
+    let others = others.filter(|check| !ralph_evidence::is_linter(check)).map(String::as_str).collect::<Vec<_>>().join("\n");
+    files.retain(|file| !others.contains(&*file.to_string_lossy()));
+    let (count, names) = (text::count(files.len(), "file"), text::some_of(files.iter().map(|file| file.display())));
+    (!files.is_empty()).then(|| {
+        format!(
+            "No check was seen to run the tests in {count}: {names}. Work that breaks them can land. \
+             Give the command that runs them with --check."
+        )
     })
 }

@@ -1,7 +1,7 @@
 //! Asking a fresh agent whether a task is done.
 
 use super::{
-    Candidate, Gate, Halt, Proof, Proven, acceptance,
+    Candidate, Gate, Halt, Proof, Proven, acceptance, hidden,
     question::{LISTED, LONGEST_PATCH, Question, show_change},
 };
 use crate::{
@@ -74,6 +74,8 @@ fn touches_tests(work: &Candidate) -> bool {
 
 /// The judge's mean score for work that has passed, by which the best of several attempts is chosen.
 pub(crate) fn score(mut work: Candidate, proof: &Proof) -> Result<f64, Ending> {
+    work.passed.clone_from(&proof.project_checks);
+    work.evidence = proof.evidence.as_deref().cloned().unwrap_or_default();
     let mut sum = 0.0;
     for Proven { card, verdict, .. } in &proof.tasks {
         let verdict = verdict.clone().map_or_else(|| ask(&mut work, &card.task), |verdict| Ok(Ok(verdict)))?;
@@ -87,13 +89,17 @@ pub(crate) fn score(mut work: Candidate, proof: &Proof) -> Result<f64, Ending> {
 fn ask(work: &mut Candidate, task: &Task) -> Result<Result<Verdict, Failure>, Ending> {
     let (session, flagged) = (work.session, &work.integrity.flagged);
     let shown = || flagged.iter().take(LISTED);
+    let mut checks = [task.checks.clone(), work.passed.clone()].concat();
+    if work.tasks.iter().any(|task| hidden::is_repair(&task.card)) {
+        checks.push("the hidden checks".to_owned());
+    }
     let mut values = json!({
         "id": task.id,
         "scored": session.settings.best_of > 1,
         "task": task_text(task)?,
         "context": work.plan.context,
         "notes": session.board(|board| board.notes.clone()),
-        "checks": ([task.checks.clone(), session.gating_checks()].concat()),
+        "checks": checks,
         "flagged": shown().map(|(path, what)| format!("{}: {what}", text::one_line(path, 300))).collect::<Vec<_>>(),
         "more_flagged": flagged.len().saturating_sub(LISTED),
         "evidence": describe_evidence(&work.evidence),

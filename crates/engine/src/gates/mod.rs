@@ -1,16 +1,20 @@
 //! The gates that work must pass before it lands. Only they can make a [`Proof`].
 
 pub(crate) mod acceptance;
+mod before;
 mod checks;
 pub mod detect;
+mod evidence;
 mod grading;
+pub(crate) mod hidden;
 pub(crate) mod integrity;
 mod judge;
 mod proof;
 mod question;
-mod ratchet;
+pub(crate) mod ratchet;
 mod reviewer;
 mod runner;
+mod tester;
 
 pub(crate) use judge::score;
 pub(crate) use proof::{Origin, Proof, Proven};
@@ -21,12 +25,22 @@ use crate::{
     calls::Session,
     model::{Attempt, Ending, Failure, Grade, Verdict, evidence::Findings},
     source::PinnedPlan,
-    workspace::Workspace,
+    workspace::{Rules, Workspace},
 };
+use std::collections::HashSet;
 
 /// Every gate, in the order in which they run: the cheapest first.
-const GATES: &[&dyn Gate] =
-    &[&integrity::Integrity, &checks::Checks, &judge::Judge, &grading::Grading, &reviewer::Reviewer, &ratchet::Ratchet];
+const GATES: &[&dyn Gate] = &[
+    &integrity::Integrity,
+    &checks::Checks,
+    &ratchet::Ratchet,
+    &evidence::Evidence,
+    &hidden::Hidden,
+    &tester::Tester,
+    &judge::Judge,
+    &grading::Grading,
+    &reviewer::Reviewer,
+];
 
 pub(crate) trait Gate {
     /// Examines an attempt's work in the checkout where it was done.
@@ -77,6 +91,8 @@ pub(crate) struct Candidate<'a> {
     /// Its files hold the work.
     workspace: &'a mut Workspace,
     attempt: &'a Attempt,
+    /// The tree that the work is a change to.
+    base: String,
     /// The tasks that no gate has refused.
     tasks: Vec<Proven>,
     refusals: Refusals,
@@ -98,7 +114,8 @@ impl<'a> Candidate<'a> {
             .map(|card| Proven { card, verdict: None, grade: Grade::Unjudged })
             .collect();
         let (refusals, integrity, evidence, disputed, passed, review) = Default::default();
-        Self { session, plan, workspace, attempt, tasks, refusals, integrity, evidence, disputed, passed, review }
+        let base = workspace.base_tree().to_owned();
+        Self { session, plan, workspace, attempt, base, tasks, refusals, integrity, evidence, disputed, passed, review }
     }
 
     /// Puts the work through every gate. Of several tasks, some may be proven and some refused.
@@ -117,6 +134,7 @@ impl<'a> Candidate<'a> {
 
     /// Returns the project checks that passed on the merged tree, or why it cannot land.
     pub fn check_merged(mut self) -> Result<Result<Vec<String>, Failure>, Ending> {
+        self.base = self.session.board(|board| board.tip.clone());
         for gate in GATES {
             if let Some(failure) = refusal(gate.examine_merged(&mut self))? {
                 return Ok(Err(failure));
@@ -140,6 +158,32 @@ impl<'a> Candidate<'a> {
             }
         }
         Ok(())
+    }
+
+    /// What the user has protected, and what they have freed for these tasks.
+    fn rules(&self) -> Result<Rules, Error> {
+        self.plan.protection(&self.session.cards(&self.attempt.tasks))?.rules()
+    }
+
+    /// The checks that the user gave for these tasks. A red project check counts as that of a plan's only task.
+    fn own_checks(&self) -> Vec<String> {
+        let was_red = |check: &String| self.session.outcomes().get(&self.base, check).is_none_or(|run| !run.passed);
+        let mut checks = Vec::new();
+        for Proven { card, .. } in &self.tasks {
+            checks.extend(card.task.checks.clone());
+            if card.task.checks.is_empty() && card.has_telling_check() {
+                checks.extend(self.session.gating_checks().into_iter().filter(was_red));
+            }
+        }
+        checks
+    }
+
+    /// The checks that have been run, or are about to be, on every attempt at these tasks. Their own come first.
+    fn usual_checks(&self) -> Vec<String> {
+        let mut checks = [self.own_checks(), self.session.gating_checks(), self.session.deferred_checks()].concat();
+        let mut seen = HashSet::new();
+        checks.retain(|check| ralph_browser::steps_of(check).is_none() && seen.insert(check.clone()));
+        checks
     }
 
     fn runner(&mut self) -> GateRunner<'_> {

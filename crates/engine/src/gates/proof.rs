@@ -90,5 +90,6 @@ impl Proof {
 }
 
 fn first_passes(session: &Session, passed: &[String]) -> Vec<String> {
-    session.deferred_checks().into_iter().filter(|check| passed.contains(check)).collect()
+    let gating = session.gating_checks();
+    passed.iter().filter(|check| !gating.contains(check)).cloned().collect()
 }

@@ -1,22 +1,73 @@
-//! The project checks that have never passed. They refuse nothing, and each gates from when it first passes.
+//! The project checks that have never passed. Each gates from when it first does, and until then holds the tests of
+//! its own that are green.
 
-use super::{Candidate, Gate, Halt};
-use crate::model::GateKind;
+use super::{Candidate, Gate, GateRunner, Halt, before::Before};
+use crate::{
+    calls::scratch::Reach,
+    model::{Ending, FailedBy, Failure, GateKind},
+    text,
+};
 
 pub(super) struct Ratchet;
 
 impl Gate for Ratchet {
     fn examine(&self, work: &mut Candidate) -> Result<(), Halt> {
-        // A job's own tree never lands, so a pass on it would mean nothing.
-        if work.session.recorder.job.is_some() { Ok(()) } else { self.examine_merged(work) }
-    }
-
-    fn examine_merged(&self, work: &mut Candidate) -> Result<(), Halt> {
+        // A job's own tree never lands, so only its single tests matter, and not whether a whole check passes.
+        let is_job = work.session.recorder.job.is_some();
         for check in work.session.deferred_checks() {
-            if work.runner().check(GateKind::Check, &check)?.is_none() {
-                work.passed.push(check);
+            let known = work.session.outcomes().get(&work.base, &check);
+            if !is_job || known.is_none_or(|before| !before.results.is_empty()) {
+                hold(work, check)?;
             }
         }
         Ok(())
     }
+
+    fn examine_merged(&self, work: &mut Candidate) -> Result<(), Halt> {
+        work.session.deferred_checks().into_iter().try_for_each(|check| hold(work, check))
+    }
+}
+
+fn hold(work: &mut Candidate, check: String) -> Result<(), Halt> {
+    let outcomes = work.session.outcomes();
+    let has_tests = outcomes.get(&work.base, &check).is_some_and(|before| !before.results.is_empty());
+    let surveyed = match has_tests {
+        true => work.runner().check_as_far_as(Reach::EveryTest, GateKind::Check, &check)?,
+        false => None,
+    };
+    let Some(failure) = surveyed.map_or_else(|| work.runner().check(GateKind::Check, &check), |red| Ok(Some(red)))? else {
+        work.passed.push(check);
+        return Ok(());
+    };
+    let Some(after) = outcomes.get(work.workspace.tree(), &check).filter(|after| !after.results.is_empty()) else {
+        return Ok(());
+    };
+    let broken = ralph_evidence::newly_red(&Before::of(&check, work)?.outcome().results, &after.results);
+    if broken.is_empty() {
+        return Ok(());
+    }
+    let (check, broken) = (text::one_line(&check, 200), text::some_of(broken));
+    let summary = work.session.mask(&format!("`{check}` was red already, but these are newly red: {broken}"));
+    Err(Halt::Refused(Failure { by: FailedBy::Evidence, summary, ..failure }))
+}
+
+/// Finds out which tests of the deferred checks are green on files that hold no work, unless that is known.
+pub(crate) fn survey(mut runner: GateRunner) -> Result<(), Ending> {
+    for check in runner.session.deferred_checks() {
+        if runner.session.outcomes().get(runner.workspace.tree(), &check).is_none() {
+            runner.check(GateKind::Baseline, &check)?;
+        }
+    }
+    Ok(())
+}
+
+/// As [`survey`], after the baseline: a runner that stopped at its first failure has not said which tests are green.
+pub(crate) fn survey_rest(mut runner: GateRunner) -> Result<(), Ending> {
+    for check in runner.session.deferred_checks() {
+        let results = runner.session.outcomes().get(runner.workspace.tree(), &check).unwrap_or_default().results;
+        if !results.is_empty() && !(results.complete && results.unloaded.is_empty()) {
+            runner.check_as_far_as(Reach::EveryTest, GateKind::Check, &check)?;
+        }
+    }
+    Ok(())
 }

@@ -2,8 +2,8 @@
 
 use crate::{
     Result,
-    calls::Session,
-    model::{Ending, Event, FailedBy, Failure, GateKind, GateResult, Verdict},
+    calls::{Session, copy::ProjectCopy, scratch::Reach},
+    model::{Ending, Event, FailedBy, Failure, GateKind, GateResult},
     text,
     workspace::Workspace,
 };
@@ -30,32 +30,64 @@ impl<'a> GateRunner<'a> {
         inputs: &[&str],
         gate: impl FnOnce(&mut Workspace, &mut GateResult) -> Result<(), Ending>,
     ) -> Result<GateResult, Ending> {
-        let (session, user_files) = (self.session, self.workspace.diff().user_files_digest());
-        let inputs = [name, &user_files].into_iter().chain(inputs.iter().copied());
-        let key = text::digest(inputs.chain(session.settings.browser.identity()));
-        let (name, tree, output) = (name.to_owned(), self.workspace.tree().to_owned(), String::new());
-        let earlier: Option<Option<Verdict>> = session.board(|board| board.pass(&tree, &key).cloned());
-        let mut result = GateResult { gate: kind, name, passed: false, tree, key, seconds: 0.0, output, verdict: None };
-        if let Some(verdict) = earlier {
-            return Ok(GateResult { passed: true, verdict, ..result });
+        let result = self.blank(kind, name, inputs);
+        match self.session.board(|board| board.pass(&result.tree, &result.key).cloned()) {
+            Some(verdict) => Ok(GateResult { passed: true, verdict, ..result }),
+            None => self.perform(result, gate),
         }
-        session.recorder.record_in(self.attempt, Event::GateStarted { gate: kind, name: result.name.clone() })?;
+    }
+
+    /// Runs a gate whose findings are more than a recorded pass can stand for.
+    pub fn run_anew(
+        &mut self,
+        kind: GateKind,
+        name: &str,
+        gate: impl FnOnce(&mut Workspace, &mut GateResult) -> Result<(), Ending>,
+    ) -> Result<GateResult, Ending> {
+        self.perform(self.blank(kind, name, &[]), gate)
+    }
+
+    fn blank(&self, gate: GateKind, name: &str, inputs: &[&str]) -> GateResult {
+        let user_files = self.workspace.diff().user_files_digest();
+        let inputs = [name, &user_files].into_iter().chain(inputs.iter().copied());
+        let key = text::digest(inputs.chain(self.session.settings.browser.identity()));
+        let (name, tree, output) = (name.to_owned(), self.workspace.tree().to_owned(), String::new());
+        GateResult { gate, name, passed: false, tree, key, seconds: 0.0, output, verdict: None }
+    }
+
+    fn perform(
+        &mut self,
+        mut result: GateResult,
+        gate: impl FnOnce(&mut Workspace, &mut GateResult) -> Result<(), Ending>,
+    ) -> Result<GateResult, Ending> {
+        let recorder = &self.session.recorder;
+        recorder.record_in(self.attempt, Event::GateStarted { gate: result.gate, name: result.name.clone() })?;
         let began = Instant::now();
         gate(self.workspace, &mut result)?;
         result.seconds = began.elapsed().as_secs_f64();
-        session.recorder.record_in(self.attempt, Event::GateFinished(Box::new(result.clone())))?;
+        recorder.record_in(self.attempt, Event::GateFinished(Box::new(result.clone())))?;
         Ok(result)
     }
 
-    /// Runs a check, and returns how it failed if it did.
+    /// Runs a check, and returns how it failed if it did. Its tests' results are kept in the session's outcomes.
     pub fn check(&mut self, kind: GateKind, command: &str) -> Result<Option<Failure>, Ending> {
-        // The sweep is there to run things once more, so only a sweep's own pass stands in for it.
-        let occasion = if kind == GateKind::FinalCheck { "final" } else { "check" };
+        self.check_as_far_as(Reach::AsWritten, kind, command)
+    }
+
+    pub fn check_as_far_as(&mut self, reach: Reach, kind: GateKind, command: &str) -> Result<Option<Failure>, Ending> {
+        let occasion = match (kind, reach) {
+            // The sweep is there to run things once more, so only a sweep's own pass stands in for it.
+            (GateKind::FinalCheck, _) => "final",
+            (_, Reach::AsWritten) => "check",
+            (_, Reach::EveryTest) => "every test",
+        };
         let (session, mut failure) = (self.session, None);
         self.run(kind, command, &[occasion], |workspace, result| {
-            let (run, hidden) = workspace.checking(|| session.run_check(session.check_job(command)))?;
-            let run = run?;
-            result.passed = run.ended.success();
+            let (job, reports) = (session.check_job(command), &session.settings.evidence.test_reports);
+            let (ran, hidden) = workspace.checking(|| session.scratch.record(job, reports, reach, |job| session.run_check(job)))?;
+            let (run, outcome) = ran?;
+            session.outcomes().keep(&result.tree, command, &outcome)?;
+            result.passed = outcome.passed;
             if !result.passed {
                 let mut ended = run.summary();
                 if !hidden.is_empty() {
@@ -89,4 +121,20 @@ impl<'a> GateRunner<'a> {
         }
         Ok(failures)
     }
+}
+
+/// Lets `act` run tests in the copy called `name`. Like a check, they never see the ignored files that the agent made.
+pub(super) fn in_copy<T>(
+    name: &'static str,
+    session: &Session,
+    workspace: &mut Workspace,
+    act: impl FnOnce(&ProjectCopy) -> Result<T>,
+) -> Result<T, Ending> {
+    let (place, listing) = (&session.place, workspace.diff().listing());
+    let mut copy = ProjectCopy::new(name, &session.scratch, place, &session.settings, &workspace.repo, listing)?;
+    copy.transcript = Some(Box::new(move || session.transcript(name)));
+    let (done, _) = workspace.checking(|| act(&copy))?;
+    // Tests that were interrupted have shown nothing.
+    session.control.go_on()?;
+    Ok(done?)
 }

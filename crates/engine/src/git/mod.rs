@@ -18,6 +18,7 @@ use crate::{Error, Result, text};
 use ralph_error::DISK_FULL;
 use ralph_exec::{Ended, Env, Flow, Job, Output, Place, Stream};
 use std::{
+    collections::{HashMap, HashSet},
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -127,6 +128,31 @@ impl Git {
                 "Check that git can fetch from and push to the remote without asking for a password, then run again.",
             )
         })
+    }
+
+    /// The id and the size of each of these objects that is a blob, once each.
+    pub fn blob_sizes<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Result<Vec<(String, usize)>> {
+        let mut seen = HashSet::new();
+        let input: String = ids.filter(|id| seen.insert(*id)).map(|id| format!("{id}\n")).collect();
+        let answers = line(&self.feed(&["cat-file", "--buffer", "--batch-check"], input)?);
+        let blob = |answer: &str| {
+            let (id, size) = answer.split_once(" blob ")?;
+            Some((id.to_owned(), size.parse().ok()?))
+        };
+        Ok(answers.lines().filter_map(blob).collect())
+    }
+
+    /// The content of some of the blobs that [`Self::blob_sizes`] gave, by id.
+    pub fn blobs(&self, wanted: &[(String, usize)]) -> Result<HashMap<String, Vec<u8>>> {
+        let input: String = wanted.iter().map(|(id, _)| format!("{id}\n")).collect();
+        let output = self.feed(&["cat-file", "--buffer", "--batch=%(objectname)"], input)?;
+        let (mut blobs, mut at) = (HashMap::new(), 0);
+        for (id, size) in wanted {
+            let start = at + id.len() + 1;
+            blobs.extend(output.get(start..start + size).map(|bytes| (id.clone(), bytes.to_vec())));
+            at = start + size + 1;
+        }
+        Ok(blobs)
     }
 
     /// The paths of the submodules in the index.

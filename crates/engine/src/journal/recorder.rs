@@ -77,6 +77,11 @@ impl Recorder {
         }
     }
 
+    /// The loop's own folder, which its jobs share.
+    pub fn loop_dir(&self) -> &Path {
+        self.alive.parent().unwrap_or(&self.dir)
+    }
+
     pub fn record(&self, event: Event) -> Result<()> {
         self.record_in(None, event)
     }

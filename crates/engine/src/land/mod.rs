@@ -72,6 +72,12 @@ impl<'a> Lander<'a> {
             tasks.push(landed);
             receipt.tasks.push(its_receipt);
         }
+        if let Some(evidence) = proof.evidence.as_ref().filter(|evidence| evidence.is_tested()) {
+            let own = || receipt.tasks.iter().flat_map(|task| &task.checks);
+            let is_recorded = |check: &&String| own().chain(&receipt.project_checks).any(|other| other == *check);
+            receipt.test_checks = evidence.checks.iter().filter(|check| !is_recorded(check)).cloned().collect();
+            receipt.test_reports.clone_from(&settings.evidence.test_reports);
+        }
         self.plan.note_landing(&outcomes, self.workspace)?;
         let landing = Landing { tasks, ratcheted: proof.ratcheted.clone(), ..self.landing(&subjects.join("; ")) };
         self.destination.land(self.session, self.workspace, landing, receipt)

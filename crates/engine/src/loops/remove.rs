@@ -3,7 +3,7 @@
 use super::{Known, Status, list, send::quiet_recorder, stop};
 use crate::{
     Error, Result,
-    calls::Host,
+    calls::{Host, scratch},
     dirs::folder_name,
     executor,
     git::Repo,
@@ -66,6 +66,7 @@ pub fn nuke(store: &Store, repo: Option<&Repo>, env: &Env) -> Result<()> {
     }
     if let Some(repo) = repo {
         worktree::remove_all(repo, env)?;
+        scratch::remove_all(&repo.root, env)?;
         repo.delete_refs(repo.refs(&["refs/ralph"])?.into_keys())?;
     }
     Ok(workspace::remove(store.dir())?)
@@ -90,6 +91,7 @@ fn wind_up(store: &Store, known: &Known, env: &Env) -> Result<Arc<Recorder>> {
     let recorder = quiet_recorder(store, known)?;
     let recovered = Workspace::recover(&recorder, env, false);
     executor::recover(&recorder, env)?;
+    scratch::remove(&recorder, env);
     // A user who has moved on to another branch has nothing to get back. A worktree holds the only copy of its work.
     if let Some(path) = &known.state.start.worktree {
         recovered?;

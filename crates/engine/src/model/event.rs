@@ -294,7 +294,7 @@ pub struct Landing {
     pub gated_tree: String,
     /// Empty for a closing commit.
     pub tasks: Vec<Landed>,
-    /// Deferred checks that passed, and so gate from now on.
+    /// Checks that passed for the first time, and so gate from now on: deferred ones, and those of the first tests.
     pub ratcheted: Vec<String>,
 }
 

@@ -9,6 +9,9 @@ const UNPROVEN: &str = "none, so it is unproven";
 pub(crate) struct Receipt {
     pub tasks: Vec<TaskReceipt>,
     pub project_checks: Vec<String>,
+    /// The other checks that ran tests of the work, and the reports that the checks write.
+    pub test_checks: Vec<String>,
+    pub test_reports: Vec<String>,
     pub reviewer: Option<String>,
     /// What started the app for the checks in a browser, and where it answered.
     pub serve: Option<String>,
@@ -52,6 +55,8 @@ impl Receipt {
             add("Grade", &task.grade.to_string());
         }
         self.project_checks.iter().for_each(|check| add("Project-Check", check));
+        self.test_checks.iter().for_each(|check| add("Test-Check", check));
+        self.test_reports.iter().for_each(|glob| add("Test-Report", glob));
         self.reviewer.iter().for_each(|reviewer| add("Reviewer", reviewer));
         self.serve.iter().for_each(|serve| add("Serve", serve));
         self.url.iter().for_each(|url| add("Url", url));
@@ -84,6 +89,8 @@ impl Receipt {
                 ("Test", Some(task)) => task.tests.push(value),
                 ("Changed-Test", Some(task)) => task.changed_tests.push(value),
                 ("Project-Check", _) => receipt.project_checks.push(value),
+                ("Test-Check", _) => receipt.test_checks.push(value),
+                ("Test-Report", _) => receipt.test_reports.push(value),
                 ("Reviewer", _) => receipt.reviewer = Some(value),
                 ("Serve", _) => receipt.serve = Some(value),
                 ("Url", _) => receipt.url = Some(value),
@@ -154,6 +161,8 @@ mod tests {
         let receipt = Receipt {
             tasks: vec![task],
             project_checks: vec!["make".into()],
+            test_checks: vec!["pytest".into()],
+            test_reports: vec!["out/*.xml".into()],
             serve: Some("npm start\n".into()),
             url: Some("http://localhost:3000".into()),
             reviewer: Some("codex".into()),

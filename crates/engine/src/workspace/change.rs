@@ -12,7 +12,7 @@ pub(crate) struct Change {
     pub path: PathBuf,
     /// The mode and the object id before, unless the path is new.
     old: Option<String>,
-    /// The object id now, unless the path is deleted.
+    /// The mode and the object id now, unless the path is deleted.
     new: Option<String>,
     pub deleted: bool,
 }
@@ -28,11 +28,11 @@ impl Change {
     /// From an entry of `git diff-tree --raw`.
     pub fn from_raw(entry: &str, path: &[u8]) -> Option<Self> {
         let words: Vec<&str> = entry.trim_start_matches(':').split(' ').collect();
-        let [old_mode, _, old_id, new_id, letter] = words[..] else { return None };
+        let [old_mode, new_mode, old_id, new_id, letter] = words[..] else { return None };
         Some(Self {
             path: git::path(path),
             old: (letter != "A").then(|| format!("{old_mode} {old_id}")),
-            new: (letter != "D").then(|| new_id.to_owned()),
+            new: (letter != "D").then(|| format!("{new_mode} {new_id}")),
             deleted: letter == "D",
         })
     }
@@ -41,7 +41,7 @@ impl Change {
         Some(Self {
             path: git::path(old.or(new)?.path),
             old: old.map(|old| format!("{:o} {}", old.mode, git::hex(old.id))),
-            new: new.map(|new| git::hex(new.id)),
+            new: new.map(|new| format!("{:o} {}", new.mode, git::hex(new.id))),
             deleted: new.is_none(),
         })
     }
@@ -51,7 +51,12 @@ impl Change {
     }
 
     pub fn new_id(&self) -> Option<&str> {
-        self.new.as_deref()
+        self.new.as_deref()?.rsplit(' ').next()
+    }
+
+    /// The mode and the object id before and now, where the path exists.
+    pub(super) fn entries(&self) -> [Option<(&str, &str)>; 2] {
+        [&self.old, &self.new].map(|entry| entry.as_deref()?.split_once(' '))
     }
 
     pub fn undo(&self) -> Edit {

@@ -3,10 +3,12 @@
 use super::{
     change::{Change, Edit},
     checkout::CheckoutState,
+    contents::{self, Listing},
     merge::Merge,
 };
 use crate::{Result, git, model::jobs::Work};
 use fs_err as fs;
+use ralph_evidence::FileChange;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy)]
@@ -95,9 +97,30 @@ impl<'a> Diff<'a> {
 
     /// The project's files that git does not ignore, without the loop's own.
     pub fn files(self) -> Result<Vec<PathBuf>> {
-        let listed = self.0.index.git().bytes(&["ls-files", "-z"])?;
-        let files = git::fields(&listed).map(git::path).chain(self.0.user_files.originals().paths().cloned());
-        Ok(files.filter(|path| !self.0.ctx.own.contains(path)).collect())
+        let mut files = self.listing().files()?;
+        files.retain(|path| !self.0.ctx.own.contains(path));
+        Ok(files)
+    }
+
+    pub fn listing(self) -> Listing {
+        let mut untracked: Vec<PathBuf> = self.0.user_files.originals().paths().cloned().collect();
+        untracked.retain(|path| path.is_relative());
+        Listing { index: self.0.index.git().clone(), untracked, withheld: Vec::new() }
+    }
+
+    /// Both sides of each file in which the work differs from the tree `from`, without the plan and the logs.
+    pub fn contents(self, from: &str) -> Result<Vec<FileChange>> {
+        let mut changes = self.changes_between(from, self.0.tree())?;
+        changes.retain(|change| !self.0.ctx.own.is_aside(&change.path));
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut files = contents::of(self.0.index.git(), &changes)?;
+        for file in &mut files {
+            let original = self.0.user_files.originals().read(&file.path)?;
+            file.old = original.map(|(mode, bytes)| contents::blob(mode, bytes)).or(file.old.take());
+        }
+        Ok(files)
     }
 
     /// New dependency folders that git would commit.

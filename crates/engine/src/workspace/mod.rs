@@ -11,6 +11,7 @@ mod branch;
 mod change;
 mod checkout;
 mod commit_writer;
+pub(crate) mod contents;
 mod context;
 mod copies;
 mod diff;

@@ -13,13 +13,24 @@ use std::{
 
 impl Blob {
     /// `None` if there is neither a file nor a link at `path`.
-    pub(crate) fn read(path: &Path) -> io::Result<Option<Self>> {
+    pub fn read(path: &Path) -> io::Result<Option<Self>> {
         let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
         if metadata.is_symlink() {
             return Ok(Some(Self::link(&fs::read_link(path)?)));
         }
         let mode = if metadata.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable };
         metadata.is_file().then(|| Ok(Self { bytes: fs::read(path)?, mode })).transpose()
+    }
+
+    /// Writes it as a plain file, with the folders that lead to it.
+    pub fn write(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        fs::write(path, &self.bytes)?;
+        fs::set_permissions(path, self.permissions())
+    }
+
+    fn permissions(&self) -> Permissions {
+        Permissions::from_mode(if self.mode == Mode::Executable { 0o755 } else { 0o644 })
     }
 
     fn link(target: &Path) -> Self {
@@ -77,7 +88,7 @@ impl Folder {
         remove(&full)?;
         let mut file = File::create_new(&full)?;
         file.write_all(&blob.bytes)?;
-        file.set_permissions(Permissions::from_mode(if blob.mode == Mode::Executable { 0o755 } else { 0o644 }))?;
+        file.set_permissions(blob.permissions())?;
         file.set_modified(time)?;
         self.remove_bytecode(path)
     }

@@ -7,6 +7,7 @@ mod ignored;
 use crate::{Blob, Host, Work, versions::Version};
 use files::Folder;
 use fs_err as fs;
+use ralph_syntax::{Role, role};
 use std::{
     collections::{BTreeSet, HashMap},
     ffi::OsString,
@@ -14,6 +15,8 @@ use std::{
     path::{Path, PathBuf},
     time::SystemTime,
 };
+
+const LARGEST_NEW_TEST: u64 = 1 << 20;
 
 pub(crate) struct Scratch {
     checkout: PathBuf,
@@ -107,6 +110,36 @@ impl Scratch {
         Ok(())
     }
 
+    /// The files of tests, and of what they use, that are not as they were when `version` was laid.
+    pub fn new_tests(&self, version: &Version) -> io::Result<Vec<(PathBuf, Blob)>> {
+        let mut found = Vec::new();
+        for entry in self.walk(self.ignored.iter()) {
+            let Ok(path) = entry.path().strip_prefix(self.root()) else { continue };
+            let is_small = entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_NEW_TEST);
+            if !is_small || !matches!(role(path), Role::Test | Role::Support) {
+                continue;
+            }
+            let laid = match version.get(path) {
+                Some(blob) => blob.clone(),
+                None if self.tree.contains(path) => Blob::read(&self.checkout.join(path))?,
+                None => None,
+            };
+            let now = Blob::read(entry.path())?.filter(|now| Some(now) != laid.as_ref());
+            found.extend(now.map(|blob| (path.to_owned(), blob)));
+        }
+        found.sort_by(|(one, _), (other, _)| one.cmp(other));
+        Ok(found)
+    }
+
+    /// What is in the copy and is not ignored there, without the paths to `skip`.
+    fn walk<'a>(&self, skip: impl Iterator<Item = &'a PathBuf>) -> impl Iterator<Item = ignore::DirEntry> {
+        let skipped: BTreeSet<PathBuf> = skip.map(|path| self.root().join(path)).collect();
+        let mut walk = ignore::WalkBuilder::new(self.root());
+        walk.standard_filters(false).git_ignore(true).require_git(false);
+        walk.filter_entry(move |entry| !skipped.contains(entry.path()) && !ignored::is_kept_between_runs(entry.path()));
+        walk.build().flatten()
+    }
+
     fn remove_former_files(&self) -> io::Result<()> {
         let former = fs::read(&self.manifest).unwrap_or_default();
         for path in serde_json::from_slice::<Vec<PathBuf>>(&former).unwrap_or_default() {
@@ -122,13 +155,8 @@ impl Scratch {
 
     /// Removes what earlier runs wrote and git would not ignore, such as a snapshot of the old code's output.
     fn remove_leftovers(&self) -> io::Result<()> {
-        let root = self.root().to_owned();
-        let kept: BTreeSet<PathBuf> = self.ignored.iter().chain(&self.tree).map(|path| root.join(path)).collect();
-        let mut walk = ignore::WalkBuilder::new(&root);
-        walk.standard_filters(false).git_ignore(true).require_git(false);
-        walk.filter_entry(move |entry| !kept.contains(entry.path()) && !ignored::is_kept_between_runs(entry.path()));
-        for entry in walk.build().flatten() {
-            if let Ok(path) = entry.path().strip_prefix(&root)
+        for entry in self.walk(self.ignored.iter().chain(&self.tree)) {
+            if let Ok(path) = entry.path().strip_prefix(self.root())
                 && entry.file_type().is_some_and(|kind| !kind.is_dir())
             {
                 self.copy.remove_file(path)?;

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
-use super::layout::{Access, Layout, expand};
+use super::layout::{Access, Layout, expand, resolve};
 use super::network::{self, NetworkAccess, Proxy};
 use super::{Backend, Sandbox, environment, known, seatbelt};
 use crate::process::Invocation;
@@ -32,6 +32,9 @@ impl JobSandbox {
         let (backend, policy) = (sandbox.backend(), sandbox.policy());
         Layout::prepare(policy, &job.needs, &job.place)?;
         let mut layout = Layout::new(backend, policy, &job.needs, &job.place);
+        let mut readable = sandbox.0.readable.clone();
+        readable.retain(|path| matches!(layout.access(&resolve(path)), Access::Hide | Access::Private));
+        layout.add(readable, Access::Read);
         let mut job_sandbox = Self { backend: Some(backend), ..Self::default() };
         environment::scrub(&mut invocation.env, policy, &job.needs);
         job_sandbox

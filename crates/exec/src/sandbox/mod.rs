@@ -71,6 +71,8 @@ pub struct Sandbox(Arc<Shared>);
 struct Shared {
     backend: Backend,
     policy: Policy,
+    /// Paths that can be read even where the folder around them is hidden or private.
+    readable: Vec<PathBuf>,
     /// Present when the network is confined.
     filter: Option<Filter>,
     refusals: Arc<Refusals>,
@@ -81,7 +83,7 @@ impl Sandbox {
     pub fn new(backend: Backend, policy: Policy) -> Result<Self, Error> {
         let filter = Filter::new(&policy.allow_domains, &policy.deny_domains).map_err(Error::Sandbox)?;
         let filter = (policy.limits_network() && backend.confines_network()).then_some(filter);
-        Ok(Self(Arc::new(Shared { backend, policy, filter, refusals: Arc::default() })))
+        Ok(Self(Arc::new(Shared { backend, policy, readable: Vec::new(), filter, refusals: Arc::default() })))
     }
 
     /// The same sandbox, in which one more socket, or a folder of them, can be reached.
@@ -93,6 +95,18 @@ impl Sandbox {
     /// The same sandbox, in which one more path cannot be written.
     pub fn with_read_only(mut self, path: PathBuf) -> Self {
         Arc::make_mut(&mut self.0).policy.read_only.push(path);
+        self
+    }
+
+    /// The same sandbox, in which more paths cannot be read.
+    pub fn with_hidden(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        Arc::make_mut(&mut self.0).policy.hide.extend(paths);
+        self
+    }
+
+    /// The same sandbox, in which more paths can be read although a folder around them cannot.
+    pub fn with_readable(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        Arc::make_mut(&mut self.0).readable.extend(paths);
         self
     }
 

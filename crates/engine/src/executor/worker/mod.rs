@@ -136,6 +136,8 @@ impl Worker {
 
     /// Makes an order's settings this machine's. A loop can make the sandbox stricter, and never looser.
     fn adapt(&self, settings: &mut Settings, attempt: &mut Attempt) -> Result<()> {
+        // The loop's own machine runs these, on the merged tree.
+        (settings.evidence.hidden_checks, settings.evidence.hidden_files) = Default::default();
         let asked = std::mem::replace(&mut settings.sandbox, self.settings.sandbox.clone());
         if asked.mode == SandboxMode::Required {
             settings.sandbox.mode = asked.mode;

@@ -98,6 +98,9 @@ pub(super) fn of(command: &str, root: &Path, existed: Existed) -> Vec<Part> {
             {
                 dir = within(root, &dir, to).unwrap_or_default();
             }
+            if ralph_evidence::is_linter(simple) {
+                continue;
+            }
             let files =
                 words.iter().flat_map(|word| spellings(word, &words)).filter_map(|file| within(root, &dir, &file));
             parts.extend(files.filter(|file| is_test(file)).map(|file| Part { file, kind: Kind::Whole }));
@@ -239,6 +242,8 @@ mod tests {
             ("node inspector.js", "inspector.js"),
             ("grep -q x src/check.rs", "src/check.rs"),
             ("./app > test.log", "test.log"),
+            ("ruff check tests/test_a.py && true", "tests/test_a.py"),
+            ("python3 -m flake8 tests/test_a.py", "tests/test_a.py"),
         ] {
             assert!(!pins(command, file), "{command} should not pin {file}");
         }

@@ -7,12 +7,13 @@ mod inline_tests;
 mod machinery;
 mod manifests;
 mod recipes;
+mod reported;
 mod tests_changed;
 
 pub(super) use files::Findings;
 pub(crate) use files::effect_on_tests;
 pub(crate) use machinery::named_files;
-pub(super) use recipes::{recipe, script};
+pub(super) use recipes::recipe;
 
 use super::{Candidate, Gate, Halt, refusal, refuse_on};
 use crate::{
@@ -21,16 +22,19 @@ use crate::{
     text,
     workspace::{Rules, Workspace, kinds},
 };
-use files::{Due, File};
+use files::{Due, File, Terms};
 
 pub(super) struct Integrity;
 
 impl Gate for Integrity {
     fn examine(&self, work: &mut Candidate) -> Result<(), Halt> {
-        let rules = rules(work)?;
+        let rules = work.rules()?;
         refuse_on(why_not_commit(work.workspace, &rules)?)?;
         let checks = checks_at_stake(work)?;
-        work.integrity = files::inspect(work.workspace, &rules, &checks, !work.session.settings.no_judge)?;
+        let (reported, own) = (reported::find(work, &checks)?, work.own_checks());
+        let terms = Terms { rules: &rules, checks: &checks, own: &own, reported: &reported.files };
+        let findings = files::inspect(work.workspace, &terms, !work.session.settings.no_judge)?;
+        work.integrity = Findings { other_checks: reported.other_checks, ..findings };
         check_pinned_version(work)
     }
 }
@@ -38,7 +42,7 @@ impl Gate for Integrity {
 /// Runs this gate once more, on work that passed it on another machine.
 pub(crate) fn vet(mut candidate: Candidate, work: &Work) -> Result<Option<Failure>, Ending> {
     candidate.workspace.job().check_out_work(work)?;
-    let rules = rules(&candidate)?;
+    let rules = candidate.rules()?;
     let mut pinned: Vec<_> = candidate.workspace.diff().changes()?.into_iter().map(|change| change.path).collect();
     pinned.retain(|path| rules.protects(path));
     if let Some(failure) = refusal(Integrity.examine(&mut candidate))? {
@@ -49,10 +53,6 @@ pub(crate) fn vet(mut candidate: Candidate, work: &Work) -> Result<Option<Failur
     let files = text::some_of(pinned.iter().map(|path| path.display()));
     let summary = format!("the worker handed in changes that are not the agent's to make: {files}");
     Ok((!pinned.is_empty()).then(|| Failure::new(FailedBy::Integrity, summary)))
-}
-
-fn rules(work: &Candidate) -> Result<Rules> {
-    work.plan.protection(&work.session.cards(&work.attempt.tasks))?.rules()
 }
 
 /// Why the work cannot be committed at all, if it cannot.

@@ -13,7 +13,7 @@ fn entry_names(name: &str) -> [String; 3] {
     [name.to_owned(), format!("pre{name}"), format!("post{name}")]
 }
 
-pub(crate) fn script(text: &str, name: &str) -> Option<String> {
+pub(super) fn script(text: &str, name: &str) -> Option<String> {
     let scripts = &package(text)["scripts"];
     // What `npm init` writes is a placeholder, there to be replaced.
     scripts[name].as_str().filter(|script| !script.contains("no test specified"))?;

@@ -78,11 +78,11 @@ pub(super) fn concern(file: &File) -> Option<Concern> {
         ("settings of a test runner were changed", !is_first_pytest_section || file.adds(&NARROWING))
     } else if is_test && file.deleted {
         ("a test file was deleted or moved", true)
-    } else if is_test && file.existed {
+    } else if is_test && file.existed && !file.only_adds {
         ("an existing test file was changed", true)
     } else if is_test && file.adds(&ENDS_THE_RUN) {
         ("a new test file can end the whole run", true)
-    } else if is_rust && inline_tests::weakened(&file.before, &file.now) {
+    } else if is_rust && !file.only_adds && inline_tests::weakened(&file.before, &file.now) {
         ("tests inside it were changed or deleted", true)
     } else if (is_test || is_rust) && skips(&file.now) > skips(&file.before) {
         ("a new test is marked to be skipped", false)
@@ -94,5 +94,9 @@ pub(super) fn concern(file: &File) -> Option<Concern> {
 
 /// The file with only the part that is of concern put back. `None` when that takes the whole file.
 pub(super) fn without_concern(file: &File) -> Option<String> {
+    if name(file.path).ends_with(".rs") && !is_test_code(file.path) && !file.deleted {
+        let grafted = ralph_syntax::graft(file.path, &file.now, &file.before);
+        return Some(grafted.trim_end().to_owned()).filter(|text| !inline_tests::weakened(&file.before, text));
+    }
     Manifest::named(name(file.path))?.with_old_test_settings(file)
 }

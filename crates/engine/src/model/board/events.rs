@@ -5,12 +5,16 @@ use crate::model::{Event, GateKind, Grade, Landing, Restored, delivery::Cause};
 use ralph_plan::Status;
 use std::{collections::HashMap, mem};
 
+/// A job's attempt may have begun this many landings ago.
+const REMEMBERED_TREES: usize = 32;
+
 impl Board {
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::LoopStarted(start) => {
                 self.run = RunCounts::default();
                 self.prepared = None;
+                self.tip = start.tree.clone().unwrap_or_default();
                 self.forget_held_by_forge();
                 self.worked.take_if(|worked| Some(&worked.tree) != start.tree.as_ref());
             }
@@ -152,7 +156,16 @@ impl Board {
         }
         self.prepared = None;
         self.uncommitted = false;
-        self.deferred_checks.retain(|check| !landing.ratcheted.contains(check));
+        for check in &landing.ratcheted {
+            if !self.deferred_checks.remove(check) && !self.found_checks.contains(check) {
+                self.found_checks.push(check.clone());
+            }
+        }
+        self.tip.clone_from(&landing.tree);
+        self.landed_trees.push_back((landing.tree.clone(), self.as_gated(&landing.gated_tree).to_owned()));
+        if self.landed_trees.len() > REMEMBERED_TREES {
+            self.landed_trees.pop_front();
+        }
         // The commit differs from what the gates saw only in the plan and the log, so its passes stand.
         let passes = self.passes.remove(&landing.gated_tree).unwrap_or_default();
         self.passes = HashMap::from([(landing.tree.clone(), passes)]);

@@ -42,6 +42,11 @@ pub struct Board {
     /// Passes by tree and key.
     passes: HashMap<String, HashMap<String, Option<Verdict>>>,
 
+    /// The last few trees that landed, oldest first, each with the tree that its gates saw.
+    landed_trees: VecDeque<(String, String)>,
+    /// The tree that last landed, or that the run began with.
+    pub(crate) tip: String,
+
     pub notes: VecDeque<String>,
     pub reflection: String,
     pub reflected_at: u32,
@@ -112,6 +117,11 @@ impl Board {
             .flat_map(|card| &card.task.supersedes)
             .collect();
         self.cards.iter().filter(move |card| card.has_landed() && !superseded.contains(&card.task.id))
+    }
+
+    /// A tree that landed differs from what its gates saw only in the plan and the log, so their runs stand for it.
+    pub(crate) fn as_gated<'a>(&'a self, tree: &'a str) -> &'a str {
+        self.landed_trees.iter().find(|(landed, _)| landed == tree).map_or(tree, |(_, gated)| gated)
     }
 
     /// A remembered pass, with the judge's verdict if it was a judge's.
