@@ -23,6 +23,7 @@ from stated_examples import check_program, stated_examples
 
 Problem = dict[str, str]
 ARMS = {"once": "One attempt", "asks": "A loop that asks the model", "checks": "Ralph with checks"}
+ARMS |= {"untested": "Up to the first pass of the checks", "tester": "Ralph with checks and a tester"}
 LOOPS = ("checks", "asks")
 PYTHON = "/usr/bin/python3"
 SCORE = """\
@@ -78,13 +79,16 @@ def prepare(folder: Path, problem: Problem, with_check: bool) -> Project:
     return project
 
 
-def run_loop(options: argparse.Namespace, problem: Problem, with_check: bool, log: Path) -> tuple[Result, Result]:
-    """Runs Ralph on a problem, and returns how things stood after the first attempt and at the end."""
+def run_loop(options: argparse.Namespace, problem: Problem, arm: str, log: Path) -> tuple[Result, Result]:
+    """Runs Ralph on a problem, and returns how things stood after the first attempt and at the end.
+
+    With a tester, the first is how they stood when the check first passed, which is where a loop without one ends.
+    """
     command = [str(options.ralph.resolve()), "run", "--json", "--agent", options.agent, "--max-attempts", "5"]
     command += ["--sandbox", "required", "--check-timeout", "1m", "--reflect-every", "0"]
-    command += ["--no-judge"] if with_check else []
+    command += {"checks": ["--no-judge"], "tester": ["--tester", options.agent], "asks": []}[arm]
     with tempfile.TemporaryDirectory(dir=options.results) as folder, log.open("w") as record:
-        project = prepare(Path(folder).resolve(), problem, with_check)
+        project = prepare(Path(folder).resolve(), problem, arm != "asks")
         began, first, now, landed = time.monotonic(), None, Result(), False
         with subprocess.Popen(command, cwd=project.root, env=project.env, stdout=subprocess.PIPE, stderr=record) as run:
             for line in run.stdout or []:
@@ -100,8 +104,12 @@ def run_loop(options: argparse.Namespace, problem: Problem, with_check: bool, lo
                     now.code = project.sh(f"git show {event['tree']}:solution.py")
                 elif event["type"] == "commit.landed":
                     landed = landed or bool(event["tasks"])
-                if event["type"] in ("attempt.worked", "attempt.failed", "attempt.misfired"):
+                if arm == "tester" and event["type"] == "gate.finished" and event["gate"] == "check":
+                    first = first or (replace(now, claimed=True) if event["passed"] else None)
+                elif arm != "tester" and event["type"] in ("attempt.worked", "attempt.failed", "attempt.misfired"):
                     first = first or replace(now)
+    if arm == "tester":
+        first = first or replace(now, code="")
     if run.returncode not in (0, 1) or first is None:
         raise SystemExit(f"Ralph ended with {run.returncode} on {problem['task_id']}. See {log}, and run this again.")
     first.solved = passes(problem, first.code)
@@ -119,10 +127,10 @@ def measure(options: argparse.Namespace, problem: Problem, arm: str) -> None:
     """The loop with checks also gives the single attempt. With no example to check it is the loop that asks."""
     has_examples = bool(stated_examples(problem["prompt"], problem["entry_point"]))
     path = saved(options, problem, arm)
-    if path.exists() or arm == "asks" and not has_examples:
+    if path.exists() or arm != "checks" and not has_examples:
         return
-    first, last = run_loop(options, problem, arm == "checks" and has_examples, path.with_suffix(".log"))
-    results = {"once": first} if arm == "checks" else {}
+    first, last = run_loop(options, problem, arm if has_examples else "asks", path.with_suffix(".log"))
+    results = {"checks": {"once": first}, "tester": {"untested": first}, "asks": {}}[arm]
     results |= {arm: last} if has_examples else {"asks": last, "checks": last}
     for name, result in results.items():
         draft = path.with_suffix(".part")
@@ -165,12 +173,14 @@ def report(options: argparse.Namespace, problems: list[Problem]) -> None:
     for arm, title in ARMS.items():
         by_problem = load(arm)
         results = list(by_problem.values())
+        if not results:
+            continue
         claims = [result for result in results if result.claimed]
         pairs = [(once[index].solved, result.solved) for index, result in by_problem.items() if index in once]
         cells = [
             title,
             share(sum(result.solved for result in results), len(results)),
-            "" if arm == "once" else gain(pairs),
+            gain(pairs) if pairs and arm != "once" else "",
             "" if arm == "once" else share(sum(not claim.solved for claim in claims), len(claims)),
             str(sum(result.attempts for result in results)),
             f"{sum(r.tokens_read for r in results):,}, {sum(r.tokens_written for r in results):,}",
@@ -192,7 +202,7 @@ def main() -> None:
     parser.add_argument("--agent", default="local")
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--skip", type=int, default=0, help="problems to pass over first")
-    parser.add_argument("--arm", choices=LOOPS, action="append", help="only this loop; `checks` gives one attempt too")
+    parser.add_argument("--arm", choices=[*LOOPS, "tester"], action="append", help="the loop to run; `tester` needs pytest")
     parser.add_argument("--jobs", type=int, default=1, help="problems at once, each with its own copy of the model")
     parser.add_argument("--report", action="store_true", help="only print the results so far")
     options = parser.parse_args()

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 #[derive(Parser)]
 #[command(name = "ralph", version, max_term_width = 110)]
 #[command(
-    after_help = "Exit codes: 0 proven done, 1 not done, 2 cannot run, 3 limit reached, 4 paused, 130 and 143 interrupted."
+    after_help = "Exit codes: 0 done, 1 not done, 2 cannot run, 3 limit reached, 4 paused, 130 and 143 interrupted."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -97,6 +97,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// List what shows that each task is done, the weakest first
+    Show(crate::commands::show::ShowOptions),
     /// Print a loop's record
     Log(LogOptions),
     /// Watch a loop on a live dashboard
@@ -120,7 +122,7 @@ pub enum Command {
         /// The loop; may be left out when only one fits
         name: Option<String>,
     },
-    /// Run the recorded checks of the landed tasks again, on a clean checkout of HEAD
+    /// Run the recorded checks again on a clean checkout of HEAD, and derive each `tested` grade again
     Verify {
         #[command(flatten)]
         options: VerifyOptions,

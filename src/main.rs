@@ -51,6 +51,7 @@ fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
         Command::Verify { .. } => verify::verify(here, flags),
         Command::Status { name, json } => status::status(here, name.as_deref(), json),
         Command::List { archived, json } => status::list(here, archived, json),
+        Command::Show(options) => commands::show::show(here, &options),
         Command::Log(options) => log::log(here, &options),
         Command::Watch(options) => commands::watch::watch(here, &options),
         Command::Report(options) => commands::report::report(here, &options),

@@ -11,6 +11,7 @@ pub mod manual;
 pub mod onboarding;
 pub mod report;
 pub mod run;
+pub mod show;
 pub mod status;
 pub mod tasks;
 pub mod variants;

@@ -18,7 +18,7 @@ use crate::{
 use jiff::Timestamp;
 use page::{clock, excerpt};
 use ralph_engine::{
-    Error, Outcome, Result, Store,
+    Error, Grade, Outcome, Result, Store,
     loops::{self, Known, Status},
 };
 use serde_json::{Value, json};
@@ -65,6 +65,7 @@ fn contents(here: &Here, store: &Store, known: &Known) -> Result<Value> {
         "verdict": verdict(known),
         "done": done,
         "total": total,
+        "grades": Grade::tally(state.board.grades()),
         "iterations": state.iteration(),
         "time": page::seconds(history.timing.seconds),
         "began": history.activity.first_at.map(clock),

@@ -10,7 +10,7 @@ use crate::{
     view::{self, summary},
 };
 use ralph_engine::{
-    Result,
+    Grade, Result,
     hosted::{self, HostedLoop, Standing},
     loops::{self, Known, Status},
     text,
@@ -56,6 +56,7 @@ fn in_full(known: &Known) -> Vec<view::Line> {
     let state = &known.state;
     let mut lines = vec![(tone(known), row(known, 0)), (Tone::Plain, format!("  {}", known.reason()))];
     lines.extend(state.start.branch.iter().map(|branch| (Tone::Faint, format!("  branch   {branch}"))));
+    lines.extend(view::evidence::tally(state));
     lines.extend(unproven::lines(state));
     lines.extend(summary::needs(state));
     if let Some(next) = summary::next_step(known).filter(|_| known.status != Status::Running) {
@@ -119,6 +120,7 @@ fn as_json(known: &Known) -> Value {
         "tasks_done": done,
         "tasks_total": total,
         "tasks_unproven": hosted::unproven(state).count(),
+        "grades": by_grade(&Vec::from_iter(state.board.grades())),
         "hosted": state.settings().hosted.is_some(),
         "cost_usd": state.spent.cost(),
         "cost_usd_by_role": state.spent_by_role.iter().map(|(role, spent)| (role, spent.cost())).collect::<BTreeMap<_, _>>(),
@@ -126,6 +128,11 @@ fn as_json(known: &Known) -> Value {
         "plan": known.of.plan,
         "branch": state.start.branch,
     })
+}
+
+fn by_grade(grades: &[Grade]) -> Value {
+    let count = |grade: Grade| (grade.to_string(), grades.iter().filter(|&&other| other == grade).count());
+    Grade::BEST_FIRST.into_iter().map(count).collect()
 }
 
 fn file_as_json(found: &HostedLoop) -> Value {
@@ -138,6 +145,7 @@ fn file_as_json(found: &HostedLoop) -> Value {
         "tasks_done": about.tasks_done,
         "tasks_total": about.tasks_total,
         "tasks_unproven": about.tasks_unproven,
+        "grades": by_grade(&[]),
         "hosted": true,
         "cost_usd": null,
         "cost_usd_by_role": {},

@@ -30,7 +30,7 @@ pub fn run(here: &Here, config: &Config, launch: &Launch, count: u32, json: bool
 
     let standings = names.iter().map(|name| variants::standing(&launch.repo, name));
     let standings = standings.collect::<Result<Vec<_>, _>>()?;
-    let ending = variants::overall(&results);
+    let ending = variants::overall(&results, &standings);
     if json {
         let rows = standings.iter().zip(&results).map(|(standing, (_, time))| {
             let mut row = json!(standing);
@@ -92,14 +92,13 @@ fn table(standings: &[Standing], results: &[(Ending, Duration)]) -> Vec<view::Li
     let row = |[branch, status, tasks, cost, time, change]: [&str; 6]| {
         format!("{branch:<width$}  {status:<11}  {tasks:>7}  {cost:>8}  {time:>8}  {change}")
     };
-    let mut lines = vec![
-        (Tone::Plain, String::new()),
-        (Tone::Strong, row(["branch", "status", "proven", "cost", "time", "change"])),
-    ];
+    let mut lines =
+        vec![(Tone::Plain, String::new()), (Tone::Strong, row(["branch", "status", "done", "cost", "time", "change"]))];
     for (variant, (ending, time)) in standings.iter().zip(results) {
         let tasks = format!("{}/{}", variant.tasks_done, variant.tasks_total);
         let cost = variant.cost_usd.map_or("unknown".to_owned(), |cost| format!("${cost:.2}"));
-        let change = format!("+{} -{} in {}", variant.added, variant.removed, text::count(variant.files, "file"));
+        let mut change = format!("+{} -{} in {}", variant.added, variant.removed, text::count(variant.files, "file"));
+        change.extend(variant.grade.map(|grade| format!(", at least {grade}")));
         let tone = if ending.outcome == Outcome::Completed { Tone::Good } else { Tone::Plain };
         lines.push((
             tone,

@@ -9,7 +9,7 @@ use crate::{
     view::{self, Line},
 };
 use ralph_engine::{
-    Repo, text,
+    Grade, Repo, text,
     verify::{self, CheckResult, Report, VerifiedTask},
 };
 use std::sync::Arc;
@@ -38,9 +38,15 @@ fn lines(report: &Report) -> Vec<Line> {
     let label = |task: &VerifiedTask| format!("{}: {} ({:.8})", task.id, task.title, task.commit);
     let mut lines =
         vec![(Tone::Strong, format!("A clean checkout of {:.8}; sandbox: {}", report.commit, report.sandbox))];
-    for task in report.tasks.iter().filter(|task| !task.checks.is_empty()) {
+    for task in report.tasks.iter().filter(|task| !task.checks.is_empty() || task.recorded_grade == Grade::Tested) {
         lines.push((Tone::Plain, label(task)));
         lines.extend(task.checks.iter().flat_map(check));
+        lines.extend(match &task.doubt {
+            Some(doubt) if task.refuted => Some((Tone::Bad, format!("  ✗ not tested: {doubt}"))),
+            Some(doubt) => Some((Tone::Warning, format!("  ? could not be seen to be tested: {doubt}"))),
+            None => (task.grade == Grade::Tested)
+                .then(|| (Tone::Good, format!("  ✓ tested, as these fail without it: {}", text::some_of(&task.tests)))),
+        });
     }
     lines.extend((!report.project_checks.is_empty()).then(|| (Tone::Plain, "The project's checks".to_owned())));
     lines.extend(report.project_checks.iter().flat_map(check));
@@ -52,12 +58,16 @@ fn lines(report: &Report) -> Vec<Line> {
     };
     list("Only a judge vouched for these:", |task| task.judge_only);
     list("These rest on the project's checks alone:", |task| {
-        task.checks.is_empty() && !(task.judge_only || task.needs_person || task.superseded)
+        task.grade == Grade::Unjudged && !(task.needs_person || task.superseded)
     });
     list("These landed for a person to verify:", |task| task.needs_person);
     list("A later task supersedes these, so their checks were not run:", |task| task.superseded);
     list("These commits were changed after their gates ran, as by a rebase:", |task| task.rewritten);
+    lines.push((Tone::Plain, format!("Grades: {}", Grade::tally(report.tasks.iter().map(|task| task.grade)))));
     lines.push(match report.passed() {
+        false if report.checks().all(|check| check.failure.is_none()) => {
+            (Tone::Bad, "A commit claims a grade that its tests do not support. Read its change yourself.".to_owned())
+        }
         true if report.checks().next().is_none() => {
             (Tone::Warning, "No check is recorded, so none was run.".to_owned())
         }

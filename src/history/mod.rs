@@ -12,7 +12,7 @@ mod timing;
 
 pub use activity::{Activity, JobActivity, Occupation};
 pub use attempts::AttemptHistory;
-pub use tasks::{Screenshot, TaskHistory};
+pub use tasks::Screenshot;
 pub use timing::{Period, PeriodKind};
 
 use attempts::Attempts;
@@ -47,7 +47,6 @@ pub struct History {
     base: Option<String>,
     /// Whether the workspace holds work that has not landed.
     has_work: bool,
-    has_judge: bool,
 }
 
 impl History {
@@ -93,7 +92,6 @@ impl History {
     }
 
     fn start_run(&mut self, start: &Start) {
-        self.has_judge = !start.settings.no_judge;
         // The tree that a run finds is a new base only if it differs by the user's edits alone. It is not one if it
         // also holds the work of a host or of an unfinished task.
         if self.base.is_none() || !(self.has_work || start.settings.hosted.is_some()) {
@@ -111,7 +109,7 @@ impl History {
             let Some(position) = self.tasks.position(&landed.task) else { continue };
             let task = &mut self.tasks[position];
             task.landings.push((landing.commit.clone(), span.clone()));
-            (task.had_judge, self.has_work) = (self.has_judge, false);
+            self.has_work = false;
             if let Some(iteration) = task.lands_next.take() {
                 self.attempts.end(iteration, |attempt| attempt.landed.push(position));
             }

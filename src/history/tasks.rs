@@ -27,9 +27,6 @@ pub struct TaskHistory {
     /// The work that landed, with its commit if it has one. A task that was reopened lands again.
     pub landings: Vec<(String, Span)>,
     pub screenshots: Vec<Screenshot>,
-    pub was_red: bool,
-    /// Whether the loop had a judge when the task landed.
-    pub had_judge: bool,
     /// The iteration whose work the task's next landing holds.
     pub(super) lands_next: Option<u32>,
 }
@@ -69,11 +66,6 @@ impl Tasks {
             Event::TaskAdded { task, .. } | Event::Delivery(DeliveryEvent::RepairAdded { task, .. }) => {
                 let free = (0..).find(|&rank| !self.by_identity.contains_key(&(identity(task).to_owned(), rank)));
                 self.enter(task, free.unwrap_or_default());
-            }
-            Event::TaskPrechecked { task, red } => {
-                if let Some(position) = self.position(task) {
-                    self.all[position].was_red = *red;
-                }
             }
             Event::AttemptStarted(attempt) => {
                 for position in self.positions(&attempt.tasks) {

@@ -27,6 +27,7 @@ pub fn subject(gate: GateKind, name: &str) -> String {
         GateKind::Acceptance => "the judge, on the acceptance criteria".to_owned(),
         GateKind::PinnedCheck => format!("`{name}` with the tests as they were"),
         GateKind::FinalCheck => format!("`{name}` on the final tree"),
+        GateKind::Evidence | GateKind::HeldOut => name,
         _ => format!("`{name}`"),
     }
 }

@@ -1,6 +1,6 @@
 //! What each event looks like as text.
 
-use super::{Line, summary};
+use super::{Line, evidence, summary};
 use crate::output::{
     Tone::{Bad, Faint, Good, Plain, Strong, Warning},
     one_line,
@@ -120,7 +120,8 @@ fn attempt_heading(attempt: &Attempt, state: &State, now: Timestamp) -> Vec<Line
 
 fn gate(result: &GateResult) -> Vec<Line> {
     // A task's check is meant to be red before any work. If it is not, `task.prechecked` says so.
-    if result.gate == GateKind::Precheck {
+    // What the tests showed is told with the landing or the failure.
+    if matches!(result.gate, GateKind::Precheck | GateKind::Evidence) {
         return Vec::new();
     }
     let what = super::gates::subject(result.gate, &result.name);
@@ -133,9 +134,9 @@ fn gate(result: &GateResult) -> Vec<Line> {
         _ if result.passed => (Good, format!("  ✓ {what} ({time})")),
         _ => (Bad, format!("  ✗ {what} ({time})")),
     };
+    let is_check = !result.gate.is_model() && result.gate != GateKind::HeldOut;
     // A check's first line says how it ended, which the attempt's own line repeats.
-    let output =
-        result.output.lines().skip(usize::from(!result.gate.is_model())).filter(|line| !line.trim().is_empty());
+    let output = result.output.lines().skip(usize::from(is_check)).filter(|line| !line.trim().is_empty());
     let output: Vec<&str> = output.filter(|_| !result.passed && result.gate != GateKind::Baseline).collect();
     let last = output[output.len().saturating_sub(OUTPUT_LINES)..].iter();
     [heading]
@@ -147,8 +148,15 @@ fn gate(result: &GateResult) -> Vec<Line> {
 fn landed(landing: &Landing) -> Vec<Line> {
     let tone = if landing.tasks.is_empty() { Faint } else { Good };
     let mut lines = vec![(tone, format!("  landed {}{}", summary::short(&landing.commit), landing.subject))];
-    let unproven = landing.tasks.iter().filter(|landed| landed.unproven);
-    lines.extend(unproven.map(|landed| (Warning, format!("  task {} is unproven: it had no gate", landed.task))));
+    for landed in &landing.tasks {
+        if landed.unproven {
+            lines.push((Warning, format!("  task {} is unproven: it had no gate", landed.task)));
+        } else if let Some(grade) = landed.grade {
+            lines.push((evidence::tone(grade), format!("    Task {} is {grade}", landed.task)));
+        }
+    }
+    // The tasks of one landing share their work.
+    lines.extend(landing.tasks.iter().take(1).flat_map(|it| evidence::lines(it.evidence.as_deref(), it.unchanged)));
     lines.extend(
         landing.ratcheted.iter().map(|check| (Plain, format!("  `{check}` has passed, and gates from now on"))),
     );
@@ -173,7 +181,9 @@ pub fn audit(entry: &Entry) -> Option<String> {
         Event::AgentTool { role, name, input } => format!("tool     {role}: {name} {input}"),
         Event::AgentDenied { role, name, input, reason } => format!("denied   {role}: {name} {input} ({reason})"),
         Event::SandboxDenied(denial) => format!("denied   sandbox: {} (allow it with {})", denial.what, denial.flag),
-        Event::GateStarted { gate, name } if !gate.is_model() => format!("command  {name}"),
+        Event::GateStarted { gate, name } if !gate.is_model() && *gate != GateKind::Evidence => {
+            format!("command  {name}")
+        }
         Event::Goal(event) => {
             let label = match event {
                 GoalEvent::ToolRequested { .. } => "request",

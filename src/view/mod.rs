@@ -2,6 +2,7 @@
 
 mod browser;
 pub mod delivery;
+pub mod evidence;
 pub mod gates;
 pub mod goal;
 mod issues;

@@ -6,7 +6,8 @@ use crate::output::{
     quoted,
 };
 use jiff::Timestamp;
-use ralph_engine::{Completion, Ending, Held, Outcome, Spent, State, loops::Known, run::policy, text};
+use ralph_engine::{Completion, Ending, Grade, Held, Outcome, Spent, State, loops::Known, run::policy, text};
+use std::collections::BTreeSet;
 
 /// Only the latest of the landed tasks are listed, since git has them all.
 const LANDED_SHOWN: usize = 12;
@@ -28,6 +29,7 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
         (tone, format!("{word}: {}", ending.reason.lines().next().unwrap_or_default())),
         (Plain, format!("  {}", figures.join(", "))),
     ];
+    lines.extend(super::evidence::tally(state));
     let landed: Vec<_> = state.board.cards.iter().filter(|card| card.has_landed() && card.gated).collect();
     let earlier = landed.len().saturating_sub(LANDED_SHOWN);
     lines.extend((earlier > 0).then(|| (Faint, format!("  landed   {earlier} more before these"))));
@@ -35,6 +37,11 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
         let commit = short(card.commit.as_deref().unwrap_or_default());
         (Plain, format!("  landed   {commit}{}", label(state, &card.task.id)))
     }));
+    let changed = landed.iter().flat_map(|card| &card.evidence).flat_map(|evidence| &evidence.changed);
+    let changed: BTreeSet<_> = changed.map(|test| &test.name).collect();
+    lines.extend(
+        (!changed.is_empty()).then(|| (Warning, format!("  changed  existing tests: {}", text::some_of(changed)))),
+    );
     lines.extend(needs(state));
     lines.extend(super::delivery::standing(state));
     lines.extend(super::issues::standing(state));
@@ -95,7 +102,12 @@ pub fn next_command(state: &State) -> String {
     };
     let any = |held: fn(&Held) -> bool| board.cards.iter().any(|card| card.held.as_ref().is_some_and(held));
     match state.ending.as_ref().map(|ending| ending.outcome) {
-        Some(Outcome::Completed) if policy::ready(board).is_empty() => format!("review the work with `{review}`"),
+        Some(Outcome::Completed) if policy::ready(board).is_empty() && board.grades().all(Grade::is_proof) => {
+            format!("review the work with `{review}`")
+        }
+        Some(Outcome::Completed) if policy::ready(board).is_empty() => {
+            format!("review the work with `{review}`; `ralph show {name}` has the weakest tasks first")
+        }
         Some(Outcome::NeedsPerson) if !any(|held| matches!(held, Held::NeedsPerson(_))) => {
             format!("verify the criteria yourself; `{review}` shows the work")
         }

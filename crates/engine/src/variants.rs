@@ -3,13 +3,13 @@
 use crate::{
     Error, Result,
     calls::Host,
+    driver::Launch,
     git::Repo,
     journal::Store,
     loops,
-    model::{Completion, Ending, Entry, Event, Outcome, State},
+    model::{Completion, Ending, Entry, Event, Grade, Outcome, State},
+    source::{Project, relative},
     text,
-    driver::Launch,
- source::{Project, relative},
 };
 use fs_err as fs;
 use ralph_plan::Plan;
@@ -28,6 +28,8 @@ pub struct Standing {
     pub status: loops::Status,
     pub tasks_done: usize,
     pub tasks_total: usize,
+    /// The lowest grade of its tasks that have landed.
+    pub grade: Option<Grade>,
     pub cost_usd: Option<f64>,
     pub files: usize,
     pub added: u64,
@@ -103,13 +105,15 @@ pub fn build(variants: Vec<(Launch, Host)>) -> Result<Vec<(Ending, Duration)>, E
 }
 
 /// The ending of the whole. It is resumable if any variant is, and otherwise one completed variant is enough.
-pub fn overall(results: &[(Ending, Duration)]) -> Ending {
+pub fn overall(results: &[(Ending, Duration)], standings: &[Standing]) -> Ending {
     let endings = results.iter().map(|(ending, _)| ending);
-    let proven = endings.clone().filter(|ending| ending.outcome == Outcome::Completed).count();
+    let is_proven = standings.iter().all(|standing| standing.grade.is_none_or(Grade::is_proof));
+    let done = if is_proven { "proven done" } else { "done" };
+    let completed = endings.clone().filter(|ending| ending.outcome == Outcome::Completed).count();
     let variants = text::count(results.len(), "variant");
     match endings.max_by_key(|ending| ending.outcome.exit_code()) {
-        Some(worst) if proven == 0 || worst.outcome.exit_code() > 1 => worst.clone(),
-        _ => Ending::new(Outcome::Completed, format!("{proven} of {variants} proven done")),
+        Some(worst) if completed == 0 || worst.outcome.exit_code() > 1 => worst.clone(),
+        _ => Ending::new(Outcome::Completed, format!("{completed} of {variants} {done}")),
     }
 }
 
@@ -138,6 +142,7 @@ pub fn standing(repo: &Repo, name: &str) -> Result<Standing> {
         status: known.status,
         tasks_done,
         tasks_total,
+        grade: state.board.grades().min(),
         cost_usd,
         files,
         added,

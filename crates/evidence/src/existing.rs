@@ -3,7 +3,7 @@
 use crate::{
     ChangedTest, Effect, Findings, Met, Offence, Refusal, Work,
     cases::Case,
-    runs::Runs,
+    runs::{Runs, Trial},
     state::{Index, State},
     table::{self, Facts, Row, Text},
     versions::Versions,
@@ -50,6 +50,7 @@ pub(crate) fn account_for(cases: &mut [Case], work: &Work, runs: &mut Runs, find
             Row::Refused(_) => add_changed(findings, case, Effect::Specification),
         }
     }
+    findings.changed.extend(unreadable_files(cases, work));
     Ok(())
 }
 
@@ -118,9 +119,38 @@ fn copy_works(bent: &[&Case], cases: &[Case], work: &Work, runs: &mut Runs) -> R
         controls.sort_by_key(|case| bent.iter().all(|bent| bent.file != case.file));
         controls.truncate(3);
     }
-    let trial = runs.tests(&Versions::of(work.files).after(), &controls, Duration::MAX)?;
-    let run = Index::of(&trial.results);
-    Ok(runs.fault.is_none() && controls.iter().all(|case| case.state_in(&run) == State::Green))
+    let after = Versions::of(work.files).after();
+    let are_green = |trial: Trial| {
+        let run = Index::of(&trial.results);
+        controls.iter().all(|case| case.state_in(&run) == State::Green)
+    };
+    let mut works = are_green(runs.tests(&after, &controls, Duration::MAX)?);
+    // They may be green only beside the other tests, as when a new file patches what they call.
+    if let Some(&check) = controls.first().and_then(|case| case.checks.first()).filter(|_| !works) {
+        works = are_green(runs.check(&after, &work.checks[check], Duration::MAX)?);
+    }
+    Ok(works && runs.fault.is_none())
+}
+
+/// The existing files of tests that the work changed, and whose single tests can be neither read nor told from a run.
+fn unreadable_files(cases: &[Case], work: &Work) -> Vec<ChangedTest> {
+    let mut changed = Vec::new();
+    for file in work.files.iter().filter(|file| role(&file.path) == Role::Test) {
+        let Some(old) = &file.old else { continue };
+        let is_readable =
+            old.text().and_then(|text| ralph_syntax::tests(&file.path, text)).is_some_and(|it| !it.is_empty());
+        if !is_readable && cases.iter().all(|case| case.file.as_ref() != Some(&file.path)) {
+            let (name, new) = (file.path.to_string_lossy().into_owned(), file.new.as_ref().map(|_| String::new()));
+            changed.push(ChangedTest {
+                name,
+                file: Some(file.path.clone()),
+                old: String::new(),
+                new,
+                effect: Effect::Unknown,
+            });
+        }
+    }
+    changed
 }
 
 fn refusal(case: &Case, offence: Offence) -> Refusal {

@@ -1,7 +1,10 @@
 //! Differences, by line for files and by word for a goal's text. Both sides are masked before they are compared.
 
 use crate::output::clean;
-use ralph_engine::history::{ChangedFile, NO_ROOM};
+use ralph_engine::{
+    evidence::Untested,
+    history::{ChangedFile, NO_ROOM},
+};
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 use std::time::{Duration, Instant};
@@ -25,17 +28,18 @@ impl Differ {
         Self { lines_left: 20_000, deadline: Instant::now() + Duration::from_millis(700) }
     }
 
-    pub fn files(&mut self, files: &[ChangedFile]) -> Value {
+    pub fn files(&mut self, files: &[ChangedFile], untested: &[Untested]) -> Value {
         let mut shown: Vec<_> = files.iter().collect();
-        shown.sort_by_key(|file| file.concern.is_none());
+        shown.sort_by_key(|file| (untested.iter().all(|lines| lines.path != file.path), file.concern.is_none()));
         shown.truncate(FILES_OF_A_CHANGE);
-        json!({"more": files.len() - shown.len(), "files": shown.iter().map(|file| self.file(file)).collect::<Vec<_>>()})
+        json!({"more": files.len() - shown.len(), "files": shown.iter().map(|file| self.file(file, untested)).collect::<Vec<_>>()})
     }
 
-    fn file(&mut self, file: &ChangedFile) -> Value {
+    fn file(&mut self, file: &ChangedFile, untested: &[Untested]) -> Value {
+        let is_untested = |line| untested.iter().any(|it| it.path == file.path && (it.start..=it.end).contains(&line));
         let mut shown = match &file.texts {
             Ok(_) if self.lines_left == 0 => json!({"left_out": NO_ROOM}),
-            Ok((before, after)) => self.lines(&clean(before), &clean(after)),
+            Ok((before, after)) => self.lines(&clean(before), &clean(after), is_untested),
             Err(why) => json!({"left_out": why}),
         };
         shown["path"] = json!(file.path.to_string_lossy());
@@ -44,12 +48,13 @@ impl Differ {
         shown
     }
 
-    fn lines(&mut self, before: &str, after: &str) -> Value {
+    /// `is_untested` is asked about the numbers of new lines, from 1.
+    fn lines(&mut self, before: &str, after: &str, is_untested: impl Fn(usize) -> bool) -> Value {
         let diff = TextDiff::configure().deadline(self.deadline).diff_lines(before, after);
         let (mut lines, mut added, mut removed, mut more) = (Vec::new(), 0, 0, 0);
         let room = LINES_OF_A_FILE.min(self.lines_left);
         for hunk in diff.unified_diff().iter_hunks() {
-            lines.extend((lines.len() < room).then(|| ("@", hunk.header().to_string())));
+            lines.extend((lines.len() < room).then(|| ("@", hunk.header().to_string(), false)));
             for change in hunk.iter_changes() {
                 added += usize::from(change.tag() == ChangeTag::Insert);
                 removed += usize::from(change.tag() == ChangeTag::Delete);
@@ -57,6 +62,7 @@ impl Differ {
                     lines.push((
                         sign(change.tag()),
                         crate::output::shorten(change.value().trim_end_matches('\n'), LONGEST_LINE),
+                        change.new_index().is_some_and(|index| is_untested(index + 1)),
                     ));
                 } else {
                     more += 1;

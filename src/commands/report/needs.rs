@@ -1,11 +1,8 @@
 //! What a person should look at before trusting the work.
 
-use super::{
-    page::excerpt,
-    tasks::{Proof, Work},
-};
+use super::{page::excerpt, tasks::Work};
 use crate::{history::History, output::quoted, view::summary};
-use ralph_engine::{Card, Decision, Held, State, Verdict, text};
+use ralph_engine::{Card, Decision, Grade, Held, State, Verdict, evidence::Effect, text};
 use serde_json::{Value, json};
 
 const ITEMS_SHOWN: usize = 25;
@@ -34,19 +31,30 @@ impl Item {
 pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
     let [mut blocked, mut unverified, mut unproven, mut judged, mut tests] = <[Vec<Item>; 5]>::default();
     for &(card, task) in &work.cards {
-        match (&card.held, Proof::of(card, &history.tasks[task])) {
+        match (&card.held, card.grade) {
             (Some(Held::Blocked { reason, saved }), _) => {
                 blocked.push(Item { commands: next_commands(state, card, saved.as_deref()), ..Item::of(task, reason) });
             }
             (Some(Held::NeedsPerson(reason)), _) => unverified.push(Item::of(task, reason)),
-            (_, Some(Proof::Judge)) => judged.push(Item::of(task, "No check of its own went from red to green.")),
-            (_, Some(Proof::GreenChecks)) => {
-                unproven.push(Item::of(task, "No check failed, but none shows it is done."))
-            }
-            (_, Some(Proof::HostsWord)) => unproven.push(Item::of(task, "It was ticked on the agent's word alone.")),
+            _ if card.unproven => unproven.push(Item::of(task, "It was ticked on the agent's word alone.")),
+            (_, Some(Grade::Judged)) if card.unchanged => judged.push(Item::of(task, "No file was changed.")),
+            (_, Some(Grade::Judged)) => judged.push(Item::of(task, "No check or test of it went from red to green.")),
+            (_, Some(Grade::Unjudged)) => unproven.push(Item::of(task, "No check failed, but none shows it is done.")),
             _ => {}
         }
-        let changed = work.changed_tests(task);
+        let by_name = || {
+            card.evidence.iter().flat_map(|findings| &findings.changed).filter(|test| test.effect != Effect::Unknown)
+        };
+        for test in by_name() {
+            let how = format!(
+                "It was {}, and {}.",
+                if test.new.is_some() { "changed" } else { "removed" },
+                test.effect.clause()
+            );
+            tests.push(Item { task: Some(task), ..Item::about(&test.name, &how) });
+        }
+        let changed =
+            work.changed_tests(task).filter(|(path, _)| by_name().all(|test| test.file.as_deref() != Some(path)));
         tests.extend(changed.map(|(path, how)| Item { task: Some(task), ..Item::about(&path.to_string_lossy(), how) }));
         tests.extend(work.is_lost(task).then(|| Item::of(task, "Unknown: git no longer has this work.")));
     }

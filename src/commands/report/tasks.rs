@@ -1,4 +1,4 @@
-//! Each task with its proof: attempts, gates, diffs and screenshots.
+//! Each task with what shows that it is done: its tests, attempts, gates, diffs and screenshots.
 
 use super::{
     costs::Cost,
@@ -6,13 +6,13 @@ use super::{
     page::{excerpt, seconds},
 };
 use crate::{
-    history::{AttemptHistory, History, Screenshot, TaskHistory},
+    history::{AttemptHistory, History, Screenshot},
     host::Here,
-    view::gates,
+    view::{evidence, gates},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use ralph_engine::{
-    Card, Held, Repo, Result, State,
+    Card, Grade, Held, Repo, Result, State,
     event::GateResult,
     history::{self, ChangedFile, Span},
 };
@@ -24,6 +24,7 @@ const TASKS_SHOWN: usize = 200;
 /// Only the latest attempts of each task are shown.
 const ATTEMPTS_SHOWN: usize = 5;
 const SCREENSHOTS_SHOWN: usize = 6;
+const TESTS_SHOWN: usize = 20;
 const GATES_SHOWN: usize = 20;
 const LONGEST_OUTPUT: usize = 7000;
 
@@ -42,28 +43,6 @@ pub struct Change {
     name: String,
     landed: bool,
     files: Option<Vec<ChangedFile>>,
-}
-
-/// What stands behind a task that is ticked or has landed.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Proof {
-    OwnCheck,
-    Judge,
-    GreenChecks,
-    HostsWord,
-}
-
-impl Proof {
-    pub fn of(card: &Card, task: &TaskHistory) -> Option<Self> {
-        // A person's tick makes the card forget its check.
-        let by_check = card.has_telling_check() || (card.was_red.is_none() && task.was_red);
-        (card.gated && card.has_landed()).then_some(match () {
-            () if card.unproven => Self::HostsWord,
-            () if by_check => Self::OwnCheck,
-            () if task.had_judge => Self::Judge,
-            () => Self::GreenChecks,
-        })
-    }
 }
 
 impl<'a> Work<'a> {
@@ -122,28 +101,40 @@ impl<'a> Work<'a> {
         let (mut differ, mut pictures) = (Differ::new(), Pictures::new());
         let mut shown: Vec<_> =
             self.shown.iter().map(|&at| (at, self.task(at, history, &mut differ, &mut pictures))).collect();
-        shown.sort_by_key(|(at, _)| *at);
+        shown.sort_by_key(|&(at, _)| {
+            (self.cards[at].0.held.is_none(), self.cards[at].0.grade.is_none(), self.cards[at].0.grade, at)
+        });
         json!({"more": self.cards.len() - shown.len(), "shown": shown.into_iter().map(|(_, task)| task).collect::<Vec<_>>()})
     }
 
     fn task(&self, at: usize, history: &History, differ: &mut Differ, pictures: &mut Pictures) -> Value {
         let (card, position) = self.cards[at];
         let task = &history.tasks[position];
-        let (tone, standing) = match (&card.held, Proof::of(card, task), card.task.status) {
+        let (tone, standing) = match (&card.held, card.grade, card.task.status) {
             (Some(Held::Blocked { .. }), ..) => ("bad", "Blocked"),
             (Some(Held::NeedsPerson(_)), ..) => ("warn", "To verify"),
-            (_, Some(Proof::OwnCheck), _) => ("good", "Proven"),
-            (_, Some(Proof::Judge), _) => ("warn", "Judge only"),
-            (_, Some(Proof::GreenChecks | Proof::HostsWord), _) => ("warn", "Unproven"),
+            (_, Some(Grade::Checked), _) => ("good", "checked"),
+            (_, Some(Grade::Tested), _) => ("good", "tested"),
+            (_, Some(Grade::Judged), _) => ("warn", "judged"),
+            (_, Some(Grade::Unjudged), _) => ("warn", "unjudged"),
             (_, _, Status::Done) => ("plain", "Ticked"),
             (_, _, Status::Skipped) => ("plain", "Skipped"),
             (_, _, Status::Open) => ("plain", "Open"),
         };
         let earlier = task.iterations.len().saturating_sub(ATTEMPTS_SHOWN);
         let tries = task.iterations[earlier..].iter().filter_map(|&iteration| history.attempts.get(iteration));
-        let changes = self.changes.get(&position).into_iter().flatten().map(|Change { name, landed, files }| {
-            json!({"name": name, "landed": landed, "diff": files.as_ref().map(|files| differ.files(files))})
+        let all_changes = self.changes.get(&position).map_or(&[][..], Vec::as_slice);
+        let changes = all_changes.iter().enumerate().map(|(at, Change { name, landed, files })| {
+            // The findings are about the work that landed last.
+            let findings = card.evidence.as_ref().filter(|_| *landed && at + 1 == all_changes.len());
+            let untested = findings.map_or(&[][..], |findings| &findings.untested);
+            json!({"name": name, "landed": landed, "diff": files.as_ref().map(|files| differ.files(files, untested))})
         });
+        let findings =
+            evidence::sections(card.evidence.as_deref(), card.unchanged).into_iter().map(|(_, label, items)| {
+                let shown: Vec<_> = items.iter().take(TESTS_SHOWN).map(|item| excerpt(item, 300)).collect();
+                json!({"label": label, "more": items.len() - shown.len(), "shown": shown})
+            });
         json!({
             "anchor": position,
             "id": excerpt(&card.task.id, 80),
@@ -152,6 +143,7 @@ impl<'a> Work<'a> {
             "tone": tone,
             "standing": standing,
             "dollars": Cost(task.spent).dollars(),
+            "findings": findings.collect::<Vec<_>>(),
             "earlier": earlier,
             "attempts": tries.map(|it| attempt(it, position)).collect::<Vec<_>>(),
             "changes": changes.collect::<Vec<_>>(),

@@ -4,9 +4,12 @@ use super::{
     rows::{Row, Subject},
     widgets,
 };
-use crate::output::{
-    self,
-    Tone::{self, Bad, Faint, Good, Plain, Strong, Warning},
+use crate::{
+    output::{
+        self,
+        Tone::{self, Bad, Faint, Good, Plain, Strong, Warning},
+    },
+    view::evidence,
 };
 use ralph_engine::{Card, Completion, Held, State, goal::Candidate};
 use ratatui::{
@@ -90,6 +93,9 @@ fn about_task(card: &Card) -> Vec<Section> {
     }
     let failure = card.last_failure.iter().map(|(_, failure)| format!("{}\n{}", failure.summary, failure.detail));
     sections.extend(failure.map(|failure| (Bad, "Last failure", failure)));
+    sections.extend(card.grade.map(|grade| (evidence::tone(grade), "Grade", grade.to_string())));
+    let findings = evidence::sections(card.evidence.as_deref(), card.unchanged).into_iter();
+    sections.extend(findings.map(|(tone, label, items)| (tone, label, items.join("\n"))));
     sections.push((Strong, "Task", format!("{}\n{}", task.title, task.description)));
     sections.push((Strong, "Criteria", task.criteria.join("\n")));
     sections.push((Strong, "Checks", task.checks.join("\n")));

@@ -1,6 +1,6 @@
 //! The list on the dashboard: a plan's tasks by state, or a goal's candidates.
 
-use ralph_engine::{Card, Held, State, goal::Candidate, text};
+use ralph_engine::{Card, Grade, Held, State, goal::Candidate, text};
 use ralph_plan::Status;
 
 /// In the order of the list: what moves, what needs a person, what is to come, what is over.
@@ -109,10 +109,13 @@ impl Row<'_> {
         };
         match (self.stage, &card.commit) {
             (Stage::Done, _) if card.unproven => "unproven".to_owned(),
-            (Stage::Done, Some(commit)) => format!("{commit:.8}"),
+            (Stage::Done, commit) => {
+                let commit = commit.iter().map(|commit| format!("{commit:.8}"));
+                card.grade.iter().map(Grade::to_string).chain(commit).collect::<Vec<_>>().join(" ")
+            }
             (Stage::Working, _) if card.attempts > 1 => format!("attempt {}", card.attempts),
             (Stage::Open, _) if card.failures > 0 => text::count(card.failures, "failure"),
-            (Stage::Done | Stage::Open | Stage::Working, _) => String::new(),
+            (Stage::Open | Stage::Working, _) => String::new(),
             (stage, _) => stage.mark_and_word().1.to_owned(),
         }
     }

@@ -18,7 +18,9 @@ fn the_pull_request_follows_the_template_and_task_text_stays_text() {
     let (pull, head) = (forge.state().pulls[0].clone(), project.git("rev-parse HEAD"));
     assert_eq!(forge.bare.tip(BRANCH).unwrap(), head);
     assert_eq!((&*pull.title, &*pull.base, pull.draft, pull.merged), ("feat: t1", "main", false, false));
-    let task = format!("- `` t1: {title} `` in {head:.8}. Proof: own check, `test -f t1.txt`");
+    let task = format!(
+        "- `` t1: {title} `` in {head:.8}. Grade: checked (its own check went from red to green), `test -f t1.txt`"
+    );
     let order = ["## Summary", &task, "Cost: not reported, in 1 agent call.", "## How was", "- `true`", "- [ ] Docs"];
     let places = order.map(|text| pull.body.find(text).unwrap_or_else(|| panic!("no {text:?} in {}", pull.body)));
     assert!(places.is_sorted(), "{}", pull.body);
@@ -42,7 +44,7 @@ fn an_unfinished_plan_gives_a_draft_that_is_updated_and_keeps_peoples_edits() {
     let [pull] = &pulls[..] else { panic!("{pulls:?}") };
     assert_eq!((&*pull.title, pull.draft), ("Write file 1 (and 1 more task)", false));
     assert!(pull.body.starts_with("A word from me.") && !pull.body.contains("Blocked"), "{}", pull.body);
-    assert_eq!(pull.body.matches("Proof: own check").count(), 2);
+    assert_eq!(pull.body.matches("Grade: checked").count(), 2);
 }
 
 #[test]

@@ -139,7 +139,7 @@ fn draw(
     }
 }
 
-fn failed(kind: FailureKind, message: String) -> AgentReply {
+pub(super) fn failed(kind: FailureKind, message: String) -> AgentReply {
     let usage = Usage { cost_usd: Some(0.0), ..Default::default() };
     AgentReply { failure: Some(Failure { kind, message }), usage, ..AgentReply::default() }
 }

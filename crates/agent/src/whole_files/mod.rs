@@ -7,12 +7,13 @@ mod choose;
 mod drafts;
 mod edit;
 mod paths;
+mod tester;
 #[cfg(test)]
 mod tests;
 
 pub use drafts::Drafts;
 
-use crate::{Access, AgentReply, AgentStep, Call, Rules, text};
+use crate::{Access, AgentReply, AgentStep, Call, Role, Rules, text};
 use std::borrow::Cow;
 
 /// A model that only turns text into text.
@@ -51,6 +52,7 @@ impl Default for Guide<'_> {
 /// Serves any role with a model that has no tools. It writes files only for a call with `Access::Write` and a brief.
 pub fn call(model: &dyn TextModel, rules: &Rules, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
     match &call.brief {
+        Some(brief) if call.role == Role::Tester => tester::write_tests(model, rules, call, brief, on_step),
         Some(brief) if call.access == Access::Write => edit::edit(model, rules, call, brief, on_step),
         _ => answer::answer(model, call, on_step),
     }

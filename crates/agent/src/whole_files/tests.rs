@@ -333,3 +333,12 @@ fn a_json_reply_is_started_and_stopped_but_never_repaired() {
     assert_eq!(project.run(&model).0.text, model.reply.text);
     assert_eq!(*model.whole_at.lock().unwrap(), None);
 }
+
+#[test]
+fn a_tester_writes_one_new_file_of_tests_and_leaves_the_code_alone() {
+    let mut project = Project::new("Add up the items in shop/cart.py");
+    project.call.role = Role::Tester;
+    project.run(&Scripted::says("shop/cart.py\n```python\ndef test_sum():\n    assert total([1]) == 1\n```\n"));
+    assert_eq!(project.read("test_cart_held_out.py"), "def test_sum():\n    assert total([1]) == 1\n");
+    assert_eq!(project.read("shop/cart.py"), STUB);
+}

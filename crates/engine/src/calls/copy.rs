@@ -4,7 +4,7 @@ use super::{
     checks,
     scratch::{self, Scratch},
 };
-use crate::{Error, Result, git::Repo, model::Settings, workspace::contents::Listing};
+use crate::{Error, Result, model::Settings, workspace::contents::Listing};
 use ralph_evidence::{Command, Examiner, Exit, FileChange, Host, Work};
 use ralph_exec::{Ended, Job, Place};
 use std::{
@@ -39,7 +39,7 @@ impl<'a> ProjectCopy<'a> {
         scratch: &'a Scratch,
         place: &'a Place,
         settings: &'a Settings,
-        repo: &Repo,
+        git_folder: &Path,
         mut listing: Listing,
     ) -> Result<Self> {
         let (folder, hooks) = scratch.open()?;
@@ -52,7 +52,7 @@ impl<'a> ProjectCopy<'a> {
             scratch,
             name,
             listing,
-            git_folder: repo.common_dir.clone(),
+            git_folder: git_folder.to_owned(),
             env: scratch::variables(&place.env),
             transcript: None,
             last_output: RefCell::default(),

@@ -35,7 +35,8 @@ impl Outcomes<'_> {
     /// Jobs may do this at the same time, so what is gone already is no error.
     fn forget_oldest(&self) {
         let most = TREES * self.0.settings.job_count() as usize;
-        let mut trees: Vec<PathBuf> = self.folder().read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+        let mut trees: Vec<PathBuf> =
+            self.folder().read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
         if trees.len() >= 2 * most {
             let tip = self.0.board(|board| board.as_gated(&board.tip).to_owned());
             trees.retain(|folder| !folder.ends_with(&tip));

@@ -46,6 +46,9 @@ impl Account {
                 (held, Some((commit, receipt))) if card.has_landed() => {
                     let checks: String = receipt.checks.iter().map(|check| format!(", {}", quote(check))).collect();
                     let mut line = format!("{name} in {commit:.8}. Grade: {}{checks}", receipt.summary());
+                    if !receipt.tests.is_empty() {
+                        line.push_str(&format!(". Red, then green: {}", quote(&text::some_of(&receipt.tests))));
+                    }
                     if !receipt.changed_tests.is_empty() {
                         line.push_str(&format!(". Changed tests: {}", quote(&text::some_of(&receipt.changed_tests))));
                     }

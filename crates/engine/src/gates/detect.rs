@@ -56,7 +56,8 @@ fn all_files(root: &Path) -> Vec<PathBuf> {
         let is_foreign = || entry.file_name() == "node_modules" || entry.path().join(".git").exists();
         !(entry.file_type().is_some_and(|kind| kind.is_dir()) && is_foreign())
     });
-    let files = walk.build().flatten().take(MOST_FILES).filter(|entry| entry.file_type().is_some_and(|it| it.is_file()));
+    let files =
+        walk.build().flatten().take(MOST_FILES).filter(|entry| entry.file_type().is_some_and(|it| it.is_file()));
     files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).collect()
 }
 
@@ -108,7 +109,8 @@ pub(crate) fn unrun_tests(session: &Session, workspace: &Workspace, plan: &Pinne
     }
     let mut files = ralph_runners::uncovered(workspace.root(), &all_files(workspace.root()), &results);
     let others = plan.tasks.iter().flat_map(|task| &task.checks).chain(&session.settings.final_checks).chain(&checks);
-    let others = others.filter(|check| !ralph_evidence::is_linter(check)).map(String::as_str).collect::<Vec<_>>().join("\n");
+    let others =
+        others.filter(|check| !ralph_evidence::is_linter(check)).map(String::as_str).collect::<Vec<_>>().join("\n");
     files.retain(|file| !others.contains(&*file.to_string_lossy()));
     let (count, names) = (text::count(files.len(), "file"), text::some_of(files.iter().map(|file| file.display())));
     (!files.is_empty()).then(|| {

@@ -25,7 +25,10 @@ impl Gate for Evidence {
         let mut checks = checks_that_ran(work)?;
         let changes = work.workspace.diff().changes()?;
         let has_test_file = changes.iter().any(|change| matches!(role(&change.path), Role::Test | Role::Support));
-        let has_results = checks.iter().flat_map(|check| check.before.iter().chain([&check.after])).any(|run| !run.results.is_empty());
+        let has_results = checks
+            .iter()
+            .flat_map(|check| check.before.iter().chain([&check.after]))
+            .any(|run| !run.results.is_empty());
         if !changes.is_empty() && (has_test_file || has_results) {
             let (files, rules) = (work.workspace.diff().contents(&work.base)?, work.rules()?);
             work.evidence = findings(work, &files, &mut checks, &rules)?;
@@ -53,7 +56,12 @@ fn checks_that_ran(work: &mut Candidate) -> Result<Vec<Check>, Ending> {
     Ok(work.usual_checks().into_iter().chain(others).filter_map(ran).collect())
 }
 
-fn findings(work: &mut Candidate, files: &[FileChange], checks: &mut Vec<Check>, rules: &Rules) -> Result<Findings, Ending> {
+fn findings(
+    work: &mut Candidate,
+    files: &[FileChange],
+    checks: &mut Vec<Check>,
+    rules: &Rules,
+) -> Result<Findings, Ending> {
     let session = work.session;
     if !ralph_evidence::changes_tests(files) {
         // The results at hand are all that this needs, so it is no step that the user has to wait for.
@@ -63,7 +71,8 @@ fn findings(work: &mut Candidate, files: &[FileChange], checks: &mut Vec<Check>,
     for check in checks.iter_mut().filter(|check| check.before.is_none() && !check.after.results.is_empty()) {
         let before = Before::of(&check.command, work)?.outcome().clone();
         // A check that gates was green, so a copy in which it is red cannot be trusted.
-        check.before = Some(before).filter(|before| before.passed || check.own || !work.passed.contains(&check.command));
+        check.before =
+            Some(before).filter(|before| before.passed || check.own || !work.passed.contains(&check.command));
     }
     let notes = try_first_tests(work, files, checks)?;
     let mut findings = Findings::default();
@@ -74,7 +83,8 @@ fn findings(work: &mut Candidate, files: &[FileChange], checks: &mut Vec<Check>,
         Ok(())
     })?;
     // A test was red before the work only if it was seen to be so in a checkout.
-    let reported = checks.iter().filter(|check| seen.contains(&check.command)).flat_map(|check| &check.after.results.tests);
+    let reported =
+        checks.iter().filter(|check| seen.contains(&check.command)).flat_map(|check| &check.after.results.tests);
     let trusted: HashSet<&String> = reported.map(|test| &test.name).collect();
     findings.met.retain(|test| trusted.contains(&test.name));
     findings.notes.extend(notes);
@@ -108,7 +118,8 @@ fn try_first_tests(work: &mut Candidate, files: &[FileChange], checks: &mut Vec<
     }
     let (root, paths) = (work.workspace.root(), Vec::from_iter(files.iter().map(|file| file.path.clone())));
     let unrun = ralph_runners::uncovered(root, &paths, checks.iter().map(|check| &check.after.results));
-    let mut commands = if unrun.is_empty() { Vec::new() } else { detect::commands_for(root, &unrun, &session.place.env) };
+    let mut commands =
+        if unrun.is_empty() { Vec::new() } else { detect::commands_for(root, &unrun, &session.place.env) };
     commands.retain(|command| !session.board(|board| board.found_checks.contains(command)));
     for command in commands {
         if let Some(failure) = work.runner().check(GateKind::Check, &command)? {
@@ -129,7 +140,8 @@ fn offences(findings: &Findings) -> Option<Failure> {
         summary.push_str(&format!(", and {} more", findings.refusals.len() - 1));
     }
     let listed = findings.refusals.iter().take(50);
-    let mut lines: Vec<String> = listed.map(|it| format!("{} {}.", text::one_line(&it.name, 200), it.offence.clause())).collect();
+    let mut lines: Vec<String> =
+        listed.map(|it| format!("{} {}.", text::one_line(&it.name, 200), it.offence.clause())).collect();
     if findings.refusals.iter().any(|refusal| refusal.offence != Offence::NowRed) {
         summary.push_str(" (see --unprotect)");
         lines.push(

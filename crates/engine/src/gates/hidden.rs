@@ -72,7 +72,9 @@ fn first_failure(mut runner: GateRunner, base: &str, must_pass: bool) -> Result<
             result.output = format!("failed: {}", text::some_of(&red)).trim_end_matches([':', ' ']).to_owned();
             let before = (!must_pass).then(|| check.before(workspace, base)).transpose()?;
             failing = match before.filter(|before| !before.passed) {
-                Some(before) => Some(ralph_evidence::newly_red(&before.results, &after.results)).filter(|new| !new.is_empty()),
+                Some(before) => {
+                    Some(ralph_evidence::newly_red(&before.results, &after.results)).filter(|new| !new.is_empty())
+                }
                 None => Some(red),
             };
             Ok(())
@@ -147,7 +149,8 @@ pub(crate) fn pin(session: &Session, checkout: &Repo) -> Result<()> {
     settings.hidden_checks.iter().try_for_each(|check| session.check_installed(check))?;
     workspace::remove(&pinned)?;
     let Some(folder) = &settings.hidden_files else { return Ok(()) };
-    let refuse = |cause: &str, hint: &str| Err(Error::new(format!("--hidden-files {} {cause}", folder.display()), hint));
+    let refuse =
+        |cause: &str, hint: &str| Err(Error::new(format!("--hidden-files {} {cause}", folder.display()), hint));
     let inside = folder.strip_prefix(&checkout.root).ok();
     if settings.hidden_checks.is_empty() {
         return refuse("has no check to run them", "Add --hidden-check CMD.");
@@ -168,11 +171,15 @@ pub(crate) fn pin(session: &Session, checkout: &Repo) -> Result<()> {
 pub(super) fn read_folder(folder: &Path) -> Result<Vec<(PathBuf, Blob)>> {
     let (mut files, mut size) = (Vec::new(), 0);
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    for entry in walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "__pycache__").flatten() {
+    for entry in walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "__pycache__").flatten()
+    {
         size += entry.metadata().map_or(0, |file| file.len());
         if size > MOST_BYTES {
             let cause = format!("the held-out files in {} are over 64 MB", folder.display());
-            return Err(Error::new(cause, "Keep only the tests there, and have them read large data by its full path."));
+            return Err(Error::new(
+                cause,
+                "Keep only the tests there, and have them read large data by its full path.",
+            ));
         }
         if let (true, Ok(path)) = (entry.file_type().is_file(), entry.path().strip_prefix(folder)) {
             files.extend(Blob::read(&fs_err::canonicalize(entry.path())?)?.map(|blob| (path.to_owned(), blob)));

@@ -35,7 +35,8 @@ fn hold(work: &mut Candidate, check: String) -> Result<(), Halt> {
         true => work.runner().check_as_far_as(Reach::EveryTest, GateKind::Check, &check)?,
         false => None,
     };
-    let Some(failure) = surveyed.map_or_else(|| work.runner().check(GateKind::Check, &check), |red| Ok(Some(red)))? else {
+    let Some(failure) = surveyed.map_or_else(|| work.runner().check(GateKind::Check, &check), |red| Ok(Some(red)))?
+    else {
         work.passed.push(check);
         return Ok(());
     };

@@ -84,7 +84,8 @@ impl<'a> GateRunner<'a> {
         let (session, mut failure) = (self.session, None);
         self.run(kind, command, &[occasion], |workspace, result| {
             let (job, reports) = (session.check_job(command), &session.settings.evidence.test_reports);
-            let (ran, hidden) = workspace.checking(|| session.scratch.record(job, reports, reach, |job| session.run_check(job)))?;
+            let (ran, hidden) =
+                workspace.checking(|| session.scratch.record(job, reports, reach, |job| session.run_check(job)))?;
             let (run, outcome) = ran?;
             session.outcomes().keep(&result.tree, command, &outcome)?;
             result.passed = outcome.passed;
@@ -131,7 +132,8 @@ pub(super) fn in_copy<T>(
     act: impl FnOnce(&ProjectCopy) -> Result<T>,
 ) -> Result<T, Ending> {
     let (place, listing) = (&session.place, workspace.diff().listing());
-    let mut copy = ProjectCopy::new(name, &session.scratch, place, &session.settings, &workspace.repo, listing)?;
+    let mut copy =
+        ProjectCopy::new(name, &session.scratch, place, &session.settings, &workspace.repo.common_dir, listing)?;
     copy.transcript = Some(Box::new(move || session.transcript(name)));
     let (done, _) = workspace.checking(|| act(&copy))?;
     // Tests that were interrupted have shown nothing.

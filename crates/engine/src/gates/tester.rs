@@ -42,10 +42,13 @@ impl Gate for Tester {
             let Some(failures) = run(&tests, &change, work)? else { continue };
             if session.settings.no_judge {
                 let task = &card.task.id;
-                session.recorder.warn(format!("The tester's tests fail on {task}, and no judge can say who is right."))?;
+                session
+                    .recorder
+                    .warn(format!("The tester's tests fail on {task}, and no judge can say who is right."))?;
             }
             let texts = tests.iter().take(MOST_FILES);
-            let texts = texts.map(|(path, blob)| format!("{}:\n{}", path.display(), String::from_utf8_lossy(&blob.bytes)));
+            let texts =
+                texts.map(|(path, blob)| format!("{}:\n{}", path.display(), String::from_utf8_lossy(&blob.bytes)));
             work.disputed.extend(texts.chain([failures]).map(|part| text::shorten(&part, LONGEST_PART)));
         }
         Ok(())
@@ -114,7 +117,9 @@ fn run(tests: &Tests, change: &[FileChange], work: &mut Candidate) -> Result<Opt
     work.runner().run_anew(GateKind::HeldOut, "the tester's tests", |workspace, result| {
         match in_copy("tester", session, workspace, |copy| try_checks(copy, session, checks, change, tests))? {
             Finding::Passed => result.passed = true,
-            Finding::Failed(output) => (result.output, failures) = ("failed, so the judge decides".into(), Some(output)),
+            Finding::Failed(output) => {
+                (result.output, failures) = ("failed, so the judge decides".into(), Some(output))
+            }
             Finding::NotRun => result.output = "were not seen to run, by a check or by a usual runner".into(),
         }
         Ok(())
@@ -130,8 +135,10 @@ fn try_checks(
     change: &[FileChange],
     tests: &Tests,
 ) -> Result<Finding> {
-    let (files, paths) = (laid_over(change.to_vec(), tests), Vec::from_iter(tests.iter().map(|(path, _)| path.clone())));
-    let run = |files: &[FileChange], check: &str| copy.examiner.run(&copy.work(files), Side::After, check, &paths, copy);
+    let (files, paths) =
+        (laid_over(change.to_vec(), tests), Vec::from_iter(tests.iter().map(|(path, _)| path.clone())));
+    let run =
+        |files: &[FileChange], check: &str| copy.examiner.run(&copy.work(files), Side::After, check, &paths, copy);
     let is_theirs = |file: &Path| paths.iter().any(|path| path.starts_with(file));
     let usual = detect::commands_for(&copy.examiner.lay(&copy.work(&files), copy)?, &paths, &session.place.env);
     checks.extend(Vec::from_iter(usual.into_iter().filter(|command| !checks.contains(command))));

@@ -1,6 +1,8 @@
 //! One conversation with the user's agent: which loops are its own, and starting and advancing them.
 
-use super::{Ask, EndReason, HostEvent, HostedLoop, HostedLoops, HostedSettings, Standing, Turn, host_turn, note, write_whole};
+use super::{
+    Ask, EndReason, HostEvent, HostedLoop, HostedLoops, HostedSettings, Standing, Turn, host_turn, note, write_whole,
+};
 use crate::{
     Error, Result,
     calls::Host,

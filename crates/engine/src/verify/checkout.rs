@@ -3,11 +3,19 @@
 use super::CheckResult;
 use crate::{
     Error, Result,
-    calls::{Host, browser::Browser, checks},
+    calls::{
+        Host,
+        browser::Browser,
+        checks,
+        copy::ProjectCopy,
+        scratch::{Reach, Scratch},
+    },
     git::{self, Git, Repo},
     model::{Ending, Settings},
+    workspace::contents::Listing,
 };
 use ralph_browser::Errand;
+use ralph_evidence::Outcome;
 use ralph_exec::{Job, Place, Sandbox};
 use std::{collections::HashMap, time::Duration};
 use tempfile::TempDir;
@@ -18,10 +26,11 @@ pub(super) struct Checkout<'a> {
     browser: Browser,
     timeout: Option<Duration>,
     /// Works from a git folder outside the checkout, since a check can plant anything in the one inside.
-    git: Git,
+    pub git: Git,
     /// Options that keep `git clean` off what the setup command made.
     spared: Vec<String>,
     results: HashMap<String, CheckResult>,
+    scratch: Scratch,
     _folder: TempDir,
 }
 
@@ -48,7 +57,8 @@ impl<'a> Checkout<'a> {
         }
         let (place, timeout) = (Place { sandbox, ..host.place(&root) }, settings.limits.check_timeout);
         let browser = Browser::new(settings, host, &repo.root, &top);
-        Ok(Self { host, place, browser, timeout, git, spared: Vec::new(), results: HashMap::new(), _folder: folder })
+        let (scratch, spared, results) = (Scratch::at(top.join("scratch")), Vec::new(), HashMap::new());
+        Ok(Self { host, place, browser, timeout, git, spared, results, scratch, _folder: folder })
     }
 
     pub fn set_up(&mut self, command: &str, checkout: &Repo) -> Result<(), Ending> {
@@ -68,12 +78,37 @@ impl<'a> Checkout<'a> {
         for command in commands {
             if !self.results.contains_key(command) {
                 let failure = self.run(command)?;
-                let spared = self.spared.iter().map(String::as_str);
-                self.git.bytes(&["clean", "-ffdq"].into_iter().chain(spared).collect::<Vec<_>>())?;
+                self.clean()?;
                 self.results.insert(command.clone(), CheckResult { command: command.clone(), failure });
             }
         }
         Ok(commands.iter().map(|command| self.results[command].clone()).collect())
+    }
+
+    /// Runs a check on another commit, and leaves the files as that commit has them.
+    pub fn outcome_at(&self, commit: &str, check: &str, reports: &[String], reach: Reach) -> Result<Outcome, Ending> {
+        self.switch_to(commit)?;
+        let job = Job { timeout: self.timeout, ..Job::shell(check, &self.place) };
+        let (_, outcome) = self.scratch.record(job, reports, reach, |job| checks::run(job, None))?;
+        self.host.control.go_on()?;
+        self.switch_to(commit)?;
+        Ok(outcome)
+    }
+
+    pub fn switch_to(&self, commit: &str) -> Result<()> {
+        self.git.bytes(&["checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit])?;
+        self.clean()
+    }
+
+    pub fn copy<'c>(&'c self, settings: &'c Settings) -> Result<ProjectCopy<'c>> {
+        let listing = Listing { index: self.git.clone(), untracked: Vec::new(), withheld: Vec::new() };
+        let git_folder = self.place.dir.with_file_name("trusted");
+        ProjectCopy::new("evidence", &self.scratch, &self.place, settings, &git_folder, listing)
+    }
+
+    fn clean(&self) -> Result<()> {
+        let spared = self.spared.iter().map(String::as_str);
+        self.git.bytes(&["clean", "-ffdq"].into_iter().chain(spared).collect::<Vec<_>>()).map(drop)
     }
 
     /// How the command failed, if it did. Its changes to tracked files are undone.

@@ -1,18 +1,21 @@
-//! `ralph verify`: the checks that the commits record, run again on a clean checkout of HEAD. It needs no journal.
+//! `ralph verify`: the checks that the commits record, run again on a clean checkout of HEAD, and the grade `tested`
+//! derived again for each commit that claims it. It needs no journal.
 
 mod checkout;
+mod tested;
 
 use crate::{
     Error, Result,
     calls::{Host, sandbox::Confinement},
     git::{self, Repo},
-    model::{Ending, Receipt, Settings, TaskReceipt, browser::BrowserSettings},
+    model::{Ending, Grade, Receipt, Settings, TaskReceipt, browser::BrowserSettings},
 };
 use checkout::Checkout;
 use ralph_agent::Rules;
 use ralph_exec::Policy;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
+use tested::{Derived, Deriver};
 
 /// What `ralph verify` found.
 #[derive(Debug, Default, Serialize)]
@@ -30,7 +33,16 @@ pub struct VerifiedTask {
     pub title: String,
     pub commit: String,
     pub checks: Vec<CheckResult>,
-    /// No check of its own went from red to green, so it rests on the judge's word.
+    /// The grade that holds here. It is lower than the recorded one if `tested` could not be derived again.
+    pub grade: Grade,
+    pub recorded_grade: Grade,
+    /// The tests that went from red to green.
+    pub tests: Vec<String>,
+    /// Why the grade is lower than the recorded one.
+    pub doubt: Option<String>,
+    /// It is recorded as `tested`, but its tests ran here and do not need its change.
+    pub refuted: bool,
+    /// It rests on the judge's word.
     pub judge_only: bool,
     pub needs_person: bool,
     pub superseded: bool,
@@ -52,13 +64,13 @@ impl Report {
     }
 
     pub fn passed(&self) -> bool {
-        self.checks().all(|check| check.failure.is_none())
+        self.checks().all(|check| check.failure.is_none()) && !self.tasks.iter().any(|task| task.refuted)
     }
 }
 
 struct Recorded {
     task: TaskReceipt,
-    plan: String,
+    receipt: Rc<Receipt>,
     commit: String,
     rewritten: bool,
     superseded: bool,
@@ -87,21 +99,46 @@ pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)
 
     let mut checkout = Checkout::of(repo, &head, &settings, host, confinement.sandbox.clone())?;
     settings.setup.iter().try_for_each(|command| checkout.set_up(command, repo))?;
-    let mut tasks = Vec::new();
-    for Recorded { task, commit, rewritten, superseded, .. } in recorded {
-        tasks.push(VerifiedTask {
-            checks: checkout.check_all(if superseded { &[] } else { &task.checks })?,
-            judge_only: !task.by_check && task.judge.is_some() && !task.needs_person,
-            needs_person: task.needs_person,
-            id: task.id,
-            title: task.title,
-            commit,
-            superseded,
-            rewritten,
-        });
-    }
+    let checks = recorded.iter().map(|it| checkout.check_all(if it.superseded { &[] } else { &it.task.checks }));
+    let checks = checks.collect::<Result<Vec<_>, _>>()?;
     let project_checks = checkout.check_all(&project_checks)?;
+
+    // This comes last, as it takes the checkout through older commits.
+    let (mut deriver, mut tasks) = (Deriver::new(&checkout, &settings), Vec::new());
+    for (recorded, checks) in recorded.into_iter().zip(checks) {
+        let claims_tested = recorded.task.grade == Grade::Tested;
+        let derived = claims_tested.then(|| deriver.derive(&recorded.commit, &recorded.receipt)).transpose()?;
+        tasks.push(verified(recorded, checks, derived));
+    }
     Ok(Report { commit: head, sandbox: confinement.describe(), warnings, tasks, project_checks })
+}
+
+fn verified(recorded: Recorded, checks: Vec<CheckResult>, derived: Option<Derived>) -> VerifiedTask {
+    let Recorded { task, commit, rewritten, superseded, .. } = recorded;
+    let refuted = matches!(derived, Some(Derived::Refuted));
+    let (tests, doubt) = match derived {
+        None => (task.tests, None),
+        Some(Derived::Tested(tests)) => (tests, None),
+        Some(Derived::Refuted) => (Vec::new(), Some("no test of it fails without its change".to_owned())),
+        Some(Derived::Unknown(why)) => (Vec::new(), Some(why)),
+    };
+    let without_tests = Grade::supported_by(false, task.judge.is_some() && !task.needs_person);
+    let grade = if doubt.is_some() { without_tests } else { task.grade };
+    VerifiedTask {
+        id: task.id,
+        title: task.title,
+        commit,
+        checks,
+        grade,
+        recorded_grade: task.grade,
+        tests,
+        doubt,
+        refuted,
+        judge_only: grade == Grade::Judged,
+        needs_person: task.needs_person,
+        superseded,
+        rewritten,
+    }
 }
 
 /// Each task's latest receipt, oldest first, the project checks of each plan's latest, and how the app was last run.
@@ -113,21 +150,23 @@ fn read_receipts(repo: &Repo, head: &str) -> Result<(Vec<Recorded>, Vec<String>,
     let (mut project_checks, mut app) = (BTreeMap::new(), BrowserSettings::default());
     for entry in git::fields(&log).map(git::line) {
         let [commit, tree, message] = entry.splitn(3, ' ').collect::<Vec<_>>()[..] else { continue };
-        let receipt = Receipt::read(message);
+        let receipt = Rc::new(Receipt::read(message));
         if receipt.tasks.is_empty() {
             continue;
         }
-        for task in receipt.tasks {
+        for task in receipt.tasks.clone() {
             // Ids come back when a plan file is used again for other work.
-            recorded.retain(|old| (&old.plan, &old.task.id, &old.task.title) != (&receipt.plan, &task.id, &task.title));
-            for old in recorded.iter_mut().filter(|old| old.plan == receipt.plan) {
+            recorded.retain(|old| {
+                (&old.receipt.plan, &old.task.id, &old.task.title) != (&receipt.plan, &task.id, &task.title)
+            });
+            for old in recorded.iter_mut().filter(|old| old.receipt.plan == receipt.plan) {
                 old.superseded |= task.supersedes.contains(&old.task.id);
             }
-            let (plan, commit) = (receipt.plan.clone(), commit.to_owned());
-            recorded.push(Recorded { task, plan, commit, rewritten: receipt.tree != tree, superseded: false });
+            let (rewritten, commit) = (receipt.tree != tree, commit.to_owned());
+            recorded.push(Recorded { task, receipt: receipt.clone(), commit, rewritten, superseded: false });
         }
-        (app.serve, app.url) = (receipt.serve.or(app.serve), receipt.url.or(app.url));
-        project_checks.insert(receipt.plan, receipt.project_checks);
+        (app.serve, app.url) = (receipt.serve.clone().or(app.serve), receipt.url.clone().or(app.url));
+        project_checks.insert(receipt.plan.clone(), receipt.project_checks.clone());
     }
     let mut project_checks: Vec<String> = project_checks.into_values().flatten().collect();
     project_checks.sort();

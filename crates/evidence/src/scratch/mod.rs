@@ -41,7 +41,8 @@ impl Scratch {
             copy: Folder::new(folder.join("copy").join(name), work.root),
             manifest: folder.join("files.json"),
             tree,
-            ignored: host.ignored()?,
+            // Git ends a folder with a slash, which no link can have.
+            ignored: host.ignored()?.iter().map(|path| path.components().collect()).collect(),
             seen: HashMap::new(),
             is_prepared: false,
         })

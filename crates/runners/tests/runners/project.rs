@@ -151,7 +151,11 @@ impl Ran {
     }
 
     /// The output without its numbers, among which are times.
-    pub fn words(&self) -> String {
-        self.output.replace(|c: char| c.is_ascii_digit(), "")
+    pub fn words(&self) -> Vec<String> {
+        // Packages finish in any order, and other tests may hold cargo's lock.
+        let lines = self.output.lines().filter(|line| !line.contains("waiting for file lock"));
+        let mut lines: Vec<String> = lines.map(|line| line.replace(|c: char| c.is_ascii_digit(), "")).collect();
+        lines.sort();
+        lines
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     machinery::{self, Part},
-    tests_changed,
+    reported, tests_changed,
 };
 use crate::{
     Result,
@@ -80,7 +80,8 @@ struct Use<'a> {
 /// What a change that has landed did to the tests, if anything.
 pub(crate) fn effect_on_tests(change: &Change, before: &str, now: &str) -> Option<&'static str> {
     let (path, existed, deleted) = (&*change.path, !change.is_added(), change.deleted);
-    let (before, now, (freed, reported, only_adds, uses)) = (before.into(), now.into(), Default::default());
+    let only_adds = role(path) == Role::Test && reported::only_adds(path, before.as_bytes(), now.as_bytes());
+    let (before, now, (freed, reported, uses)) = (before.into(), now.into(), Default::default());
     let file = || File { path, change, existed, deleted, before, now, freed, reported, only_adds, uses };
     tests_changed::may_concern_tests(path).then(|| tests_changed::concern(&file()))?.map(|concern| concern.what)
 }

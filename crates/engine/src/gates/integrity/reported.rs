@@ -9,7 +9,10 @@ use crate::{
 use ralph_evidence::FileChange;
 use ralph_runners::Results;
 use ralph_syntax::{Role, TestChange, role};
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 /// How many checks of other tasks are tried for a changed test that none of them names.
 const MOST_TRIED: usize = 8;
@@ -51,7 +54,8 @@ pub(super) fn find(work: &mut Candidate, at_stake: &[(String, Due)]) -> Result<R
     for (check, due) in others {
         let is_unknown = |file: &TestFile| !reported.files.contains_key(&file.path);
         // Only a later task's tests are still red, and so worth bending.
-        let is_named = |file: &TestFile| names(check, file) && (is_unknown(file) || *due != Due::Now && !file.only_adds);
+        let is_named =
+            |file: &TestFile| names(check, file) && (is_unknown(file) || *due != Due::Now && !file.only_adds);
         let may_run = |file: &TestFile| *due == Due::Later && is_unknown(file) && file.is_readable && !file.only_adds;
         if !files.iter().any(is_named) {
             if tried == MOST_TRIED || !files.iter().any(may_run) {
@@ -60,7 +64,8 @@ pub(super) fn find(work: &mut Candidate, at_stake: &[(String, Due)]) -> Result<R
             tried += 1;
         }
         let before = Before::of(check, work)?;
-        let seen = Vec::from_iter(files.iter().filter(|file| file.is_in(&before.outcome().results, names(check, file))));
+        let seen =
+            Vec::from_iter(files.iter().filter(|file| file.is_in(&before.outcome().results, names(check, file))));
         reported.other_checks.extend(seen.iter().any(|file| !file.only_adds).then(|| check.clone()));
         reported.files.extend(seen.iter().map(|file| (file.path.clone(), file.only_adds)));
     }
@@ -73,7 +78,9 @@ fn test_files(work: &Candidate) -> Result<Vec<TestFile>, Ending> {
     if !diff.changes()?.iter().any(|change| diff.existed(change) && may_hold_tests(&change.path)) {
         return Ok(Vec::new());
     }
-    let mut files = Vec::from_iter(diff.contents(&work.base)?.iter().filter(|it| may_hold_tests(&it.path)).filter_map(TestFile::of));
+    let mut files = Vec::from_iter(
+        diff.contents(&work.base)?.iter().filter(|it| may_hold_tests(&it.path)).filter_map(TestFile::of),
+    );
     // A runner that Ralph knows has a language that it reads.
     files.retain(|file| file.is_readable || !work.session.settings.evidence.test_reports.is_empty());
     Ok(files)
@@ -82,14 +89,8 @@ fn test_files(work: &Candidate) -> Result<Vec<TestFile>, Ending> {
 impl TestFile {
     fn of(FileChange { path, old, new }: &FileChange) -> Option<Self> {
         let (old, new) = (&*old.as_ref()?.bytes, new.as_ref().map(|blob| &*blob.bytes));
-        let tests = |bytes| ralph_syntax::tests(path, str::from_utf8(bytes).ok()?);
-        let is_readable = tests(old).is_some_and(|tests| !tests.is_empty());
-        let change = [ralph_syntax::FileChange { path, old: Some(old), new }];
-        let changes = || ralph_syntax::changed_tests(&change, &[], &|_| None);
-        let only_adds = is_readable
-            && new.and_then(tests).is_some()
-            && changes().iter().all(|change| matches!(change, TestChange::Added(_)));
-        Some(Self { path: path.clone(), is_readable, only_adds })
+        let is_readable = tests_in(path, old).is_some_and(|count| count > 0);
+        Some(Self { path: path.clone(), is_readable, only_adds: new.is_some_and(|new| only_adds(path, old, new)) })
     }
 
     /// A report need not say which file a test is in. Its tests are then those of the file that the check names.
@@ -97,4 +98,16 @@ impl TestFile {
         results.tests.iter().any(|test| test.file.as_ref().map_or(is_named, |file| *file == self.path))
             || self.is_readable && results.unloaded.iter().any(|unloaded| self.path.starts_with(&unloaded.path))
     }
+}
+
+/// Whether a file's tests can be read, and those that it had are as they were.
+pub(super) fn only_adds(path: &Path, old: &[u8], new: &[u8]) -> bool {
+    let change = [ralph_syntax::FileChange { path, old: Some(old), new: Some(new) }];
+    tests_in(path, old).is_some_and(|count| count > 0)
+        && tests_in(path, new).is_some()
+        && ralph_syntax::changed_tests(&change, &[], &|_| None).iter().all(|it| matches!(it, TestChange::Added(_)))
+}
+
+fn tests_in(path: &Path, text: &[u8]) -> Option<usize> {
+    Some(ralph_syntax::tests(path, str::from_utf8(text).ok()?)?.len())
 }
