@@ -101,9 +101,7 @@ impl<'a> Work<'a> {
         let (mut differ, mut pictures) = (Differ::new(), Pictures::new());
         let mut shown: Vec<_> =
             self.shown.iter().map(|&at| (at, self.task(at, history, &mut differ, &mut pictures))).collect();
-        shown.sort_by_key(|&(at, _)| {
-            (self.cards[at].0.held.is_none(), self.cards[at].0.grade.is_none(), self.cards[at].0.grade, at)
-        });
+        shown.sort_by_key(|(at, _)| *at);
         json!({"more": self.cards.len() - shown.len(), "shown": shown.into_iter().map(|(_, task)| task).collect::<Vec<_>>()})
     }
 

@@ -15,7 +15,11 @@ fn unprotect_frees_a_path_for_the_run() {
 
     let project = super::project("sh test.sh", &files);
     let flags = ["--unprotect", "./test.sh", "--unprotect", "*.md", "--unprotect", ".env"];
-    project.run(&project.agent(&worker, REFUSE), &flags).exits(0);
+    project.run(&project.agent(&worker, REFUSE), &[&flags[..], &ONCE].concat()).exits(1);
+    assert!(project.note("judge-t1-1").contains("- test.sh: a check's own machinery was changed"));
+
+    let project = super::project("sh test.sh", &files);
+    project.run(&project.agent(&worker, PASS), &flags).exits(0);
     assert_eq!(landed_files(&project), ".env\nAGENTS.md\nanswer\ntest.sh");
 }
 

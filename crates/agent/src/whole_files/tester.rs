@@ -6,7 +6,7 @@ use std::{fs, path::Path};
 
 const SYSTEM: &str = "You are an expert programmer. You write tests for code that someone else is writing.";
 /// Left to itself, a small model writes cases until it runs out of room, and each is one more that may be wrong.
-const MOST_ASSERTIONS: usize = 6;
+const MOST_ASSERTIONS: usize = 5;
 
 pub fn write_tests(
     model: &dyn TextModel,
@@ -40,10 +40,15 @@ pub fn write_tests(
     let is_whole =
         |text: &str| text.ends_with('\n') && (closed(text).is_some() || path.ends_with(".py") && has_enough(text));
     let asked = Call { system: Some(SYSTEM.to_owned()), prompt, brief: None, ..call.clone() };
-    let reply =
+    let mut reply =
         model.complete_guided(&asked, &Guide { start: &start, is_whole: &is_whole, ..Guide::default() }, on_step);
-    let block = closed(&reply.text).or_else(|| closed(&format!("{}\n{}", reply.text, fence(""))));
-    let Some(block) = block.filter(|_| reply.failure.is_none() && !reply.cut) else { return reply };
+    // A reply that was stopped, or that ran on and was cut off, still holds the tests up to its last whole line.
+    let whole_lines = reply.text.rsplit_once('\n').map_or("", |(lines, _)| lines);
+    let is_usable = path.ends_with(".py") && whole_lines.lines().last().is_some_and(|line| is_assertion(&line));
+    let block = closed(&reply.text).or_else(|| closed(&format!("{whole_lines}\n{}", fence(""))).filter(|_| is_usable));
+    let has_failed = reply.failure.as_ref().is_some_and(|failure| failure.kind != FailureKind::CutOff);
+    let Some(block) = block.filter(|_| !has_failed) else { return reply };
+    (reply.failure, reply.cut) = (None, false);
     let written = paths::inside(&call.place.dir, &path).map_err(std::io::Error::other).and_then(|full| {
         fs::create_dir_all(full.parent().unwrap_or(&full))?;
         fs::write(full, block.text)
