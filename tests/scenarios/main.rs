@@ -10,6 +10,7 @@ mod browser;
 mod cheats;
 mod crashes;
 mod delivery;
+mod evidence;
 mod goal;
 mod hosted;
 mod issues;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use std::{
+    ffi::OsString,
     fs,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
@@ -28,6 +29,8 @@ pub struct Project {
     /// Outside the repository, for scripts and what they note down. They know it as `$NOTES`.
     pub notes: PathBuf,
     pub home: PathBuf,
+    /// More variables for every program.
+    pub env: Vec<(&'static str, OsString)>,
 }
 
 pub struct Ran {
@@ -44,7 +47,7 @@ impl Project {
             ["my project", "notes", "home"].map(|name| scratch.path().canonicalize().unwrap().join(name));
         [&root, &notes, &home].iter().for_each(|dir| fs::create_dir(dir).unwrap());
         fs::write(home.join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n").unwrap();
-        Self { scratch, root, notes, home }
+        Self { scratch, root, notes, home, env: Vec::new() }
     }
 
     /// A repository on `main` with these files in its one commit. With no files, it has no commit.
@@ -69,6 +72,20 @@ impl Project {
         tasks.iter_mut().filter(|task| task["passes"].is_null()).for_each(|task| task["passes"] = json!(false));
         let plan = format!("{:#}\n", json!({"userStories": tasks}));
         Self::new(&[("prd.json", &plan), ("app.sh", "echo app\n")])
+    }
+
+    /// Puts the real test runners that `scripts/test-runners` installs within reach, and the machine's Rust toolchain.
+    pub fn with_runners(mut self) -> Self {
+        let runners = runners().join("bin");
+        assert!(runners.join("pytest").exists(), "the test runners are missing: run scripts/test-runners");
+        let path = std::env::var_os("PATH").unwrap();
+        self.env
+            .push(("PATH", std::env::join_paths([runners].into_iter().chain(std::env::split_paths(&path))).unwrap()));
+        let toolchain = ["RUSTUP_HOME", "RUSTUP_TOOLCHAIN"].into_iter();
+        self.env.extend(toolchain.filter_map(|name| Some((name, std::env::var_os(name)?))));
+        // Go would otherwise build its standard library anew for each test.
+        self.env.push(("GOCACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("go").into()));
+        self
     }
 
     pub fn write(&self, path: &str, text: &str) {
@@ -146,7 +163,7 @@ impl Project {
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.root).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.home).env("NOTES", &self.notes);
-        command.env("TMPDIR", self.scratch.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("TMPDIR", self.scratch.path()).env("GIT_CONFIG_NOSYSTEM", "1").envs(self.env.clone());
         command
     }
 
@@ -221,6 +238,12 @@ impl Ran {
     pub fn events(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
+}
+
+/// The folder that `scripts/test-runners` fills.
+pub fn runners() -> PathBuf {
+    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/runners");
+    std::env::var_os("RALPH_TEST_RUNNERS").map_or_else(usual, PathBuf::from)
 }
 
 /// Waits for something that another process does. The limit is only there to end a test that has failed.

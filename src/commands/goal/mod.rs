@@ -18,7 +18,7 @@ use crate::{
 use clap::Subcommand;
 use ralph_engine::{
     Error, Result,
-    goal::{self, Launch, memory::Memory},
+    goal::{self, GoalLaunch, memory::Memory},
     loops::Known,
     text,
 };
@@ -68,7 +68,7 @@ fn launch(
     let (json, file) = (options.common.json, options.revisable.output.clone());
     file.as_deref().map(input::check_output).transpose()?;
     let (settings, goal) = options.settings(text, schema);
-    let launch = Launch {
+    let launch = GoalLaunch {
         store: here.store()?,
         dir: known.map_or(&here.dir, |known| &known.of.checkout).clone(),
         existing: known.map(|known| known.of.clone()),

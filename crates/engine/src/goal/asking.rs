@@ -1,6 +1,6 @@
 //! Calling the role that a step needs.
 
-use super::{Goal, GoalEvent, Pursuit, budget, policy::Step};
+use super::{Goal, GoalEvent, Pursuit, budget, policy::GoalStep};
 use crate::{
     Error, Result,
     calls::Lane,
@@ -16,7 +16,7 @@ pub const TRIES: u32 = 2;
 /// One step while it is taken.
 pub struct Turn<'a> {
     pub goal: &'a Goal,
-    pub step: &'a Step,
+    pub step: &'a GoalStep,
     /// How many steps started together with it, itself included.
     pub sharing: usize,
 }

@@ -1,6 +1,6 @@
 //! How many calls may run side by side.
 
-use super::policy::Step;
+use super::policy::GoalStep;
 use crate::model::State;
 
 const MOST_AT_ONCE: usize = 32;
@@ -9,7 +9,7 @@ const MOST_AT_ONCE: usize = 32;
 ///
 /// Under a budget, calls start in batches that share what is left. A batch is only as large as that covers, by the
 /// dearest call of each role so far, so a role's first call goes alone.
-pub fn affordable(state: &State, mut due: Vec<Step>, in_flight: &[Step]) -> Vec<Step> {
+pub fn affordable(state: &State, mut due: Vec<GoalStep>, in_flight: &[GoalStep]) -> Vec<GoalStep> {
     due.retain(|step| !in_flight.contains(step));
     due.truncate(MOST_AT_ONCE.saturating_sub(in_flight.len()));
     if !is_metered(state) {
@@ -24,7 +24,7 @@ pub fn affordable(state: &State, mut due: Vec<Step>, in_flight: &[Step]) -> Vec<
         return due;
     }
     let (limits, spent) = (&state.settings().limits, &state.spent_this_run);
-    let covered = |step: &Step, sharing: usize| {
+    let covered = |step: &GoalStep, sharing: usize| {
         step.role().and_then(|role| state.goal.dearest.get(&role)).is_some_and(|&(cost, tokens)| {
             limits.cost.is_none_or(|most| spent.known_cost + cost * sharing as f64 <= most)
                 && limits.tokens.is_none_or(|most| tokens <= most.saturating_sub(spent.tokens) / sharing as u64)

@@ -25,7 +25,9 @@ pub use crate::model::goal::{
     Candidate, CandidateId, Checked, GoalEvent, GoalSettings, Hurdle, LONGEST_GOAL, Part, Prompts, PromptsFrom,
     Pursuit, Round, Script, Verify,
 };
-pub use start::{Consent, Launch};
+#[doc(hidden)]
+pub use start::GoalLaunch as Launch;
+pub use start::{Consent, GoalLaunch};
 
 use crate::{
     Result,
@@ -33,7 +35,7 @@ use crate::{
     journal::Request,
     model::{Ending, Event, Outcome},
 };
-use policy::{Next, Step};
+use policy::{Due, GoalStep};
 use ralph_exec::KeepAwake;
 use std::{
     panic::{self, AssertUnwindSafe},
@@ -43,7 +45,7 @@ use std::{
 
 /// Pursues a goal, or carries on with it, and hands the result to `deliver` before the last event.
 /// An error means that the start-up checks failed and nothing was spent.
-pub fn pursue(launch: Launch, host: &Host, deliver: &dyn Fn(&str) -> Result<()>) -> Result<Ending, Ending> {
+pub fn pursue(launch: GoalLaunch, host: &Host, deliver: &dyn Fn(&str) -> Result<()>) -> Result<Ending, Ending> {
     let _awake = KeepAwake::start(&host.env);
     let goal = start::start(launch, host)?;
     let recorder = &goal.session.recorder;
@@ -61,7 +63,7 @@ struct Goal {
     settings: GoalSettings,
     places: places::Places,
     schema: Option<jsonschema::Validator>,
-    shelf: tools::Shelf,
+    known_tools: tools::KnownTools,
     memory: Option<memory::Memory>,
 }
 
@@ -69,7 +71,7 @@ impl Goal {
     /// Starts whatever is due, and looks again each time a step ends.
     fn work(&self) -> Ending {
         let (report, reports) = mpsc::channel();
-        let (mut in_flight, mut ending) = (Vec::<Step>::new(), None);
+        let (mut in_flight, mut ending) = (Vec::<GoalStep>::new(), None);
         thread::scope(|scope| {
             loop {
                 // After an ending, the calls in flight are still heard out, since they are paid for.
@@ -100,32 +102,32 @@ impl Goal {
     }
 
     /// The steps to start now. The end of the run, good or bad, comes back as the error.
-    fn due(&self, in_flight: &[Step]) -> Result<Vec<Step>, Ending> {
+    fn due(&self, in_flight: &[GoalStep]) -> Result<Vec<GoalStep>, Ending> {
         self.session.control.go_on()?;
         self.session.control.heed(&self.session.recorder)?;
         self.take_requests()?;
         self.session.recorder.state(|state| match policy::next(&state.goal, &self.settings) {
-            Next::Finish(ending) => Err(ending),
-            Next::Take(_) if self.session.control.is_stopping() => Err(self.session.control.ending()),
-            Next::Take(steps) => Ok(budget::affordable(state, steps, in_flight)),
+            Due::Finish(ending) => Err(ending),
+            Due::Take(_) if self.session.control.is_stopping() => Err(self.session.control.ending()),
+            Due::Take(steps) => Ok(budget::affordable(state, steps, in_flight)),
         })
     }
 
     /// Takes one step, with a share of the budget among `sharing` steps.
-    fn take(&self, step: &Step, sharing: usize) -> Result<(), Ending> {
+    fn take(&self, step: &GoalStep, sharing: usize) -> Result<(), Ending> {
         let turn = asking::Turn { goal: self, step, sharing };
         match step {
-            Step::Assess => turn.assess(),
-            Step::WritePrompts => turn.write_prompts(),
-            Step::WriteVerifier(disputed) => turn.write_verifier(disputed.as_ref()),
-            Step::VetVerifier => turn.vet_verifier(),
-            Step::Split => turn.split(),
-            Step::Open(round) => self.record(GoalEvent::RoundStarted(round.clone())),
-            Step::Generate(id) => turn.generate(id),
-            Step::Decide(tool) => self.decide(tool),
-            Step::Check(id) => self.check(id),
-            Step::Criticise(id) => turn.criticise(id),
-            Step::Judge(id) => turn.judge(id),
+            GoalStep::Assess => turn.assess(),
+            GoalStep::WritePrompts => turn.write_prompts(),
+            GoalStep::WriteVerifier(disputed) => turn.write_verifier(disputed.as_ref()),
+            GoalStep::VetVerifier => turn.vet_verifier(),
+            GoalStep::Split => turn.split(),
+            GoalStep::Open(round) => self.record(GoalEvent::RoundStarted(round.clone())),
+            GoalStep::Generate(id) => turn.generate(id),
+            GoalStep::Decide(tool) => self.decide(tool),
+            GoalStep::Check(id) => self.check(id),
+            GoalStep::Criticise(id) => turn.criticise(id),
+            GoalStep::Judge(id) => turn.judge(id),
         }
     }
 

@@ -15,7 +15,7 @@ const DRAFTS: usize = 3;
 const PATCHES: usize = 2;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Step {
+pub enum GoalStep {
     Assess,
     WritePrompts,
     /// With a candidate, a patch that its critique asks for.
@@ -31,7 +31,7 @@ pub enum Step {
     Judge(CandidateId),
 }
 
-impl Step {
+impl GoalStep {
     /// The role that it may call.
     pub fn role(&self) -> Option<Role> {
         match self {
@@ -55,84 +55,84 @@ impl Step {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Next {
+pub enum Due {
     /// At least one step, and none depends on another. A step stays due until its outcome is recorded.
-    Take(Vec<Step>),
+    Take(Vec<GoalStep>),
     Finish(Ending),
 }
 
-pub fn next(pursuit: &Pursuit, settings: &GoalSettings) -> Next {
-    let take = |step| Next::Take(vec![step]);
+pub fn next(pursuit: &Pursuit, settings: &GoalSettings) -> Due {
+    let take = |step| Due::Take(vec![step]);
     let verifier = &pursuit.verifier;
     match &pursuit.assessment {
-        None => return take(Step::Assess),
-        Some((false, reason)) => return Next::Finish(Ending::new(Outcome::NotFeasible, text::one_line(reason, 1000))),
+        None => return take(GoalStep::Assess),
+        Some((false, reason)) => return Due::Finish(Ending::new(Outcome::NotFeasible, text::one_line(reason, 1000))),
         Some((true, _)) => {}
     }
     if pursuit.prompts.is_none() {
-        return take(Step::WritePrompts);
+        return take(GoalStep::WritePrompts);
     }
     if settings.verify == Some(Verify::Auto) {
         match (&verifier.draft, &verifier.trusted, &verifier.refusals[..]) {
-            (Some(_), ..) => return take(Step::VetVerifier),
+            (Some(_), ..) => return take(GoalStep::VetVerifier),
             (None, None, all @ [.., last]) if all.len() >= DRAFTS => {
                 let reason = format!("none of {DRAFTS} verifiers could be trusted: {}", text::one_line(last, 500));
                 let hint = "Give --verify a command of your own, or resume to have more written.".to_owned();
-                return Next::Finish(Ending { hint, ..Ending::new(Outcome::NotAchieved, reason) });
+                return Due::Finish(Ending { hint, ..Ending::new(Outcome::NotAchieved, reason) });
             }
-            (None, None, _) => return take(Step::WriteVerifier(None)),
+            (None, None, _) => return take(GoalStep::WriteVerifier(None)),
             (None, Some(_), _) => {}
         }
     }
     if settings.decompose && pursuit.parts.is_none() {
-        return take(Step::Split);
+        return take(GoalStep::Split);
     }
     if let Some(tool) = pursuit.requested.keys().next() {
-        return take(Step::Decide(tool.clone()));
+        return take(GoalStep::Decide(tool.clone()));
     }
     for_parts(pursuit, settings).unwrap_or_else(|| for_one(pursuit, settings, None))
 }
 
 /// What the parts need, or `None` when all of them hold.
-fn for_parts(pursuit: &Pursuit, settings: &GoalSettings) -> Option<Next> {
+fn for_parts(pursuit: &Pursuit, settings: &GoalSettings) -> Option<Due> {
     let is_ready = |part: &&Part| part.depends_on.iter().all(|id| is_achieved(&for_one(pursuit, settings, Some(id))));
     let (mut steps, mut failed) = (Vec::new(), None);
     for part in pursuit.parts().iter().filter(is_ready) {
         match for_one(pursuit, settings, Some(&part.id)) {
-            Next::Take(more) => steps.extend(more),
-            Next::Finish(ending) if ending.outcome == Outcome::Completed => {}
-            Next::Finish(ending) if ending.outcome == Outcome::CannotRun => return Some(Next::Finish(ending)),
-            Next::Finish(ending) => failed = failed.or(Some(format!("{}: {}", part.id, ending.reason))),
+            Due::Take(more) => steps.extend(more),
+            Due::Finish(ending) if ending.outcome == Outcome::Completed => {}
+            Due::Finish(ending) if ending.outcome == Outcome::CannotRun => return Some(Due::Finish(ending)),
+            Due::Finish(ending) => failed = failed.or(Some(format!("{}: {}", part.id, ending.reason))),
         }
     }
     if !steps.is_empty() {
-        return Some(Next::Take(steps));
+        return Some(Due::Take(steps));
     }
     let reason = format!("{}. {}", decompose::which_hold(pursuit), failed.as_ref()?);
-    Some(Next::Finish(Ending::new(Outcome::NotAchieved, reason)))
+    Some(Due::Finish(Ending::new(Outcome::NotAchieved, reason)))
 }
 
-fn is_achieved(next: &Next) -> bool {
-    matches!(next, Next::Finish(ending) if ending.outcome == Outcome::Completed)
+fn is_achieved(next: &Due) -> bool {
+    matches!(next, Due::Finish(ending) if ending.outcome == Outcome::Completed)
 }
 
 /// The rounds of one part, or of the whole.
-fn for_one(pursuit: &Pursuit, settings: &GoalSettings, part: Option<&str>) -> Next {
+fn for_one(pursuit: &Pursuit, settings: &GoalSettings, part: Option<&str>) -> Due {
     let candidates = pursuit.candidates_for(part);
-    let steps: Vec<Step> = candidates.iter().filter_map(|candidate| for_candidate(candidate)).collect();
+    let steps: Vec<GoalStep> = candidates.iter().filter_map(|candidate| for_candidate(candidate)).collect();
     if !steps.is_empty() {
-        return Next::Take(steps);
+        return Due::Take(steps);
     }
-    let open = || Next::Take(vec![Step::Open(search::next_round(&candidates, settings, part))]);
+    let open = || Due::Take(vec![GoalStep::Open(search::next_round(&candidates, settings, part))]);
     let Some(last) = candidates.last() else { return open() };
     let round = last.id.round;
     let latest = || candidates.iter().filter(|candidate| candidate.id.round == round);
     let Some(best) = pursuit.best(part).filter(|_| latest().any(|candidate| candidate.lost.is_none())) else {
         let cause = format!("the generator keeps failing: {}", last.lost.as_deref().unwrap_or_default());
-        return Next::Finish(Error::new(cause, "Check its command and model name, then `ralph resume`.").into());
+        return Due::Finish(Error::new(cause, "Check its command and model name, then `ralph resume`.").into());
     };
     if best.passes() {
-        return Next::Finish(Ending::new(Outcome::Completed, best.reason()));
+        return Due::Finish(Ending::new(Outcome::Completed, best.reason()));
     }
     let heard = &pursuit.verifier.disputed;
     if settings.verify == Some(Verify::Auto)
@@ -140,22 +140,22 @@ fn for_one(pursuit: &Pursuit, settings: &GoalSettings, part: Option<&str>) -> Ne
         && heard.iter().all(|id| id.round != round)
         && let Some(disputed) = latest().find(|candidate| is_disputed(candidate))
     {
-        return Next::Take(vec![Step::WriteVerifier(Some(disputed.id.clone()))]);
+        return Due::Take(vec![GoalStep::WriteVerifier(Some(disputed.id.clone()))]);
     }
     let used_up = || (round >= settings.rounds).then(|| format!("no pass in {}", text::count(round, "round")));
     match convergence::of(&candidates).or_else(used_up) {
-        Some(why) => Next::Finish(Ending::new(Outcome::NotAchieved, format!("{why}: {}", best.reason()))),
+        Some(why) => Due::Finish(Ending::new(Outcome::NotAchieved, format!("{why}: {}", best.reason()))),
         None => open(),
     }
 }
 
-fn for_candidate(candidate: &Candidate) -> Option<Step> {
+fn for_candidate(candidate: &Candidate) -> Option<GoalStep> {
     let step = match candidate {
         Candidate { lost: Some(_), .. } => return None,
-        Candidate { text: None, .. } => Step::Generate,
-        Candidate { checked: None, .. } => Step::Check,
-        Candidate { critique: None, .. } => Step::Criticise,
-        Candidate { judged: false, .. } => Step::Judge,
+        Candidate { text: None, .. } => GoalStep::Generate,
+        Candidate { checked: None, .. } => GoalStep::Check,
+        Candidate { critique: None, .. } => GoalStep::Criticise,
+        Candidate { judged: false, .. } => GoalStep::Judge,
         _ => return None,
     };
     Some(step(candidate.id.clone()))

@@ -2,7 +2,7 @@
 
 use super::{
     CandidateId, Checked, GoalEvent, GoalSettings, Hurdle, Prompts, PromptsFrom, Pursuit, budget,
-    policy::{Next, Step, next},
+    policy::{Due, GoalStep, next},
 };
 use crate::model::{Decision, Ending, Entry, Event, Outcome, State, Verdict};
 use ralph_agent::{Role, Usage};
@@ -19,21 +19,21 @@ fn play(settings: &GoalSettings, plays: &[Play]) -> (Pursuit, Ending) {
     let mut pursuit = Pursuit::default();
     loop {
         let step = match next(&pursuit, settings) {
-            Next::Take(steps) => steps[0].clone(),
-            Next::Finish(ending) => return (pursuit, ending),
+            Due::Take(steps) => steps[0].clone(),
+            Due::Finish(ending) => return (pursuit, ending),
         };
         let of = |id: &CandidateId| plays[pursuit.candidates.iter().position(|c| c.id == *id).unwrap()];
         let event = match step {
-            Step::Assess => GoalEvent::Assessed { achievable: true, reason: String::new() },
-            Step::WritePrompts => GoalEvent::Prompted { prompts: Prompts::built_in(), from: PromptsFrom::BuiltIn },
-            Step::Open(round) => GoalEvent::RoundStarted(round),
-            Step::Generate(id) => GoalEvent::Generated { text: of(&id).0.to_owned(), candidate: id, flaw: None },
-            Step::Check(id) => {
+            GoalStep::Assess => GoalEvent::Assessed { achievable: true, reason: String::new() },
+            GoalStep::WritePrompts => GoalEvent::Prompted { prompts: Prompts::built_in(), from: PromptsFrom::BuiltIn },
+            GoalStep::Open(round) => GoalEvent::RoundStarted(round),
+            GoalStep::Generate(id) => GoalEvent::Generated { text: of(&id).0.to_owned(), candidate: id, flaw: None },
+            GoalStep::Check(id) => {
                 let failed = (!of(&id).1).then_some(Hurdle::Verifier);
                 GoalEvent::Checked { candidate: id, checked: Checked { failed, ..Checked::default() } }
             }
-            Step::Criticise(candidate) => GoalEvent::Criticised { candidate, critique: String::new() },
-            Step::Judge(id) => {
+            GoalStep::Criticise(candidate) => GoalEvent::Criticised { candidate, critique: String::new() },
+            GoalStep::Judge(id) => {
                 let score = of(&id).2;
                 let decision = if score == Some(100.0) { Decision::Met } else { Decision::Unmet };
                 let verdict = Some(Verdict {
@@ -102,7 +102,8 @@ fn oscillation_and_a_plateau_end_the_goal_by_name() {
 
 #[test]
 fn only_as_many_calls_start_as_the_budget_covers() {
-    let due: Vec<Step> = (1..=4).map(|number| Step::Generate(CandidateId { part: None, round: 1, number })).collect();
+    let due: Vec<GoalStep> =
+        (1..=4).map(|number| GoalStep::Generate(CandidateId { part: None, round: 1, number })).collect();
     let mut state = State::default();
     assert_eq!(budget::affordable(&state, due.clone(), &due[..1]).len(), 3);
 

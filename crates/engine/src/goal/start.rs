@@ -4,7 +4,7 @@ use super::{
     Goal, GoalEvent, GoalSettings, LONGEST_GOAL, Verify, gates,
     memory::Memory,
     places::{self, Places},
-    tools::Shelf,
+    tools::KnownTools,
 };
 use crate::{
     Error, Result,
@@ -30,7 +30,7 @@ const WIDEST_ROUND: usize = 64;
 pub type Consent = Arc<dyn Fn(&str, &str) -> bool + Send + Sync>;
 
 /// What to pursue.
-pub struct Launch {
+pub struct GoalLaunch {
     pub store: Store,
     /// Where the goal was given.
     pub dir: PathBuf,
@@ -47,7 +47,7 @@ pub struct Launch {
     pub consent: Option<Consent>,
 }
 
-pub(super) fn start(mut launch: Launch, host: &Host) -> Result<Goal, Ending> {
+pub(super) fn start(mut launch: GoalLaunch, host: &Host) -> Result<Goal, Ending> {
     if !launch.settings.more_agents.is_empty() {
         let hint = "Give one --agent, and others their roles with --generator, --critic and --judge.";
         return Err(Error::new("a goal takes one --agent, and several were given", hint).into());
@@ -86,12 +86,12 @@ fn stem(goal: &str, host: &Host) -> String {
 }
 
 fn prepare(
-    launch: Launch,
+    launch: GoalLaunch,
     schema: Option<jsonschema::Validator>,
     host: &Host,
     recorder: &Arc<Recorder>,
 ) -> Result<Goal, Ending> {
-    let Launch { store, dir, mut settings, mut goal, flags, servers, consent, .. } = launch;
+    let GoalLaunch { store, dir, mut settings, mut goal, flags, servers, consent, .. } = launch;
     let repo = Repo::find(&dir, &host.env)?;
     let root = repo.as_ref().map_or(&dir, |repo| &repo.root);
     let mut rule_files = Vec::from([".claude/settings.json", ".claude/settings.local.json"].map(|f| root.join(f)));
@@ -132,7 +132,7 @@ fn prepare(
     let goal = Goal {
         session: Session::new(recorder.clone(), settings, host, catalog, place),
         places: Places::new(dir.clone(), named, &recorder.dir),
-        shelf: Shelf { tools, consent },
+        known_tools: KnownTools { tools, consent },
         memory: memory.filter(|_| !goal.no_memory),
         settings: goal,
         schema,

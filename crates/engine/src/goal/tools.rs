@@ -8,13 +8,13 @@ use crate::{
 };
 use ralph_agent::{Role, Tool};
 
-pub struct Shelf {
+pub struct KnownTools {
     /// Every tool that has a name here.
     pub tools: Vec<Tool>,
     pub consent: Option<Consent>,
 }
 
-impl Shelf {
+impl KnownTools {
     pub fn find(&self, name: &str) -> Result<&Tool> {
         self.tools.iter().find(|tool| tool.name() == name).ok_or_else(|| {
             let known = text::some_of(self.tools.iter().map(Tool::name));
@@ -29,7 +29,7 @@ impl Shelf {
 impl Goal {
     /// Fails unless the generator can be given this tool.
     pub(super) fn check_tool(&self, name: &str) -> Result<()> {
-        let tool = self.shelf.find(name)?;
+        let tool = self.known_tools.find(name)?;
         for agent in [self.agent(Role::Generator)].into_iter().chain(self.session.settings.fallback.as_deref()) {
             if !self.session.agent(agent)?.takes(tool) {
                 let cause = format!("{} cannot take the tool `{name}`", text::one_line(agent, 80));
@@ -51,7 +51,7 @@ impl Goal {
     /// As [`Self::check_tool`], and a server is also started once. Most CLIs would go on without one that fails.
     pub(super) fn try_tool(&self, name: &str) -> Result<()> {
         self.check_tool(name)?;
-        let Tool::Server { server, .. } = self.shelf.find(name)? else { return Ok(()) };
+        let Tool::Server { server, .. } = self.known_tools.find(name)? else { return Ok(()) };
         let (place, _folder) = self.places.for_role(&self.session.place, false)?;
         server.try_out(name, &place)
     }
@@ -69,7 +69,7 @@ impl Goal {
 
     fn granted(&self) -> Vec<&Tool> {
         let is_granted = |tool: &&Tool| self.pursuit(|pursuit| pursuit.decided.get(tool.name()) == Some(&None));
-        self.shelf.tools.iter().filter(is_granted).collect()
+        self.known_tools.tools.iter().filter(is_granted).collect()
     }
 
     /// The tools of a call, and whether it runs in the folder that outlasts it.
@@ -82,18 +82,18 @@ impl Goal {
     /// The names of the granted tools, and of those that the user could still be asked for.
     pub(super) fn tool_names(&self) -> (Vec<&str>, Vec<&str>) {
         let is_open = |name: &&str| {
-            self.shelf.consent.is_some()
+            self.known_tools.consent.is_some()
                 && self.pursuit(|pursuit| !pursuit.decided.contains_key(*name))
                 && self.check_tool(name).is_ok()
         };
-        let on_request = self.shelf.tools.iter().map(Tool::name).filter(is_open).collect();
+        let on_request = self.known_tools.tools.iter().map(Tool::name).filter(is_open).collect();
         (self.granted().into_iter().map(Tool::name).collect(), on_request)
     }
 
     /// Answers the generator's request. The user is asked about each tool once.
     pub(super) fn decide(&self, name: &str) -> Result<(), Ending> {
         let (reason, before) = self.pursuit(|p| (p.requested.get(name).cloned(), p.decided.get(name).cloned()));
-        let answer = match (before, self.check_tool(name), &self.shelf.consent) {
+        let answer = match (before, self.check_tool(name), &self.known_tools.consent) {
             (Some(refusal), ..) => refusal.map_or(Ok("an earlier grant"), Err),
             (None, Err(error), _) => Err(error.cause),
             (None, Ok(()), None) => Err(format!("there is no terminal to ask at; --tool {name} grants it")),

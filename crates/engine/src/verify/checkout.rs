@@ -14,7 +14,7 @@ use crate::{
     model::{Ending, Settings},
     workspace::contents::Listing,
 };
-use ralph_browser::Errand;
+use ralph_browser::Purpose;
 use ralph_evidence::Outcome;
 use ralph_exec::{Job, Place, Sandbox};
 use std::{collections::HashMap, time::Duration};
@@ -115,7 +115,7 @@ impl<'a> Checkout<'a> {
     fn run(&self, command: &str) -> Result<Option<String>, Ending> {
         self.browser.settings.vet(command)?;
         let run = match ralph_browser::steps_of(command) {
-            Some(steps) => self.browser.rig(Errand::Follow(steps.to_owned()), &self.place)?.run(self.timeout, None)?,
+            Some(steps) => self.browser.job(Purpose::Follow(steps.to_owned()), &self.place)?.run(self.timeout, None)?,
             None => checks::run(Job { timeout: self.timeout, ..Job::shell(command, &self.place) }, None)?,
         };
         self.host.control.go_on()?;

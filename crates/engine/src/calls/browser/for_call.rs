@@ -1,9 +1,9 @@
 //! The browser that a worker or a judge has for one call.
 
-use super::Rig;
+use super::BrowserJob;
 use crate::{Error, Result, calls::Session, prompts};
 use ralph_agent::{Access, Call, Role, Server, Tool};
-use ralph_browser::{Errand, SOCKET_VARIABLE};
+use ralph_browser::{Purpose, SOCKET_VARIABLE};
 use ralph_exec::Dialogue;
 use serde_json::json;
 use std::time::Duration;
@@ -15,7 +15,7 @@ const CLOSE: Duration = Duration::from_secs(4);
 /// The app runs in a job of its own, so it has none of the agent's keys or logins. It starts on first use.
 pub(crate) struct CallBrowser {
     host: Dialogue,
-    rig: Rig,
+    browser: BrowserJob,
 }
 
 impl Session {
@@ -25,8 +25,8 @@ impl Session {
         if !wanted || !self.browser.settings.is_set() {
             return Ok(None);
         }
-        let rig = self.browser.rig(Errand::Listen, &call.place)?;
-        let mut host = Dialogue::start(rig.job.clone())?;
+        let browser = self.browser.job(Purpose::Listen, &call.place)?;
+        let mut host = Dialogue::start(browser.job.clone())?;
         let heard = host.hear(START).and_then(|line| line.ok_or_else(|| "did not start in time".to_owned()));
         if let Err(why) = heard {
             return match self.place.cancel.is_cancelled() {
@@ -35,8 +35,8 @@ impl Session {
             };
         }
 
-        let (program, socket) = (self.browser.program.to_string_lossy(), rig.setup.socket());
-        call.place.sandbox = call.place.sandbox.take().map(|sandbox| sandbox.with_socket(rig.setup.folder.clone()));
+        let (program, socket) = (self.browser.program.to_string_lossy(), browser.setup.socket());
+        call.place.sandbox = call.place.sandbox.take().map(|sandbox| sandbox.with_socket(browser.setup.folder.clone()));
         call.place.env.set(SOCKET_VARIABLE, &socket);
         call.place.env.set("RALPH_PROGRAM", &self.browser.program);
         // Some CLIs give an MCP server only the variables that are named for it.
@@ -44,21 +44,21 @@ impl Session {
         let server = Server { command: program.to_string(), args: vec!["browser".into(), "--mcp".into()], env };
         call.tools.push(Tool::Server { name: "ralph_browser".into(), server });
         let values = json!({
-            "serve": rig.setup.serve,
-            "url": rig.setup.url,
+            "serve": browser.setup.serve,
+            "url": browser.setup.url,
             "program": shlex::try_quote(&program).unwrap_or_default(),
             "guide": ralph_browser::GUIDE,
             "judging": call.role == Role::Judge,
         });
         call.prompt = format!("{}\n\n{}", call.prompt.trim_end(), prompts::render!("browser", &values)?);
-        Ok(Some(CallBrowser { host, rig }))
+        Ok(Some(CallBrowser { host, browser }))
     }
 
     /// Ends the app and the browser, and keeps the screenshots.
-    pub fn end_browser(&self, CallBrowser { mut host, rig }: CallBrowser, role: Role) -> Result<()> {
+    pub fn end_browser(&self, CallBrowser { mut host, browser }: CallBrowser, role: Role) -> Result<()> {
         host.say("close");
         host.hear(CLOSE).ok();
         drop(host);
-        self.keep_screenshots(&rig, &role.to_string(), None)
+        self.keep_screenshots(&browser, &role.to_string(), None)
     }
 }

@@ -1,9 +1,9 @@
 //! Trying the running app in a real browser: by fixed steps as a check, or by an agent during its call.
 
 mod for_call;
-mod rig;
+mod job;
 
-pub(crate) use rig::{Browser, Rig};
+pub(crate) use job::{Browser, BrowserJob};
 
 use crate::{
     Error, Result,
@@ -11,7 +11,7 @@ use crate::{
     model::{Ending, Event, Settings, browser::BrowserEvent},
     text,
 };
-use ralph_browser::Errand;
+use ralph_browser::Purpose;
 use ralph_exec::Place;
 
 /// Makes sure that the browser starts and that the app's port is free.
@@ -24,7 +24,7 @@ pub(crate) fn check_ready(session: &Session) -> Result<()> {
     session.browser.sweep(&session.place);
     // A worktree may not be there yet.
     let place = Place { dir: session.browser.root.clone(), ..session.place.clone() };
-    let run = session.browser.rig(Errand::TryBrowser, &place)?.run(None, None)?;
+    let run = session.browser.job(Purpose::TryBrowser, &place)?.run(None, None)?;
     if run.ended.success() || place.cancel.is_cancelled() {
         return Ok(());
     }
@@ -41,9 +41,9 @@ impl Session {
     /// Follows a check's steps in a newly started app.
     pub fn follow_steps(&self, check: &str, steps: &str, place: &Place) -> Result<CheckRun> {
         self.settings.browser.vet(check)?;
-        let rig = self.browser.rig(Errand::Follow(steps.to_owned()), place)?;
-        let run = rig.run(self.settings.limits.check_timeout, Some(&self.transcript("check")))?;
-        self.keep_screenshots(&rig, "check", Some(check))?;
+        let browser = self.browser.job(Purpose::Follow(steps.to_owned()), place)?;
+        let run = browser.run(self.settings.limits.check_timeout, Some(&self.transcript("check")))?;
+        self.keep_screenshots(&browser, "check", Some(check))?;
         Ok(run)
     }
 
@@ -52,13 +52,13 @@ impl Session {
         if !self.settings.browser.is_set() {
             return Ok(None);
         }
-        let run = self.browser.rig(Errand::TryApp, &self.place)?.run(None, Some(&self.transcript("app")))?;
+        let run = self.browser.job(Purpose::TryApp, &self.place)?.run(None, Some(&self.transcript("app")))?;
         self.control.go_on()?;
         Ok((!run.ended.success()).then_some(run.output))
     }
 
-    fn keep_screenshots(&self, rig: &Rig, by: &str, check: Option<&str>) -> Result<()> {
-        let files = rig.keep_screenshots(&self.evidence("screenshots", by))?;
+    fn keep_screenshots(&self, browser: &BrowserJob, by: &str, check: Option<&str>) -> Result<()> {
+        let files = browser.keep_screenshots(&self.evidence("screenshots", by))?;
         if files.is_empty() {
             return Ok(());
         }

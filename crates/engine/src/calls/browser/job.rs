@@ -9,7 +9,7 @@ use crate::{
     model::{Settings, browser::BrowserSettings},
     text,
 };
-use ralph_browser::{Errand, Setup};
+use ralph_browser::{Purpose, Setup};
 use ralph_exec::{Ended, Job, Place};
 use std::{
     fs::Permissions,
@@ -23,13 +23,13 @@ use tempfile::TempDir;
 const LONGEST_TMPDIR: usize = 30;
 const LARGEST_SCREENSHOT: u64 = 10 << 20;
 
-pub(crate) struct Rig {
+pub(crate) struct BrowserJob {
     pub job: Job,
     pub setup: Setup,
     _folder: TempDir,
 }
 
-/// What it takes to make a [`Rig`].
+/// What it takes to make a [`BrowserJob`].
 pub(crate) struct Browser {
     pub settings: BrowserSettings,
     /// Ralph's own binary.
@@ -55,7 +55,7 @@ impl Browser {
         }
     }
 
-    pub fn rig(&self, errand: Errand, place: &Place) -> Result<Rig> {
+    pub fn job(&self, purpose: Purpose, place: &Place) -> Result<BrowserJob> {
         let (serve, url) = self.settings.app()?;
         let named = self.settings.chromium.as_deref();
         let chromium = ralph_browser::find_chromium(named, &place.env, &self.root).ok_or_else(|| {
@@ -71,12 +71,12 @@ impl Browser {
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(temporary_folder(place))?;
         let (serve, url, timeout) = (serve.to_owned(), url.to_owned(), self.settings.serve_timeout);
-        let setup = Setup { serve, url, timeout, chromium, folder: folder.path().to_owned(), errand };
+        let setup = Setup { serve, url, timeout, chromium, folder: folder.path().to_owned(), errand: purpose };
         let told = serde_json::to_string(&setup).map_err(std::io::Error::other)?;
         let mut job = Job::new(&self.program, ["browser-host", &told], place);
         job.needs.write.push(setup.folder.clone());
         checks::forbid_byte_code(&mut job);
-        Ok(Rig { job, setup, _folder: folder })
+        Ok(BrowserJob { job, setup, _folder: folder })
     }
 }
 
@@ -85,8 +85,8 @@ fn temporary_folder(place: &Place) -> &Path {
     named.filter(|dir| dir.is_absolute() && dir.is_dir()).unwrap_or(Path::new("/tmp"))
 }
 
-impl Rig {
-    /// Runs the errand as a check. What keeps the app from being tried at all is an error, and no verdict on the work.
+impl BrowserJob {
+    /// Runs it as a check. What keeps the app from being tried at all is an error, and no verdict on the work.
     pub fn run(&self, timeout: Option<Duration>, transcript: Option<&Path>) -> Result<CheckRun> {
         let run = checks::run(Job { timeout, ..self.job.clone() }, transcript)?;
         if run.ended == Ended::Exited(2) {
