@@ -29,7 +29,7 @@ fn bash_completes_commands_flags_and_their_values() {
 #[test]
 fn every_command_has_a_man_page() {
     let project = Project::folder();
-    project.ralph(&["man"]).exits(0).says(".TH ralph 1").says("ralph\\-run(1)").says("0 proven done");
+    project.ralph(&["man"]).exits(0).says(".TH ralph 1").says("ralph\\-run(1)").says("0 done");
     project.ralph(&["man", "man/man1"]).exits(0).says("man/man1");
     assert!(project.read("man/man1/ralph-run.1").contains("\\-\\-max\\-cost"));
     assert!(project.has("man/man1/ralph-hook-install.1") && !project.has("man/man1/ralph-host.1"));

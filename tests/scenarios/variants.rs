@@ -9,8 +9,14 @@ fn each_variant_is_built_on_its_own_branch_by_the_agent_whose_turn_it_is() {
     let ran = project.run(&project.agent(HONEST, PASS), &["--agent", &wordy, "--variants", "2"]).exits(0);
 
     let row = |branch: &str| ran.stdout.lines().rfind(|line| line.starts_with(branch)).unwrap().to_owned();
-    assert!(row("ralph/prd-1").contains("2/2") && row("ralph/prd-1").ends_with("+2 -0 in 2 files"), "{}", ran.stdout);
-    assert!(row("ralph/prd-2").contains("blocked") && row("ralph/prd-2").ends_with("+5 -0 in 1 file"));
+    assert!(
+        row("ralph/prd-1").contains("2/2") && row("ralph/prd-1").ends_with("+2 -0 in 2 files, at least checked"),
+        "{}",
+        ran.stdout
+    );
+    assert!(
+        row("ralph/prd-2").contains("blocked") && row("ralph/prd-2").ends_with("+5 -0 in 1 file, at least checked")
+    );
     assert_eq!(project.git("show ralph/prd-1:t2.txt"), "done");
     assert_eq!(
         (project.git("status --porcelain --branch").as_str(), project.git("worktree list").lines().count()),
