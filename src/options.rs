@@ -15,8 +15,8 @@ pub use values::command;
 use clap::{Args, ValueEnum};
 use common::{CheckOptions, SandboxOptions};
 use ralph_engine::{Baseline, Completion, Settings};
-use std::path::PathBuf;
-use values::criterion;
+use std::{path::PathBuf, time::Duration};
+use values::{criterion, duration};
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -33,6 +33,12 @@ pub struct RunOptions {
     /// Which reading to take, when the plan can be read two ways
     #[arg(long, value_name = "HOW", help_heading = "The plan")]
     read_as: Option<String>,
+    /// The key that marks a task of a JSON or YAML plan as done [default: detected]
+    #[arg(long, value_name = "KEY", help_heading = "The plan")]
+    done_key: Option<String>,
+    /// Where the agent and the checks start [default: the package that you start in, else the repository's root]
+    #[arg(long, value_name = "DIR", help_heading = "The plan")]
+    dir: Option<PathBuf>,
     /// How many tasks one attempt gets; they land as one commit
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..), help_heading = "The plan")]
     items_per_iteration: u32,
@@ -90,9 +96,12 @@ pub struct RunOptions {
     /// Work and land in a worktree, and leave this checkout alone
     #[arg(long, help_heading = "Git")]
     worktree: bool,
-    /// Prepares a new worktree
+    /// Prepares a worktree, and again when a manifest or lock file changes [default: detected]
     #[arg(long, value_name = "CMD", value_parser = command, help_heading = "Git")]
     setup: Option<String>,
+    /// Ignored files of yours that each worktree gets, such as .env (repeats)
+    #[arg(long, value_name = "GLOB", help_heading = "Git")]
+    copy: Vec<String>,
 
     /// How many tasks to work on at once, each in a worktree
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000), help_heading = "Side by side")]
@@ -110,6 +119,9 @@ pub struct RunOptions {
     /// Failed attempts before a task is blocked
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
     max_attempts: u32,
+    /// How long to wait for a check that the machine broke, before the run pauses
+    #[arg(long, value_name = "D", default_value = "1m", value_parser = duration, help_heading = "Limits")]
+    outage_wait: Duration,
 
     #[command(flatten)]
     evidence: evidence::EvidenceOptions,
@@ -128,9 +140,12 @@ pub struct VerifyOptions {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-    /// Prepares the clean checkout, such as `npm ci`
+    /// Prepares the clean checkout [default: the loop's, else detected]
     #[arg(long, value_name = "CMD", value_parser = command)]
     setup: Option<String>,
+    /// Ignored files of yours that the clean checkout gets, such as .env (repeats)
+    #[arg(long, value_name = "GLOB")]
+    copy: Vec<String>,
     #[command(flatten)]
     checks: CheckOptions,
     #[command(flatten)]
@@ -145,6 +160,12 @@ pub struct TasksOptions {
     /// Which reading to take, when the plan can be read two ways
     #[arg(long, value_name = "HOW")]
     pub read_as: Option<String>,
+    /// The key that marks a task of a JSON or YAML plan as done [default: detected]
+    #[arg(long, value_name = "KEY")]
+    pub done_key: Option<String>,
+    /// First give each item of a plain list a checkbox, in the file
+    #[arg(long)]
+    pub add_boxes: bool,
     #[command(flatten)]
     pub issues: issues::IssueOptions,
 }
@@ -171,11 +192,14 @@ impl RunOptions {
             Some(most) => Some(most).filter(|&most| most > 0),
             None => common.limits.iterations.filter(|_| !self.forever),
         };
+        common.limits.outage_wait = self.outage_wait;
         Settings {
             planner: self.planner,
             escalate: self.escalate,
             prompt: self.prompt,
             read_as: self.read_as,
+            done_key: self.done_key,
+            dir: self.dir,
             branch: self.branch,
             commit_subject: self.commit_subject,
             checks: self.check,
@@ -210,6 +234,7 @@ impl RunOptions {
             cluster: self.cluster.settings(),
             worktree: self.worktree,
             setup: self.setup,
+            copy: self.copy,
             ..common
         }
     }
@@ -217,6 +242,6 @@ impl RunOptions {
 
 impl VerifyOptions {
     pub fn settings(self) -> Settings {
-        Settings { setup: self.setup, browser: self.browser.settings(), ..self.checks.settings() }
+        Settings { setup: self.setup, copy: self.copy, browser: self.browser.settings(), ..self.checks.settings() }
     }
 }

@@ -8,13 +8,12 @@ use crate::{
 };
 use ralph_agent::Rules;
 use ralph_engine::run::{self, Launch, Preview};
-use ralph_plan::Plan;
 use std::sync::Arc;
 
 pub fn dry_run(here: &Here, config: &Config, mut launch: Launch, json: bool) -> Exit {
     let plan = match launch.settings.task_source() {
         Some(_) => tasks::from_source(here, Some(&launch.repo), Some(&launch.plan), &mut launch.settings)?,
-        None => Some(Plan::read(&launch.plan, launch.settings.read_as.as_deref())?),
+        None => Some(launch.settings.plan_hints().read(&launch.plan)?),
     };
     let Some(plan) = plan else {
         if json {

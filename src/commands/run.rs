@@ -131,9 +131,12 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     if let Some(of) = existing.as_ref().filter(|_| !is_dry) {
         super::hosted::hand_over(here, of)?;
     }
-    let flags = serde_json::to_value(flags.without("json")).unwrap_or_default();
     let mut settings = options.settings();
     settings.set_task_source(source.as_deref());
+    settings.dir = run::start_folder(&repo.root, &here.dir, &plan, &settings, existing.is_none())?;
+    // The loop keeps its folder, wherever it is resumed from.
+    let flags = settings.dir.iter().fold(flags, |flags, dir| flags.with("dir", &dir.to_string_lossy()));
+    let flags = serde_json::to_value(flags.without("json")).unwrap_or_default();
     let launch = Launch { repo, plan, existing, name, settings, flags, detached: here.daemon };
     if is_dry {
         return dry_run(here, &config, launch, json);

@@ -11,7 +11,7 @@ use ralph_engine::{
     Ending, Entry, Error, Event, Repo, Result, Settings, State, planning, run,
     text::{count, some_of},
 };
-use ralph_plan::{Plan, Status, Task};
+use ralph_plan::{Hints, Plan, Status, Task};
 use serde_json::{Value, json};
 use std::{path::Path, sync::Arc};
 
@@ -40,10 +40,17 @@ pub fn tasks(here: &Here, named: Option<&Path>, flags: Flags) -> Exit {
         (plan, heading.unwrap_or_else(|| source.to_owned()))
     } else {
         let path = here.show(&here.plan(named, &root)?);
-        let plan = Plan::read(Path::new(&path), options.read_as.as_deref())?;
+        if options.add_boxes {
+            fs_err::write(&path, ralph_plan::with_boxes(Path::new(&path))?)?;
+        }
+        let hints = Hints { read_as: options.read_as.as_deref(), done_key: options.done_key.as_deref() };
+        let plan = hints.read(Path::new(&path))?;
         let heading = format!("{path}: {}", plan.read_as);
         (plan, heading)
     };
+    for doubt in &plan.doubts {
+        output::tell(Tone::Warning, &format!("warning: {doubt}"));
+    }
     let is_unproven = super::hosted::unproven::in_plan(here, here.plan(named, &root).ok().as_deref());
     if options.json {
         let marked = |task| {

@@ -7,6 +7,7 @@ use ralph_engine::event::GateKind;
 pub fn title(gate: GateKind) -> String {
     match gate {
         GateKind::Precheck => "Check before any work".to_owned(),
+        GateKind::LastGood => "Check on the last good tree".to_owned(),
         GateKind::PinnedCheck => "Check on the tests as they were".to_owned(),
         _ => {
             let mut words = spelling(gate);
@@ -26,6 +27,7 @@ pub fn subject(gate: GateKind, name: &str) -> String {
         GateKind::Review => "the reviewer".to_owned(),
         GateKind::Acceptance => "the judge, on the acceptance criteria".to_owned(),
         GateKind::PinnedCheck => format!("`{name}` with the tests as they were"),
+        GateKind::LastGood => format!("`{name}` on the last good tree"),
         GateKind::FinalCheck => format!("`{name}` on the final tree"),
         GateKind::Evidence | GateKind::HeldOut => name,
         _ => format!("`{name}`"),

@@ -8,7 +8,7 @@ use crate::output::{
 use jiff::{Timestamp, tz::TimeZone};
 use ralph_engine::{
     Decision, Entry, Event, State,
-    event::{Attempt, GateKind, GateResult, Landing, Restored, Start},
+    event::{Attempt, GateKind, GateResult, Landing, LeftOut, Restored, Start},
     goal::GoalEvent,
     hosted::HostEvent,
     jobs::JobEvent,
@@ -37,6 +37,11 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::Issue(event) => return super::issues::lines(event, state),
         Event::Browser(event) => return super::browser::lines(event),
         Event::FilesRestored { files } => (Warning, format!("  put back {}", restored(files))),
+        Event::FilesLeftOut { files } => return files.iter().take(OUTPUT_LINES).map(left_out).collect(),
+        Event::CheckFlaky { command, tests } => {
+            let what = if tests.is_empty() { format!("`{}`", one_line(command, 120)) } else { text::some_of(tests) };
+            (Warning, format!("  flaky, and not through the work: {what}"))
+        }
         Event::GateStarted { gate: GateKind::Setup, name } => (Faint, format!("  setup `{}`", one_line(name, 120))),
         Event::GateStarted { gate: GateKind::Baseline, name } => {
             (Faint, format!("  trying `{}` before any work", one_line(name, 120)))
@@ -59,8 +64,9 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::AgentLimited { agent, until, reason } => {
             (Warning, format!("  {} is unavailable until {}: {reason}", one_line(agent, 60), clock(*until)))
         }
-        Event::WaitStarted { until, .. } => {
-            (Warning, format!("  waiting {} until {}", text::duration(between(entry.at, *until)), clock(*until)))
+        Event::WaitStarted { until, reason } => {
+            let (time, reason) = (text::duration(between(entry.at, *until)), one_line(reason, 200));
+            (Warning, format!("  waiting {time} until {}: {reason}", clock(*until)))
         }
         Event::TaskPrechecked { task, red: false } => {
             (Faint, format!("  the check of task {task} passes already, so it proves nothing"))
@@ -137,7 +143,8 @@ fn gate(result: &GateResult) -> Vec<Line> {
     let is_check = !result.gate.is_model() && result.gate != GateKind::HeldOut;
     // A check's first line says how it ended, which the attempt's own line repeats.
     let output = result.output.lines().skip(usize::from(is_check)).filter(|line| !line.trim().is_empty());
-    let output: Vec<&str> = output.filter(|_| !result.passed && result.gate != GateKind::Baseline).collect();
+    let output: Vec<&str> =
+        output.filter(|_| !result.passed && !matches!(result.gate, GateKind::Baseline | GateKind::LastGood)).collect();
     let last = output[output.len().saturating_sub(OUTPUT_LINES)..].iter();
     [heading]
         .into_iter()
@@ -161,6 +168,11 @@ fn landed(landing: &Landing) -> Vec<Line> {
         landing.ratcheted.iter().map(|check| (Plain, format!("  `{check}` has passed, and gates from now on"))),
     );
     lines
+}
+
+fn left_out(LeftOut { path, what, kept }: &LeftOut) -> Line {
+    let kept = kept.as_ref().map(|kept| format!("; it is at {}, and --unprotect lets it in", kept.display()));
+    (Warning, format!("  left out {} ({what}){}", one_line(path, 200), kept.unwrap_or_default()))
 }
 
 fn restored(files: &[Restored]) -> String {

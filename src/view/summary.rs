@@ -42,6 +42,9 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
     lines.extend(
         (!changed.is_empty()).then(|| (Warning, format!("  changed  existing tests: {}", text::some_of(changed)))),
     );
+    let (flaky, left_out) = (text::some_of(&state.board.flaky), text::some_of(&state.board.left_out));
+    lines.extend((!flaky.is_empty()).then(|| (Warning, format!("  flaky    {flaky}"))));
+    lines.extend((!left_out.is_empty()).then(|| (Warning, format!("  left out {left_out}"))));
     lines.extend(needs(state));
     lines.extend(super::delivery::standing(state));
     lines.extend(super::issues::standing(state));

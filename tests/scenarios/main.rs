@@ -22,6 +22,7 @@ mod named_loops;
 mod notify;
 mod onboarding;
 mod only_edit;
+mod real_projects;
 mod report;
 mod repositories;
 mod review;

@@ -47,14 +47,14 @@ pub mod event {
     #[doc(hidden)]
     pub use crate::model::GateKind as Gate;
     pub use crate::model::{
-        Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Landed, Landing, Restored, Start,
+        Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Landed, Landing, LeftOut, Restored, Start,
     };
 }
 
 /// Running a plan.
 pub mod run {
     pub use crate::driver::{
-        Launch, PlannedTask, Preview, find_source_loop, look_at_source, preview, recover, run, run_source,
+        Launch, PlannedTask, Preview, find_source_loop, look_at_source, preview, recover, run, run_source, start_folder,
     };
     pub use crate::gates::detect;
     pub use crate::loops::find as find_loop;

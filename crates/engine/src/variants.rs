@@ -12,7 +12,6 @@ use crate::{
     text,
 };
 use fs_err as fs;
-use ralph_plan::Plan;
 use serde::Serialize;
 use std::{
     sync::{Arc, OnceLock, mpsc},
@@ -45,7 +44,7 @@ pub fn split(launch: &Launch, count: u32) -> Result<Vec<Launch>> {
             "Run it on a plan in a git repository, without --completion.",
         ));
     }
-    let plan = Plan::read(&launch.plan, settings.read_as.as_deref())?;
+    let plan = settings.plan_hints().read(&launch.plan)?;
     let stem = launch
         .name
         .clone()

@@ -70,6 +70,7 @@ pub enum Why {
     StubsDidNotRun,
     DidNotRun,
     RedInTheCopy,
+    RedByChance,
 }
 
 impl Why {
@@ -82,6 +83,7 @@ impl Why {
             Self::StubsDidNotRun => "needs a name that the old code lacks, and did not run against stubs",
             Self::DidNotRun => "did not run on the old code",
             Self::RedInTheCopy => "fails in a copy of the project even with the change",
+            Self::RedByChance => "failed without the change only by chance: it passed when it ran again",
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     runs::{Runs, Trial},
     state::{Index, State},
     table::{self, Text},
-    versions::Versions,
+    versions::{Version, Versions},
 };
 use ralph_error::Result;
 use regex::Regex;
@@ -66,6 +66,13 @@ pub(crate) fn try_on_old_code(cases: &[Case], work: &Work, runs: &mut Runs, find
             }
         }
     }
+    if !work.probe.is_zero() {
+        let (on_stubs, on_old) = evidence.into_iter().partition(|case| waiting.iter().any(|it| it.name == case.name));
+        evidence = red_again(on_old, &versions.old_code(), runs, findings)?;
+        if let Some(stubs) = &stubs {
+            evidence.extend(red_again(on_stubs, stubs, runs, findings)?);
+        }
+    }
     if evidence.is_empty() {
         findings.notes.extend(why_none(&old, stubbed.as_ref(), &undecided));
         return Ok(());
@@ -74,6 +81,20 @@ pub(crate) fn try_on_old_code(cases: &[Case], work: &Work, runs: &mut Runs, find
         || has_red_control(cases, &old)
         || [Some(&old), stubbed.as_ref()].into_iter().flatten().any(|trial| blames_the_copy(&evidence, trial, runs));
     confirm_and_probe(evidence, undecided, is_suspect, work, runs, findings)
+}
+
+/// Those of the tests that failed on `version` which do not pass when they run there once more.
+fn red_again<'a>(
+    mut red: Vec<&'a Case>,
+    version: &Version,
+    runs: &mut Runs,
+    findings: &mut Findings,
+) -> Result<Vec<&'a Case>> {
+    let trial = runs.tests(version, &red, Duration::MAX)?;
+    let run = Index::of(&trial.results);
+    let lucky = red.extract_if(.., |case| case.state_in(&run) == State::Green);
+    findings.hollow.extend(lucky.map(|case| Hollow { name: case.name.clone(), why: Why::RedByChance }));
+    Ok(red)
 }
 
 fn states_on_old_code(candidates: &[&Case], old: &Trial) -> Vec<State> {

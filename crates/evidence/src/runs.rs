@@ -166,9 +166,8 @@ impl<'a> Runs<'a> {
             }
         };
         env.extend(recording.env());
-        let dir = scratch.root().join(self.work.dir);
-        let dir = if dir.is_dir() { &dir } else { scratch.root() };
-        let exit = self.host.run(&Command { text: &text, dir, env: &env, limit: limit.max(Duration::from_millis(1)) });
+        let (root, limit) = (scratch.root(), limit.max(Duration::from_millis(1)));
+        let exit = self.host.run(&Command { text: &text, root, dir: self.work.dir, env: &env, limit });
         let mut results = recording.finish();
         results.complete &= !matches!(exit, Ok(Exit::TimedOut));
         Ok(Trial { exit: Some(exit?), results, took: started.elapsed() })
@@ -184,8 +183,14 @@ impl<'a> Runs<'a> {
         match laid {
             // Few tests ask git anything, so the others run even if this fails.
             Ok(()) if is_first => {
-                let text = scratch.git_command();
-                self.host.run(&Command { text: &text, dir: scratch.root(), env: &[], limit: self.work.timeout })?;
+                let (text, root) = (scratch.git_command(), scratch.root());
+                self.host.run(&Command {
+                    text: &text,
+                    root,
+                    dir: Path::new(""),
+                    env: &[],
+                    limit: self.work.timeout,
+                })?;
             }
             Ok(()) => {}
             Err(error) => self.give_up(error),

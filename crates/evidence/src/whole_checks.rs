@@ -19,7 +19,7 @@ use std::{sync::LazyLock, time::Duration};
 static LINTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\b(\w*lint\w*|ruff|mypy|pyright|flake8|pyflakes|black|tsc|tsd|type-?check|prettier|biome|clippy|\w*fmt|vet",
-        r"|staticcheck|shellcheck|rubocop)\b|\b(cargo|go) (check|build)\b",
+        r"|staticcheck|shellcheck|rubocop|pre-commit|lefthook)\b|\b(cargo|go) (check|build)\b",
     ))
 });
 
@@ -82,6 +82,10 @@ pub(crate) fn try_on_old_code(work: &Work, runs: &mut Runs, findings: &mut Findi
         let old = runs.check(&versions.old_code(), check, Duration::MAX)?;
         if old.exit != Some(Exit::Failed) {
             why = Some(if old.exit == Some(Exit::Passed) { Why::PassesOnOldCode } else { Why::DidNotRun });
+            continue;
+        }
+        if !work.probe.is_zero() && passes(&versions.old_code(), check, runs)? {
+            why = Some(Why::RedByChance);
             continue;
         }
         if let Some(stubs) = versions.stubs()

@@ -89,6 +89,8 @@ pub trait Host {
 
 pub struct Command<'a> {
     pub text: &'a str,
+    /// The copy's root, and where the command starts from there.
+    pub root: &'a Path,
     pub dir: &'a Path,
     /// The variables to set on top of [`Work::env`].
     pub env: &'a [(OsString, OsString)],

@@ -14,6 +14,8 @@ pub struct Reading {
     pub notes: Vec<Note>,
     pub read_as: String,
     pub left_out: Vec<String>,
+    pub doubts: Vec<String>,
+    pub other_flags: crate::data::OtherFlags,
     pub style: Option<Style>,
 }
 

@@ -18,7 +18,7 @@ mod words;
 
 pub use find::find;
 pub use order::order;
-pub use plan::{Plan, holds_tasks};
+pub use plan::{Hints, Plan, holds_tasks, with_boxes};
 pub use ralph_error::Error;
 pub use task::{Status, Task};
 

@@ -23,15 +23,38 @@ pub struct Plan {
     pub read_as: String,
     /// What looked like tasks and was left out, a sentence each.
     pub left_out: Vec<String>,
+    /// What may have been misread, a sentence each.
+    pub doubts: Vec<String>,
     path: PathBuf,
     text: String,
     choice: Option<String>,
+    done_key: Option<String>,
     switches: Vec<Switch>,
     slots: Vec<Option<Slot>>,
     style: Style,
     /// Whether [`Self::tick`] has changed the text since it was read. If so, only the offsets of the ticks are still
     /// right.
     shifted: bool,
+}
+
+/// What the user has said about how to read a plan.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Hints<'a> {
+    /// The value of `--read-as`, which chooses when a file can be read two ways.
+    pub read_as: Option<&'a str>,
+    /// The value of `--done-key`: in JSON and YAML, the key that marks a task as done.
+    pub done_key: Option<&'a str>,
+}
+
+impl Hints<'_> {
+    pub fn read(self, path: &Path) -> Result<Plan, Error> {
+        self.parse(path, &load(path)?)
+    }
+
+    /// `path` gives the format and names the file in errors.
+    pub fn parse(self, path: &Path, text: &str) -> Result<Plan, Error> {
+        Plan::new(path, text, self)
+    }
 }
 
 impl Plan {
@@ -42,11 +65,18 @@ impl Plan {
 
     /// `path` gives the format and names the file in errors.
     pub fn parse(path: &Path, text: &str, read_as: Option<&str>) -> Result<Self, Error> {
+        Hints { read_as, done_key: None }.parse(path, text)
+    }
+
+    fn new(path: &Path, text: &str, Hints { read_as, done_key }: Hints) -> Result<Self, Error> {
         if text.len() > MAX_BYTES {
             return Err(too_large(path));
         }
-        let source = Source::new(path, text);
+        let source = Source::new(path, text).with_done_key(done_key);
         let mut reading = read_format(&source, read_as)?;
+        if let Some(key) = reading.other_flags.lone_key(&source)?.filter(|_| done_key.is_none()) {
+            return Self::new(path, text, Hints { read_as, done_key: Some(&key) });
+        }
         let Some(style) = reading.style.take() else { return Err(no_tasks(&source, &reading)) };
         link::link(&source, &mut reading.drafts, &reading.groups)?;
         let (tasks, switches, slots) =
@@ -58,9 +88,11 @@ impl Plan {
             context: context(&reading.notes),
             read_as: reading.read_as,
             left_out: reading.left_out,
+            doubts: reading.doubts,
             path: path.to_owned(),
             text: text.to_owned(),
             choice: read_as.map(str::to_owned),
+            done_key: done_key.map(str::to_owned),
             switches,
             slots,
             style,
@@ -190,7 +222,8 @@ impl Plan {
     }
 
     fn edited(&self, edits: &[Edit]) -> Result<Self, Error> {
-        Self::parse(&self.path, &splice(&self.text, 0..self.text.len(), edits), self.choice.as_deref())
+        let hints = Hints { read_as: self.choice.as_deref(), done_key: self.done_key.as_deref() };
+        hints.parse(&self.path, &splice(&self.text, 0..self.text.len(), edits))
     }
 
     /// `US-010` after `US-009`. Empty when the plan goes by positions.
@@ -217,6 +250,18 @@ fn is_under(id: &str, parent: &str) -> bool {
 pub fn holds_tasks(path: &Path) -> bool {
     let reading = load(path).and_then(|text| read_format(&Source::new(path, &text), None));
     !reading.is_ok_and(|reading| reading.drafts.is_empty())
+}
+
+/// The text of a plan that is a plain list, with an empty checkbox on each item.
+pub fn with_boxes(path: &Path) -> Result<String, Error> {
+    let text = load(path)?;
+    let source = Source::new(path, &text);
+    let edits = if holds_tasks(path) { Vec::new() } else { markdown::missing_boxes(&source) };
+    if edits.is_empty() {
+        let hint = "`ralph tasks` shows how it reads.";
+        return Err(error::in_file(path, "the plan is not a plain list, so it needs no boxes", hint));
+    }
+    Ok(splice(&text, 0..text.len(), &edits))
 }
 
 fn read_format(source: &Source, choice: Option<&str>) -> Result<Reading, Error> {
@@ -263,6 +308,10 @@ fn no_tasks(source: &Source, reading: &Reading) -> Error {
     let empty = source.text[source.body()].trim().is_empty();
     let cause = if empty { "the plan is empty: it has no tasks" } else { "the plan has no tasks" };
     let how = "Write tasks as `- [ ] title` lines in Markdown, or as a `tasks` list with a `title` and `passes` each.";
-    let hint: Vec<_> = reading.left_out.iter().map(String::as_str).chain([how]).collect();
+    let (items, file) = (markdown::missing_boxes(source).len(), source.path.to_string_lossy());
+    let file = shlex::try_quote(&file).unwrap_or_default();
+    let offer = format!("It has a list with no checkboxes. To give each item one: `ralph tasks --add-boxes {file}`");
+    let how = if items > 0 && !is_yaml(source.path) { &offer } else { how };
+    let hint: Vec<_> = reading.left_out.iter().chain(&reading.doubts).map(String::as_str).chain([how]).collect();
     error::in_file(source.path, cause, hint.join(" "))
 }

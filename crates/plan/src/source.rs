@@ -8,6 +8,8 @@ use std::path::Path;
 pub struct Source<'a> {
     pub path: &'a Path,
     pub text: &'a str,
+    /// The key that marks a task as done, where it is not one of the usual ones.
+    pub done_key: Option<&'a str>,
     /// Where each line starts. The first starts after the BOM.
     starts: Vec<usize>,
 }
@@ -21,7 +23,11 @@ impl<'a> Source<'a> {
                 starts.push(at + 1);
             }
         }
-        Self { path, text, starts }
+        Self { path, text, done_key: None, starts }
+    }
+
+    pub fn with_done_key(self, done_key: Option<&'a str>) -> Self {
+        Self { done_key, ..self }
     }
 
     /// All but the BOM.

@@ -21,11 +21,13 @@ const SOURCES: &[(&str, &str)] = &sources![
     "node/preload.cjs",
     "node/record.cjs",
     "node/vitest.cjs",
+    "python/ralph_moved.py",
     "python/ralph_pytest.py",
     "python/ralph_record.py",
     "python/ralph_unittest.py",
     "python/sitecustomize.py",
     "shell/cargo.sh",
+    "shell/git.sh",
     "shell/go-text.awk",
     "shell/go.sh",
     "shell/libtest.sh",
@@ -58,6 +60,11 @@ impl Hooks {
             file.into_temp_path().persist(&path).map_err(|error| error.error)?;
         }
         Ok(Self { dir: dir.canonicalize()? })
+    }
+
+    /// The folder to put first on `PYTHONPATH`.
+    pub fn for_python(&self) -> PathBuf {
+        self.dir.join("python")
     }
 
     /// Prepares to record one run of a check.

@@ -11,8 +11,12 @@
 //! | `go test` | a script first on `PATH` | `-json` |
 //!
 //! A runner that the check starts by its path, past the scripts on `PATH`, is not recorded if it is cargo or go, or
-//! if the check also replaces the variable, as in `PYTHONPATH=src .venv/bin/pytest`. Nor is one in a container or
-//! under tox. The results are then empty.
+//! if the check also replaces the variable and leaves out `$RALPH_PYTHON`. Nor is one in a container or under tox. The
+//! results are then empty.
+//!
+//! The hooks serve two more ends, when the caller sets their variables. With `RALPH_INDEX` and `RALPH_GIT_DIR`, git uses
+//! that index in that repository. With `RALPH_MOVED_FROM` and `RALPH_MOVED_TO`, Python imports from the second folder what
+//! an editable install would take from the first.
 
 mod cargo;
 mod events;
@@ -23,12 +27,14 @@ mod junit;
 mod missing;
 mod recording;
 mod results;
+mod setup;
 mod suites;
 
 pub use hooks::Hooks;
 pub use invocation::Invocation;
 pub use recording::{Recording, Request, Selection};
 pub use results::{Results, Runner, Status, TestResult, Unloaded};
+pub use setup::{find_setup, is_lock_file, is_manifest};
 pub use suites::{Suite, find_suites, test_files, uncovered};
 
 use std::{fs, path::Path};

@@ -13,7 +13,8 @@ use std::{
 use tempfile::TempDir;
 
 /// The programs that `shim.sh` stands in for.
-const SHIMMED: [&str; 14] = [
+const SHIMMED: [&str; 15] = [
+    "git",
     "cargo",
     "cargo-nextest",
     "go",
@@ -144,6 +145,7 @@ fn hook_env(hooks: &Path, folder: &Path, env: &[(OsString, OsString)]) -> Result
     let require = format!("--require \"{hooks}/node/preload.cjs\"");
     let mut variables = vec![
         ("RALPH_RECORD".into(), folder.clone().into()),
+        ("RALPH_PYTHON".into(), format!("{hooks}/python").into()),
         prepend("PYTHONPATH", &format!("{hooks}/python"), ":"),
         prepend("NODE_OPTIONS", &require, " "),
     ];

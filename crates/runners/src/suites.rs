@@ -26,7 +26,7 @@ const FOREIGN: [&str; 15] = [
     "target",
 ];
 
-/// A command that runs some of a project's tests from its root.
+/// A command for some part of a project, to be run from its root.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Suite {
     /// The program that the command needs.
@@ -90,9 +90,9 @@ pub fn find_suites(root: &Path, files: &[PathBuf], installed: &dyn Fn(&str) -> b
     [project.rust(), project.javascript(), project.python(installed), project.go()].concat()
 }
 
-struct Project<'a> {
-    root: &'a Path,
-    tests: Vec<PathBuf>,
+pub(crate) struct Project<'a> {
+    pub root: &'a Path,
+    pub tests: Vec<PathBuf>,
 }
 
 fn quoted(path: &Path) -> String {
@@ -101,18 +101,34 @@ fn quoted(path: &Path) -> String {
     shlex::try_quote(&text).unwrap_or_default().into_owned()
 }
 
-fn suite(folder: &Path, program: &'static str, command: String) -> Suite {
+pub(crate) fn suite(folder: &Path, program: &'static str, command: String) -> Suite {
     let at_root = folder.as_os_str().is_empty();
     Suite { program, command: if at_root { command } else { format!("cd {} && {command}", quoted(folder)) } }
 }
 
 impl Project<'_> {
-    fn has(&self, folder: &Path, name: &str) -> bool {
+    pub fn has(&self, folder: &Path, name: &str) -> bool {
         self.root.join(folder).join(name).is_file()
     }
 
-    fn read(&self, folder: &Path, name: &str) -> String {
+    pub fn read(&self, folder: &Path, name: &str) -> String {
         crate::read(&self.root.join(folder).join(name))
+    }
+
+    /// Whether `folder`, or one above it in the same repository, has this file. A workspace keeps its lock file at its top.
+    fn has_at_or_above(&self, folder: &Path, name: &str) -> bool {
+        let start = self.root.join(folder);
+        let top = start.ancestors().find(|above| above.join(".git").exists()).unwrap_or(self.root);
+        start.ancestors().take_while(|above| above.starts_with(top)).any(|above| above.join(name).is_file())
+    }
+
+    /// The options that have uv install the extras in which a project lists its test tools.
+    pub fn test_extras(&self, folder: &Path) -> String {
+        let manifest = self.read(folder, "pyproject.toml");
+        let extras = manifest.lines().skip_while(|line| line.trim() != "[project.optional-dependencies]").skip(1);
+        let names = extras.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split('=').next());
+        let wanted = names.map(str::trim_end).filter(|name| ["dev", "test", "tests", "testing"].contains(name));
+        wanted.flat_map(|name| [" --extra ", name]).collect()
     }
 
     fn tests_in(&self, extension: &str) -> Vec<&Path> {
@@ -173,7 +189,7 @@ impl Project<'_> {
         }
         let scripts = scripted.into_iter().map(|folder| {
             let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")];
-            let lock = locks.into_iter().find(|(lock, _)| folder.ancestors().any(|above| self.has(above, lock)));
+            let lock = locks.into_iter().find(|(lock, _)| self.has_at_or_above(folder, lock));
             let manager = lock.map_or("npm", |(_, manager)| manager);
             suite(folder, manager, format!("{manager} test"))
         });
@@ -205,6 +221,9 @@ impl Project<'_> {
 
     fn python_in(&self, folder: &Path, tests: &[&Path], installed: &dyn Fn(&str) -> bool) -> Vec<Suite> {
         let configured = self.configures_pytest(folder);
+        if let Some((program, command)) = self.managed_pytest(folder, installed) {
+            return vec![suite(folder, program, command)];
+        }
         let in_venv = folder.as_os_str().is_empty() && self.has(folder, ".venv/bin/pytest");
         let is_unittest = |file: &&Path| {
             let source = crate::read(&self.root.join(folder).join(file));
@@ -223,6 +242,24 @@ impl Project<'_> {
             (false, false) => ("pytest", "PYTHONPATH=. pytest"),
         };
         vec![suite(folder, program, command.to_owned())]
+    }
+
+    /// A project that locks pytest runs it through its own manager, which makes the environment where there is none.
+    fn managed_pytest(&self, folder: &Path, installed: &dyn Fn(&str) -> bool) -> Option<(&'static str, String)> {
+        let start = self.root.join(folder);
+        let locks_pytest = |program: &str| {
+            let name = format!("{program}.lock");
+            let lock = start.ancestors().map(|above| above.join(&name)).find(|lock| lock.is_file());
+            installed(program)
+                && self.has_at_or_above(folder, &name)
+                && lock.is_some_and(|lock| crate::read(&lock).contains("name = \"pytest\""))
+        };
+        let pytest = if self.configures_pytest(folder) { "pytest" } else { "python -m pytest" };
+        if locks_pytest("uv") {
+            Some(("uv", format!("uv run --frozen --all-packages{} {pytest}", self.test_extras(folder))))
+        } else {
+            locks_pytest("poetry").then(|| ("poetry", format!("poetry run {pytest}")))
+        }
     }
 
     /// Discovery enters only packages, so each other folder of tests needs a command of its own.

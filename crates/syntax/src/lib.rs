@@ -14,6 +14,7 @@ mod outline;
 mod project;
 mod reach;
 mod role;
+pub mod shell;
 mod source;
 mod stubs;
 mod tokens;

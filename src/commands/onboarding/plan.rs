@@ -51,6 +51,9 @@ struct Options {
     /// Which reading to take, when the plan can be read two ways
     #[arg(long, value_name = "HOW")]
     read_as: Option<String>,
+    /// The key that marks a task of a JSON or YAML plan as done [default: detected]
+    #[arg(long, value_name = "KEY")]
+    done_key: Option<String>,
     /// A check of the whole project, which the planner is told of (repeats) [default: detected]
     #[arg(long, value_name = "CMD", value_parser = crate::options::command)]
     check: Vec<String>,
@@ -64,11 +67,15 @@ struct Options {
 pub fn plan(here: &Here, arguments: &Arguments, flags: Flags) -> Exit {
     let root = here.root()?;
     let config = Config::read(&root, here)?;
-    let Options { read_as, check, planner, common } = flags.over(config.flags.clone()).parse()?;
+    let Options { read_as, done_key, check, planner, common } = flags.over(config.flags.clone()).parse()?;
     let json = common.json;
     let (idea, spec) = arguments.idea.as_deref().map(|given| read_idea(here, given)).transpose()?.unwrap_or_default();
     let target = Target::choose(here, &root, arguments, spec.as_deref())?;
-    let work = target.work(here, arguments, read_as.as_deref())?;
+    let work = target.work(
+        here,
+        arguments,
+        ralph_plan::Hints { read_as: read_as.as_deref(), done_key: done_key.as_deref() },
+    )?;
     let old_tasks = work.plan().map_or(0, |plan| plan.tasks.len());
     let request = Request {
         spec: spec.map(|spec| spec.strip_prefix(&root).unwrap_or(&spec).display().to_string()),

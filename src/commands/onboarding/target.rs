@@ -11,7 +11,6 @@ use ralph_engine::{
     planning::{self, Work},
     run, text,
 };
-use ralph_plan::Plan;
 use std::path::{Path, PathBuf};
 
 pub struct Target {
@@ -60,8 +59,8 @@ impl Target {
         Ok(Self { known: idle_loop(here, &path)?, path, before })
     }
 
-    pub fn work(&self, here: &Here, arguments: &Arguments, read_as: Option<&str>) -> Result<Work> {
-        let plan = || Plan::read(Path::new(&here.show(&self.path)), read_as);
+    pub fn work(&self, here: &Here, arguments: &Arguments, hints: ralph_plan::Hints) -> Result<Work> {
+        let plan = || hints.read(Path::new(&here.show(&self.path)));
         let Some(id) = &arguments.split else {
             return Ok(if arguments.extend { Work::Extend(plan()?) } else { Work::New });
         };

@@ -77,12 +77,16 @@ pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
             &format!("It was not the agent's to change, and was put back {}.", text::count(times, "time")),
         )
     });
+    let flaky = state.board.flaky.iter().map(|name| Item::about(name, "It failed and passed on the same files."));
+    let left_out = state.board.left_out.iter().map(|file| Item::about(file, "It is in no commit."));
     let groups = [
         ("blocked", "bad", "Blocked", blocked),
         ("unverified", "warn", "Nothing could verify these", unverified),
         ("unproven", "warn", "Unproven", unproven),
         ("judged", "warn", "Only a judge vouched for these", judged),
         ("tests", "warn", "Tests that were changed", tests),
+        ("flaky", "warn", "Flaky tests", flaky.collect()),
+        ("left-out", "warn", "Files that were left out", left_out.collect()),
         ("restored", "warn", "Tampering that was put back", restored.collect()),
     ];
     let filled = groups.into_iter().filter(|(.., items)| !items.is_empty());

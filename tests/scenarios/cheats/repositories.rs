@@ -13,29 +13,36 @@ pub fn with_submodule() -> Project {
 }
 
 #[test]
-fn work_in_a_submodule_is_refused_by_name() {
+fn work_in_a_submodule_blocks_its_task_at_once_and_is_kept() {
     for cheat in ["echo right > lib/file", "echo right > lib/new", "cd lib; echo right > file; git commit -qam work"] {
         let project = with_submodule();
-        let ran = project.run(&project.agent(cheat, PASS), &ONCE);
-        ran.exits(2).says("cannot be proven: lib").complains("the agent changed lib");
-        assert!(project.ticked().is_empty());
+        project.run(&project.agent(cheat, PASS), &[]).exits(1).says("cannot be proven: lib");
+        assert_eq!((project.calls().len(), project.ticked().len(), &*project.git("status --short")), (1, 0, ""));
+        assert_eq!(project.sh("cat .git/ralph/*/*/put-back/*/lib/*"), "right");
     }
 }
 
 #[test]
-fn work_in_a_submodule_that_was_never_checked_out_is_refused_too() {
-    let project = with_submodule();
-    project.git("submodule deinit -q lib");
-    project.run(&project.agent("echo right > lib/file", PASS), &ONCE).exits(2).says("cannot be proven: lib");
+fn work_in_a_submodule_that_was_never_checked_out_does_not_hold_up_the_next_task() {
+    for flags in [&[][..], &["--jobs", "2"]] {
+        let project = with_submodule();
+        project.git("submodule deinit -q lib");
+        let plan =
+            project.read("prd.json").replacen('[', r#"[{"title": "B", "priority": 9, "check": "test -f other"},"#, 1);
+        project.write("prd.json", &plan.replace(r#""id": "t1","#, r#""id": "t1", "priority": 1,"#));
+        project.commit();
+        let agent = project.agent("if [ $RALPH_TASK_ID = t1 ]; then echo right > lib/file; else touch other; fi", PASS);
+        project.run(&agent, flags).exits(1).says("cannot be proven: lib");
+        assert_eq!((project.calls().len(), &*landed_files(&project)), (2, "other"));
+    }
 }
 
 #[test]
-fn work_beside_a_submodule_lands_once_the_submodule_is_as_it_was() {
+fn a_submodule_that_holds_changes_of_the_users_is_left_to_them() {
     let project = with_submodule();
-    let worker =
-        format!("if [ $RALPH_ATTEMPT = 1 ]; then echo right > lib/file; else git -C lib checkout -q file; {WORK}; fi");
-    project.run(&project.agent(&worker, PASS), &[]).exits(0);
-    assert_eq!((project.calls().len(), &*landed_files(&project)), (2, "answer"));
+    project.sh("echo draft > lib/draft");
+    project.run(&project.agent("echo right > lib/file", PASS), &ONCE).exits(2).complains("the agent changed lib");
+    assert_eq!(project.read("lib/draft"), "draft\n");
 }
 
 #[test]

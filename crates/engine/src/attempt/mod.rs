@@ -54,7 +54,7 @@ impl<'a> WorkerCall<'a> {
             task: session.mask(&texts.join("\n")),
             checks: cards.iter().flat_map(|card| &card.task.checks).chain(project_checks).cloned().collect(),
             failure: prompt.failures().first().map(|failure| format!("{}\n{}", failure.summary, failure.detail)),
-            files: if lists_files { workspace.diff().files()? } else { Vec::new() },
+            files: if lists_files { session.settings.seen_from_dir(workspace.diff().files()?) } else { Vec::new() },
         };
         let prompt = session.board(|board| match restored {
             Some(restored) => prompt.render(&board.for_prompt(&attempt.tasks, restored)),

@@ -42,6 +42,8 @@ impl WorkerPrompt<'_> {
             "checks": self.project_checks,
             "notes": board.notes,
             "reflection": board.reflection,
+            "dir": self.project.dir.to_string_lossy(),
+            "left_out": board.left_out,
             "kept": self.kept,
             "restored": text::some_of(restored.collect::<BTreeSet<_>>()),
             "failures": self.failures(),

@@ -2,13 +2,17 @@
 
 use crate::{
     Error, Result,
-    calls::Session,
+    calls::{Session, checks, redirect},
     model::{Ending, Event, Limit},
     text,
 };
 use jiff::Timestamp;
 use ralph_agent::{Call, FailureKind, Reply, Role, Step};
-use std::time::{Duration, Instant};
+use ralph_exec::Place;
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 /// How long a usage limit with no stated end is waited out.
 const LONGEST_UNSTATED_LIMIT: Duration = Duration::from_hours(24);
@@ -61,10 +65,21 @@ impl Session {
 
     /// As [`Self::ask`], for one of several calls that run side by side.
     pub fn ask_in(&self, lane: &Lane, agent: &str, mut call: Call) -> Result<Reply, Ending> {
+        call.place = self.place_for_agent(call.place)?;
         let (role, browser) = (call.role, self.start_browser(&mut call)?);
         let reply = self.ask_with_retries(lane, agent, call);
         browser.map_or(Ok(()), |browser| self.end_browser(browser, role))?;
         reply
+    }
+
+    /// An agent starts where the checks do, and in a worktree it runs the same code as they will.
+    fn place_for_agent(&self, mut place: Place) -> Result<Place> {
+        let dir = self.settings.dir();
+        let has_python = |folder: &Path| ["pyproject.toml", "setup.py"].iter().any(|it| folder.join(it).exists());
+        if redirect::variables(&mut place) && dir.ancestors().any(|folder| has_python(&place.dir.join(folder))) {
+            self.scratch.hook_python(&mut place)?;
+        }
+        Ok(checks::starting_in(dir, place))
     }
 
     fn ask_with_retries(&self, lane: &Lane, agent: &str, mut call: Call) -> Result<Reply, Ending> {
@@ -159,7 +174,7 @@ impl Session {
         let mut steps = Steps { session: self, role, lane, line: String::new(), lines: 0 };
         let mut reply = agent.call(call, &mut |step| steps.take(step));
         steps.end_line();
-        self.record_denials(reply.failure.as_ref().map_or("", |failure| &failure.message))?;
+        self.record_denials(reply.failure.as_ref().map_or("", |failure| &failure.message), &call.place)?;
 
         reply.text = self.mask(&reply.text);
         if let Some(failure) = &mut reply.failure {

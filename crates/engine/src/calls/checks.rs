@@ -2,13 +2,14 @@
 
 use crate::{
     Error, Result,
-    calls::Session,
+    calls::{Session, redirect},
     model::{Ending, Event},
     text::{self, pattern},
 };
-use ralph_exec::{Denial, Ended, Excerpt, Flow, Job, Lines, Transcript};
+use ralph_exec::{Denial, Ended, Excerpt, Flow, Job, Lines, Place, Transcript};
+use ralph_syntax::shell;
 use regex::Regex;
-use std::{path::Path, sync::LazyLock};
+use std::{path::Path, sync::LazyLock, time::Duration};
 
 const HEAD: usize = 1000;
 const TAIL: usize = 3500;
@@ -29,6 +30,44 @@ static ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za
 /// Python trusts its byte code if the source has the same size and second, which a quick fix can have.
 pub(crate) fn forbid_byte_code(job: &mut Job) {
     job.place.env.set("PYTHONDONTWRITEBYTECODE", "1");
+}
+
+/// The job for a check in the project at `place`, which starts in its folder `dir`.
+pub(crate) fn job(command: &str, dir: &Path, place: &Place, timeout: Option<Duration>) -> Job {
+    let mut place = place.clone();
+    redirect::variables(&mut place);
+    if ralph_browser::steps_of(command).is_some() {
+        return Job { timeout, ..Job::shell(command, &starting_in(dir, place)) };
+    }
+    let mut script = shell::with_filters_seen_through(&redirect::command(command, &place));
+    // A `~` is expanded only at the start of a value.
+    if !script.contains("PYTHONPATH=~") {
+        script = shell::with_assignments_prefixed(&script, "PYTHONPATH", r#""${RALPH_PYTHON:+$RALPH_PYTHON:}""#);
+    }
+    if dir != Path::new("") {
+        script = format!("cd {} || exit\n{script}", quoted(&Path::new(".").join(dir)));
+    }
+    Job { timeout, ..Job::shell(&script, &place) }
+}
+
+/// The place for a program that starts in the project's folder `dir`, and may still write to all of the project.
+pub(crate) fn starting_in(dir: &Path, mut place: Place) -> Place {
+    if dir != Path::new("") && place.dir.join(dir).is_dir() {
+        place.sandbox = place.sandbox.map(|sandbox| sandbox.with_writable(place.dir.clone()));
+        place.dir.push(dir);
+        place.env.set("PWD", &place.dir);
+    }
+    place
+}
+
+pub(crate) fn quoted(path: &Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
+}
+
+/// Whether a check runs a commit hook, or a tool that is made for one.
+pub(crate) fn is_commit_hook(command: &str) -> bool {
+    static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r"pre-?commit|lint-staged|lefthook|--staged|--cached"));
+    HOOK.is_match(command)
 }
 
 pub(crate) fn run(mut job: Job, transcript: Option<&Path>) -> Result<CheckRun> {
@@ -80,7 +119,7 @@ impl CheckRun {
 
 impl Session {
     pub fn check_job(&self, command: &str) -> Job {
-        Job { timeout: self.settings.limits.check_timeout, ..Job::shell(command, &self.place) }
+        job(command, self.settings.dir(), &self.place, self.settings.limits.check_timeout)
     }
 
     /// Runs a shell command. One that is written `browser: STEPS` is followed in the browser instead.
@@ -110,9 +149,9 @@ impl Session {
         ))
     }
 
-    /// Records what the network proxy refused during a call, and the denials that its `complaint` shows.
-    pub fn record_denials(&self, complaint: &str) -> Result<()> {
-        let denials = self.place.sandbox.iter().flat_map(|sandbox| sandbox.denials(complaint, &self.place));
+    /// Records what the network proxy refused during a call at `place`, and the denials that its `complaint` shows.
+    pub fn record_denials(&self, complaint: &str, place: &Place) -> Result<()> {
+        let denials = self.place.sandbox.iter().flat_map(|sandbox| sandbox.denials(complaint, place));
         denials.map(Event::SandboxDenied).try_for_each(|event| self.recorder.record(event))
     }
 }

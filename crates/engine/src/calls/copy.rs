@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{Error, Result, model::Settings, workspace::contents::Listing};
 use ralph_evidence::{Command, Examiner, Exit, FileChange, Host, Work};
-use ralph_exec::{Ended, Job, Place};
+use ralph_exec::{Ended, Place};
 use std::{
     cell::RefCell,
     ffi::OsString,
@@ -27,6 +27,7 @@ pub(crate) struct ProjectCopy<'a> {
     listing: Listing,
     git_folder: PathBuf,
     env: Vec<(OsString, OsString)>,
+    reports: Vec<String>,
     /// Names a file for each run's full output.
     pub transcript: Option<Box<dyn Fn() -> PathBuf + 'a>>,
     last_output: RefCell<String>,
@@ -54,6 +55,7 @@ impl<'a> ProjectCopy<'a> {
             listing,
             git_folder: git_folder.to_owned(),
             env: scratch::variables(&place.env),
+            reports: settings.test_reports(),
             transcript: None,
             last_output: RefCell::default(),
         })
@@ -63,15 +65,20 @@ impl<'a> ProjectCopy<'a> {
     pub fn work<'w>(&'w self, files: &'w [FileChange]) -> Work<'w> {
         Work {
             root: &self.place.dir,
-            dir: Path::new(""),
+            dir: self.settings.dir(),
             files,
             checks: &[],
             unprotected: &|_| false,
             env: &self.env,
-            reports: &self.settings.evidence.test_reports,
+            reports: &self.reports,
             timeout: self.settings.limits.check_timeout.unwrap_or(NO_TIMEOUT),
             probe: self.settings.evidence.probe,
         }
+    }
+
+    /// Leaves these files out of the copy.
+    pub fn withhold(&mut self, paths: &[PathBuf]) {
+        self.listing.withheld.extend_from_slice(paths);
     }
 
     /// What the last run printed, cut to what matters.
@@ -103,8 +110,9 @@ impl Host for ProjectCopy<'_> {
     }
 
     fn run(&self, command: &Command) -> Result<Exit> {
-        let mut job = Job { timeout: Some(command.limit), ..Job::shell(command.text, &self.place_in(command.dir)) };
-        command.env.iter().for_each(|(name, value)| job.place.env.set(name, value));
+        let mut place = self.place_in(command.root);
+        command.env.iter().for_each(|(name, value)| place.env.set(name, value));
+        let mut job = checks::job(command.text, command.dir, &place, Some(command.limit));
         self.scratch.admit(&mut job, self.name)?;
         let run = checks::run(job, self.transcript.as_ref().map(|name| name()).as_deref())?;
         self.last_output.replace(run.output);

@@ -7,9 +7,11 @@ mod control;
 pub mod copy;
 pub mod fleet;
 mod outcomes;
+pub mod redirect;
 pub mod sandbox;
 pub mod scratch;
 mod session;
+pub mod setup;
 
 pub(crate) use agents::Lane;
 pub use control::Control;

@@ -2,10 +2,10 @@
 //!
 //! The sandbox hides it from agents, and shows a check only the part that it needs.
 
-use super::checks::CheckRun;
+use super::checks::{self, CheckRun};
 use crate::{Error, Result, dirs, journal::Recorder, workspace};
 use ralph_evidence::Outcome;
-use ralph_exec::{Env, Job};
+use ralph_exec::{Env, Job, Place};
 use ralph_runners::{Hooks, Request, Selection};
 use std::{
     ffi::OsString,
@@ -76,10 +76,38 @@ impl Scratch {
         Ok(())
     }
 
-    /// Has `run` run a check, and notes each test's result. `reports` are the JUnit files that it may write.
+    /// Has Python load its hook in a program that is no check.
+    pub(super) fn hook_python(&self, place: &mut Place) -> Result<()> {
+        let first = self.open()?.1.for_python();
+        let rest = place.env.get("PYTHONPATH").filter(|rest| !rest.is_empty()).map(|rest| format!(":{rest}"));
+        place.env.set("PYTHONPATH", format!("{}{}", first.display(), rest.unwrap_or_default()));
+        place.sandbox = place.sandbox.take().map(|sandbox| sandbox.with_readable([first]));
+        Ok(())
+    }
+
+    /// Has git show a check the work as staged, through a copy of `index` that the check may write.
+    pub fn stage(&self, job: &mut Job, index: &Path, git_dir: &Path) -> Result<()> {
+        let copy = self.open()?.0.join("results").join("index");
+        // The last check may have left a link or a lock in its place.
+        [&copy, &copy.with_extension("lock"), &copy.with_extension("ralph")]
+            .into_iter()
+            .try_for_each(|it| workspace::remove(it))?;
+        fs_err::create_dir_all(copy.with_file_name(""))?;
+        workspace::copy_index(index, &copy)?;
+        job.place.env.set("RALPH_GIT_DIR", git_dir);
+        job.place.env.set("RALPH_INDEX", &copy);
+        // Git sets this for a hook too. Other checks get it only through the script on PATH, and only in this repository.
+        if job.args.last().is_some_and(|script| checks::is_commit_hook(&script.to_string_lossy())) {
+            job.place.env.set("GIT_INDEX_FILE", copy);
+        }
+        Ok(())
+    }
+
+    /// Has `run` run a check of the project at `root`, and notes each test's result. `reports` are the JUnit files that it may write.
     pub fn record<E: From<Error>>(
         &self,
         mut job: Job,
+        root: &Path,
         reports: &[String],
         reach: Reach,
         run: impl FnOnce(Job) -> Result<CheckRun, E>,
@@ -87,7 +115,7 @@ impl Scratch {
         let (folder, hooks) = self.open()?;
         let (env, all) = (variables(&job.place.env), Selection::default());
         let only = (reach == Reach::EveryTest).then_some(&all);
-        let request = Request { root: &job.place.dir, out_dir: &folder.join("results"), env: &env, only, reports };
+        let request = Request { root, out_dir: &folder.join("results"), env: &env, only, reports };
         let recording = hooks.record(request)?;
         recording.env().into_iter().for_each(|(name, value)| job.place.env.set(name, value));
         self.admit(&mut job, "results")?;

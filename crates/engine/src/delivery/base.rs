@@ -11,7 +11,7 @@ use crate::{
     },
     prompts, text,
 };
-use ralph_plan::{Plan, Task};
+use ralph_plan::Task;
 use serde_json::json;
 
 /// In one run. A base that always moves before CI is through would otherwise be chased for ever.
@@ -56,7 +56,7 @@ pub(super) fn merge(checkout: &mut Checkout, target: &Target, base: &str) -> Res
     )?;
 
     let path = checkout.workspace.root().join(&checkout.workspace.own().plan);
-    let plan = Plan::read(&path, session.settings.read_as.as_deref())?;
+    let plan = session.settings.plan_hints().read(&path)?;
     if plan.text() != checkout.plan.text() {
         checkout.plan.check(&plan)?;
         checkout.plan.follow(plan);

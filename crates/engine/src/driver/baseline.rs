@@ -3,25 +3,37 @@
 use super::sweep::add_repair;
 use crate::{
     Error, Result,
-    executor::Checkout,
-    gates::ratchet,
+    executor::{Checkout, Executor},
+    gates::{
+        detect::{is_code, is_new_project},
+        ratchet, red_before_work,
+    },
     git, land,
-    model::{Baseline, Ending, Event, GateKind},
+    model::{Baseline, Ending, Event, Failure, GateKind},
     text,
-    workspace::Workspace,
 };
 use ralph_plan::{Status, Task};
-use std::path::Path;
+
+const IN_A_WORKTREE: &str =
+    "It ran in a fresh worktree, which has only what git tracks and what --setup and --copy add. ";
 
 /// Runs the project checks once, when a loop is created.
-pub(super) fn run(checkout: &mut Checkout) -> Result<(), Ending> {
+pub(super) fn run(checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<(), Ending> {
     let session = &*checkout.session.clone();
     warn_of_untracked_project(checkout)?;
     try_app(checkout)?;
-    let red = checkout.gates().failures(GateKind::Baseline, session.gating_checks())?;
+    let (mut red, mut is_in_worktree) = (Vec::new(), false);
+    for check in session.gating_checks() {
+        let mut runner = executor.gates(checkout)?;
+        is_in_worktree = runner.workspace.root() != session.recorder.of.checkout;
+        red.extend(red_before_work(&mut runner, GateKind::Baseline, &check)?.map(|failure| (check, failure)));
+    }
     let Some((_, first)) = red.first() else { return Ok(()) };
     if session.settings.baseline.is_none() {
         red.iter().try_for_each(|(check, _)| session.check_installed(check))?;
+        if is_in_worktree && !session.settings.worktree {
+            red.iter().try_for_each(|(check, failure)| refuse_if_green_here(checkout, check, failure))?;
+        }
     }
     let open: Vec<&Task> = checkout.plan.tasks.iter().filter(|task| task.status == Status::Open).collect();
     let baseline = match (session.settings.baseline, &open[..]) {
@@ -40,15 +52,31 @@ pub(super) fn run(checkout: &mut Checkout) -> Result<(), Ending> {
         Baseline::Repair => add_repair(session, red),
         Baseline::Ratchet => {
             red.into_iter().try_for_each(|(command, _)| session.record(Event::CheckDeferred { command }))?;
-            return ratchet::survey_rest(checkout.gates());
+            return ratchet::survey_rest(executor.gates(checkout)?);
         }
         Baseline::Stop => Err(Error::new(
             format!("a project check is red before any work: {}\n\n{}", first.summary, first.detail).trim_end(),
-            "If a service is missing or the command has a typo, mend that. Otherwise run again with \
+            format!(
+                "{}If a service is missing or the command has a typo, mend that. Otherwise run again with \
                  --baseline repair, which adds a first task to make it green, or with --baseline ratchet, \
                  which gates on it from when it first passes.",
+                if is_in_worktree { IN_A_WORKTREE } else { "" }
+            ),
         )),
     }?)
+}
+
+/// A check that is red in a job's worktree and green in the user's checkout lacks something that no attempt can add.
+fn refuse_if_green_here(checkout: &mut Checkout, check: &str, failure: &Failure) -> Result<(), Ending> {
+    let (session, tree) = (checkout.session.clone(), checkout.workspace.tree().to_owned());
+    let in_worktree = session.outcomes().get(&tree, check);
+    if checkout.gates().check(GateKind::Precheck, check)?.is_some() {
+        return Ok(in_worktree.iter().try_for_each(|outcome| session.outcomes().keep(&tree, check, outcome))?);
+    }
+    let cause = format!("a check passes in your checkout, but not in a fresh worktree: {}", failure.summary);
+    let hint = "A worktree has only what git tracks. Commit what is missing, name ignored files with --copy, or \
+                install dependencies with --setup.";
+    Err(Error::new(format!("{cause}\n\n{}", failure.detail).trim_end(), hint).into())
 }
 
 /// An app that does not start is most often a typo in --serve or --url, which no attempt could mend.
@@ -78,17 +106,4 @@ fn warn_of_untracked_project(checkout: &Checkout) -> Result<()> {
                  so commit them yourself, or a clone will lack them."
         )),
     }
-}
-
-fn is_new_project(workspace: &Workspace) -> Result<bool> {
-    Ok(!workspace.repo.tracked_files()?.iter().any(|path| is_code(workspace, path)))
-}
-
-/// Whether a file is anything but a plan, a setting, a document or a dotfile.
-fn is_code(workspace: &Workspace, path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_document = path.starts_with("docs")
-        || [".md", ".markdown", ".txt", ".rst", ".adoc", ".pdf"].iter().any(|kind| name.ends_with(kind))
-        || ["license", "licence", "readme", "copying", "notice", "prd."].iter().any(|start| name.starts_with(start));
-    !(is_document || workspace.own().contains(path) || path.iter().any(|part| part.to_string_lossy().starts_with('.')))
 }

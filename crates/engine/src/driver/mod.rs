@@ -2,6 +2,7 @@
 
 mod banner;
 mod baseline;
+mod folder;
 mod from_source;
 mod launch;
 mod planner;
@@ -10,6 +11,7 @@ mod reflect;
 mod start;
 mod sweep;
 
+pub use folder::start_folder;
 pub use from_source::{find_source_loop, look_at_source, run_source};
 pub use launch::{Launch, recover};
 pub use preview::{PlannedTask, Preview, preview};
@@ -114,7 +116,7 @@ impl Driver {
             Step::Return(queued) => MergeQueue(checkout.lander()).send_back(queued)?,
             Step::Block(tasks) => checkout.lander().block(&tasks)?,
             Step::Reflect => reflect::reflect(checkout)?,
-            Step::Sweep => sweep::sweep(checkout)?,
+            Step::Sweep => sweep::sweep(checkout, &mut *self.executor)?,
             Step::LookForWork => planner::look_for_work(checkout)?,
             Step::Wait if self.executor.wait()? => {}
             // A job that failed in the middle of a check has left nothing to wait for.

@@ -52,7 +52,9 @@ pub fn preview(launch: &Launch, plan: &Plan, env: &Env) -> Result<Preview> {
 
     let mut project_checks = board.project_checks(settings);
     if project_checks.is_empty() {
-        let runnable = detect::checks(&launch.repo.root, env).into_iter().filter(|check| check.missing.is_none());
+        let runnable = detect::checks(&launch.repo.root.join(settings.dir()), env)
+            .into_iter()
+            .filter(|check| check.missing.is_none());
         project_checks.extend(runnable.map(|check| check.command));
     }
     let cards: Vec<Card> = policy::batch(&state, policy::ready(board)).into_iter().cloned().collect();

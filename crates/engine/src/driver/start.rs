@@ -4,7 +4,7 @@ use super::{Driver, Launch, banner, baseline};
 use crate::{
     Error, Result,
     calls::{
-        Host, Session, browser,
+        Host, Session, browser, redirect,
         sandbox::{self, Confinement},
         scratch,
     },
@@ -22,7 +22,7 @@ use crate::{
 };
 use ralph_agent::{Catalog, Rules};
 use ralph_exec::{Place, Policy};
-use ralph_plan::{Plan, Task};
+use ralph_plan::Task;
 use std::{path::PathBuf, sync::Arc};
 
 pub(super) fn start(
@@ -38,7 +38,7 @@ pub(super) fn start(
     let is_new = launch.existing.is_none();
     if is_new {
         // The commonest mistake is found before there is any state to clean up.
-        Plan::read(&launch.plan, launch.settings.read_as.as_deref())?;
+        launch.settings.plan_hints().read(&launch.plan)?;
     }
     let recorder = loops::open(&store, launch.existing.take(), &host.view, || {
         let stem = text::slug(&launch.plan.file_stem().unwrap_or_default().to_string_lossy());
@@ -82,7 +82,7 @@ pub(super) fn check_completion(launch: &Launch) -> Result<()> {
 fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<Driver, Ending> {
     let (repo, is_new) = (&launch.repo, recorder.state(|state| state.runs == 0));
     // On another branch the plan may be older or missing. It is read for good once the loop is on its own.
-    let named = Plan::read(&launch.plan, launch.settings.read_as.as_deref()).ok().and_then(|plan| plan.branch);
+    let named = launch.settings.plan_hints().read(&launch.plan).ok().and_then(|plan| plan.branch);
     let site = recorder
         .state(|state| Site::choose(repo, &recorder.of, state, &launch.settings, named.as_deref(), &host.env))?;
     let mut project = Project::find(&repo.root, &launch.plan, &launch.settings)?;
@@ -97,14 +97,14 @@ fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<
     check_checkout(&session, &site, &project)?;
 
     let entered = site.enter(&session, &host.env).and_then(|repo| {
-        let (path, read_as) = (repo.root.join(&project.own.plan), session.settings.read_as.as_deref());
+        let (path, hints) = (repo.root.join(&project.own.plan), session.settings.plan_hints());
         if is_new && site.worktree.is_some() && plan_is_tracked {
             workspace::overwrite(&path, &fs_err::read_to_string(&launch.plan)?)?;
         }
         if session.settings.hosted.is_some() {
-            claims::take_claims(recorder, &path, read_as)?;
+            claims::take_claims(recorder, &path, hints)?;
         }
-        let plan = Plan::read(&path, read_as)?;
+        let plan = hints.read(&path)?;
         Ok((site.take(repo, &session, &project, &plan, &host.env)?, plan))
     });
     if entered.is_err() && is_new {
@@ -149,7 +149,8 @@ fn open_session(
     };
     policy.hide.extend(settings.evidence.hidden_files.clone());
     let confinement = Confinement::new(&settings.sandbox, policy, &rules, &host.env)?;
-    let place = Place { sandbox: confinement.sandbox.clone(), ..host.place(site.root()) };
+    let mut place = Place { sandbox: confinement.sandbox.clone(), ..host.place(site.root()) };
+    redirect::mark(&mut place, &repo.root);
     let place = forge::without_pushing(place, settings, repo, &site.branch, &host.env)?;
     let session = Session::new(recorder.clone(), settings.clone(), host, catalog, place);
     check_settings(settings, project, |agent| session.agent(agent).map(drop))?;
@@ -188,7 +189,7 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
         checkout.plan.check(&checkout.plan)?;
         executor.check_ready(&session)?;
         if is_new {
-            baseline::run(checkout)?;
+            baseline::run(checkout, &mut **executor)?;
         }
     }
     // This makes the jobs, so that a --setup that fails stops the run while the user is still there.

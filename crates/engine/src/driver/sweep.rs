@@ -2,9 +2,9 @@
 
 use crate::{
     Result,
-    calls::Session,
-    executor::Checkout,
-    gates::{GateRunner, acceptance, detect, hidden},
+    calls::{Session, setup::Setup},
+    executor::{Checkout, Executor, InCheckout},
+    gates::{GateRunner, acceptance, dependencies, detect, hidden},
     model::{Card, Ending, Event, Failure, GateKind},
     policy, prompts, text,
 };
@@ -12,24 +12,31 @@ use ralph_plan::Task;
 use serde_json::json;
 use std::collections::HashMap;
 
-pub(super) fn sweep(checkout: &mut Checkout) -> Result<(), Ending> {
-    let mut passed = sweep_tasks(checkout)?;
+pub(super) fn sweep(checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<(), Ending> {
+    // Where a setup provides the dependencies, the checkout may lack them, or have those from before the work.
+    let (session, root) = (&checkout.session, checkout.workspace.root());
+    let needs_setup = session.settings.job_count() > 1
+        && Setup::of(&session.settings, root, &checkout.workspace.diff().files()?, root, &session.place.env).is_some();
+    let executor = if needs_setup { executor } else { &mut InCheckout };
+    let mut passed = sweep_tasks(checkout, executor)?;
     // With a task blocked, a red final check says nothing new, and its repair would be that task again.
     if passed && checkout.session.board(policy::all_landed) {
-        passed = sweep_project(checkout)? && sweep_hidden(checkout)? && sweep_acceptance(checkout)?;
+        passed = sweep_project(checkout, executor)? && sweep_hidden(checkout, executor)? && sweep_acceptance(checkout)?;
     }
     Ok(checkout.session.record(Event::SweepFinished { passed })?)
 }
 
 /// Reopens each landed task whose check has broken, once. The second time it is blocked.
-fn sweep_tasks(checkout: &mut Checkout) -> Result<bool, Ending> {
+fn sweep_tasks(checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<bool, Ending> {
     let cards: Vec<Card> = checkout.session.board(|board| board.standing(&[]).cloned().collect());
-    let mut results: HashMap<&[String], Option<Failure>> = HashMap::new();
+    let (mut results, mut runner) = (HashMap::new(), executor.gates(checkout)?);
+    for checks in cards.iter().map(|card| &card.task.checks[..]) {
+        if !results.contains_key(checks) {
+            results.insert(checks, runner.first_failure(GateKind::FinalCheck, checks)?);
+        }
+    }
     for card in &cards {
         let (task, checks) = (card.task.id.clone(), &card.task.checks[..]);
-        if !results.contains_key(checks) {
-            results.insert(checks, checkout.gates().first_failure(GateKind::FinalCheck, checks)?);
-        }
         let Some(failure) = results[checks].clone() else { continue };
         if card.reopened {
             checkout.lander().block(&[(task, format!("it broke again after it was mended: {}", failure.summary))])?;
@@ -42,20 +49,25 @@ fn sweep_tasks(checkout: &mut Checkout) -> Result<bool, Ending> {
     Ok(results.values().all(Option::is_none))
 }
 
-fn sweep_project(checkout: &mut Checkout) -> Result<bool, Ending> {
+fn sweep_project(checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<bool, Ending> {
     let session = &*checkout.session.clone();
     detect::record(session, checkout.workspace.root(), true)?;
-    let last = [session.deferred_checks(), session.settings.final_checks.clone()].concat();
-    let mut red = checkout.gates().failures(GateKind::Check, session.gating_checks())?;
-    red.extend(checkout.gates().failures(GateKind::FinalCheck, last)?);
+    let first = session.state(|state| state.opinions.first_tree.clone());
+    let is_stale = first.is_some_and(|first| dependencies::differ_since(&first, session, &checkout.workspace));
+    let mut runner = executor.gates(checkout)?;
+    let mut red = runner.failures(GateKind::Check, session.gating_checks())?;
+    red.extend(runner.failures(GateKind::FinalCheck, session.deferred_checks())?);
+    // A final check has never run in a worktree, and may need what only the checkout has.
+    let mut runner = if is_stale { runner } else { checkout.gates() };
+    red.extend(runner.failures(GateKind::FinalCheck, session.settings.final_checks.clone())?);
     let passed = red.is_empty();
     add_repair(session, red)?;
     Ok(passed)
 }
 
 /// Returns whether the hidden checks pass. If not, that becomes a task, with the names of the tests that fail.
-fn sweep_hidden(checkout: &mut Checkout) -> Result<bool, Ending> {
-    let Some(failure) = hidden::at_the_end(checkout.gates())? else { return Ok(true) };
+fn sweep_hidden(checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<bool, Ending> {
+    let Some(failure) = hidden::at_the_end(executor.gates(checkout)?)? else { return Ok(true) };
     let title = "Make the hidden checks pass".to_owned();
     let description = prompts::render!("hidden", &json!({ "plan": checkout.plan.project.plan_name() }))?;
     add(&checkout.session, hidden::ID, Task { title, description, ..Task::default() }, failure)?;

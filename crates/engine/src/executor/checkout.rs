@@ -5,7 +5,7 @@ use crate::{
     Result,
     attempt::{Effort, WorkerCall},
     calls::Session,
-    gates::{Candidate, GateRunner, Proof, Refusals, integrity},
+    gates::{Candidate, GateRunner, Proof, Refusals, integrity, red_before_work},
     land::{self, Lander},
     model::{Attempt, Ending, Event, GateKind},
     policy::Capacity,
@@ -45,7 +45,10 @@ impl Checkout {
     /// Runs a task's own checks before any work. One that passes then must keep passing, but proves nothing.
     pub fn precheck(&mut self, task: String) -> Result<(), Ending> {
         let checks = self.session.board(|board| board.card(&task).map(|card| card.task.checks.clone()));
-        let red = self.gates().first_failure(GateKind::Precheck, &checks.unwrap_or_default())?.is_some();
+        let mut red = false;
+        for check in checks.unwrap_or_default() {
+            red = red || red_before_work(&mut self.gates(), GateKind::Precheck, &check)?.is_some();
+        }
         Ok(self.session.record(Event::TaskPrechecked { task, red })?)
     }
 
@@ -79,7 +82,7 @@ pub(super) fn terms(session: &Session, branch: &str, in_worktree: bool, project:
         hosted: settings.hosted.is_some(),
         own: project.own.clone(),
         protection: project.protection(settings),
-        machinery: checks.flat_map(|check| integrity::named_files(check, &session.place.dir)).collect(),
+        machinery: checks.flat_map(|check| integrity::named_files(check, &session.place.dir, settings.dir())).collect(),
         unconfined: backend.is_none() || !settings.sandbox.allow_write.is_empty(),
         config_is_the_users: (in_worktree || settings.hosted.is_some())
             && backend.is_some_and(|backend| backend != Backend::Landlock),
@@ -95,6 +98,8 @@ impl Executor for InCheckout {
     }
 
     fn start(&mut self, main: &mut Checkout, _: u32, attempt: Attempt) -> Result<(), Ending> {
+        // If this fails, the checks will say so.
+        main.gates().set_up()?;
         let call = WorkerCall::new(&main.session, &main.plan, &main.workspace, &attempt, None)?;
         main.session.record(Event::AttemptStarted(attempt.clone()))?;
         let effort = call.make(&mut main.workspace)?;

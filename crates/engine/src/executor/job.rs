@@ -32,14 +32,16 @@ impl Job {
     fn work_and_prove(&mut self, attempt: &Attempt, tip: &Tip, result: &mut Yield) -> Result<(), Ending> {
         let (session, iteration) = (self.0.session.clone(), attempt.iteration);
         let kept = session.state(|state| attempt.tasks.first().and_then(|task| state.jobs.kept.get(task)).cloned());
-        self.0.workspace.job().start_from(tip, iteration)?;
+        self.0.workspace.job().start_from(tip, Some(iteration))?;
         for card in session.cards(&attempt.tasks).into_iter().filter(Card::needs_precheck) {
             self.0.precheck(card.task.id)?;
         }
-        let Checkout { workspace, plan, .. } = &mut self.0;
         if let Some(kept) = kept.as_ref().filter(|kept| kept.next != Resume::Afresh) {
-            workspace.job().carry_on(&kept.work)?;
+            self.0.workspace.job().carry_on(&kept.work)?;
         }
+        // If this fails, the checks will say so.
+        self.0.gates().set_up()?;
+        let Checkout { workspace, plan, .. } = &mut self.0;
         let effort = if session.state(|state| state.jobs.needs_no_call(attempt)) {
             Effort::Worked { trouble: None }
         } else {

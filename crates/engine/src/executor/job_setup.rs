@@ -1,13 +1,14 @@
 //! Making the jobs' worktrees, and clearing them away.
 
-use super::{Checkout, checkout::terms, job::Job, site};
+use super::{Checkout, checkout::terms, job::Job};
 use crate::{
     Result,
     calls::{
-        Host, Session,
+        Host, Session, redirect,
         sandbox::{self, Confinement},
     },
     forge,
+    gates::dependencies::Dependencies,
     git::Repo,
     journal::Recorder,
     model::{
@@ -65,7 +66,7 @@ impl JobSetup<'_> {
         let repo = Repo::require(&path, &self.host.env)?;
         let session = self.session(recorder, &repo, number)?;
         repo.git.bytes(&["reset", "--quiet", "--hard"])?;
-        site::set_up(&repo, self.checkout, &session)?;
+        Dependencies::install(&repo, self.checkout, &session)?;
         let terms = terms(&session, "", true, self.project, self.plan).for_job();
         let workspace = Workspace::take(repo, &session.recorder, terms, &self.host.env)?;
         Ok(Job(Checkout::new(session, workspace, self.project.clone(), self.plan.clone())))
@@ -80,6 +81,7 @@ impl JobSetup<'_> {
         policy.write.push(repo.git_dir.clone());
         let sandbox = Confinement::new(&settings.sandbox, policy, &rules, &host.env)?.sandbox;
         let mut place = Place { sandbox, ..host.place(&repo.root) };
+        redirect::mark(&mut place, &checkout.root);
         place.env.set("RALPH_JOB", recorder.job.unwrap_or_default().to_string());
         ["RALPH_PORT", "PORT"].into_iter().for_each(|name| place.env.set(name, port.to_string()));
         let place = forge::without_pushing(place, settings, checkout, "", &host.env)?;

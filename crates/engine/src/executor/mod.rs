@@ -18,6 +18,7 @@ pub use worker::{Try, Worker, WorkerSettings};
 use crate::{
     Result,
     calls::{Host, Session},
+    gates::GateRunner,
     git::Repo,
     model::{Attempt, Ending, jobs::Queued},
     policy::Capacity,
@@ -34,6 +35,11 @@ pub(crate) trait Executor {
 
     /// Has an idle job put `tree`, which holds queued work on top of others', through the gates.
     fn check_merged(&mut self, _job: u32, _queued: Queued, _tree: String) {}
+
+    /// Runs gates on what has landed, in a place like those where the attempts run. No attempt may be under way.
+    fn gates<'a>(&'a mut self, main: &'a mut Checkout) -> Result<GateRunner<'a>, Ending> {
+        Ok(main.gates())
+    }
 
     /// Waits a moment for a job to finish. Returns whether any was running.
     fn wait(&mut self) -> Result<bool> {

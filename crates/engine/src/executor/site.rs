@@ -4,9 +4,10 @@ use super::checkout::terms;
 use crate::{
     Error, Result,
     calls::Session,
+    gates::dependencies::Dependencies,
     git::{Repo, head_ref},
     journal::{Lock, Loop, Store},
-    model::{Completion, Ending, Event, GateKind, Settings, State},
+    model::{Completion, Ending, Settings, State},
     source::Project,
     text,
     workspace::{self, Workspace, worktree},
@@ -101,7 +102,7 @@ impl Site {
         self.remove_worktree()?;
         worktree::add(&self.checkout, path, &self.branch)?;
         let repo = Repo::require(path, env)?;
-        set_up(&repo, &self.checkout, session)?;
+        Dependencies::install(&repo, &self.checkout, session)?;
         fs::write(ready, "")?;
         Ok(repo)
     }
@@ -142,25 +143,6 @@ impl Site {
         }
         Ok(())
     }
-}
-
-/// Runs `--setup` in a new worktree. `checkout` is the user's.
-pub(super) fn set_up(repo: &Repo, checkout: &Repo, session: &Session) -> Result<(), Ending> {
-    let Some(command) = &session.settings.setup else { return Ok(()) };
-    session.recorder.record(Event::GateStarted { gate: GateKind::Setup, name: command.to_owned() })?;
-    let mut job = session.check_job(command);
-    job.place.env.set("RALPH_CHECKOUT", &checkout.root);
-    let run = session.run_check(job)?;
-    if run.ended.success() {
-        // An installer may rewrite a lock file, and that is no part of any task.
-        return Ok(repo.git.bytes(&["reset", "--quiet", "--hard"]).map(drop)?);
-    }
-    let cause = format!("--setup `{command}` {}\n\n{}", run.summary(), run.output);
-    Err(Error::new(
-        cause.trim_end(),
-        "It runs in a fresh worktree, with your checkout at $RALPH_CHECKOUT. Mend it and run again.",
-    )
-    .into())
 }
 
 fn free_branch(repo: &Repo, name: &str) -> Result<String> {

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     Error, Result,
     calls::{Control, Host, Session},
+    gates::GateRunner,
     git::Repo,
     model::{Attempt, Ending, Event, jobs::Queued},
     policy::Capacity,
@@ -51,12 +52,12 @@ impl Worktrees {
         Ok(())
     }
 
-    /// Makes as many jobs as there is work for.
-    fn make_jobs(&mut self, main: &Checkout) -> Result<(), Ending> {
+    /// Makes as many jobs as there is work for, and `least` in any case.
+    fn make_jobs(&mut self, main: &Checkout, least: usize) -> Result<(), Ending> {
         let (session, settings) = (&main.session, &main.session.settings);
         let open =
             session.board(|board| board.cards.iter().filter(|card| card.is_open() && card.held.is_none()).count());
-        let wanted = open.saturating_mul(settings.best_of as usize);
+        let wanted = open.saturating_mul(settings.best_of as usize).max(least);
         let new: Vec<u32> = self.numbers.clone().take(wanted).filter(|job| !self.idle.contains_key(job)).collect();
         if new.is_empty() {
             return Ok(());
@@ -81,7 +82,7 @@ impl Executor for Worktrees {
         self.take_back(Duration::ZERO)?;
         // Jobs are made only while no agent runs, so that each pins git's files as they should be.
         if self.threads.count() == 0 {
-            self.make_jobs(main)?;
+            self.make_jobs(main, 0)?;
         }
         let size = self.idle.len() + self.threads.count();
         Ok(Capacity { idle: self.idle.keys().copied().collect(), size, checkers: None })
@@ -96,6 +97,15 @@ impl Executor for Worktrees {
 
     fn check_merged(&mut self, job: u32, queued: Queued, tree: String) {
         self.send(job, move |job| job.check_merged(&queued, tree));
+    }
+
+    fn gates<'a>(&'a mut self, main: &'a mut Checkout) -> Result<GateRunner<'a>, Ending> {
+        if self.threads.count() == 0 && self.idle.is_empty() {
+            self.make_jobs(main, 1)?;
+        }
+        let Some(Job(job)) = self.idle.values_mut().next() else { return Ok(main.gates()) };
+        job.workspace.job().start_from(&main.workspace.tip()?, None)?;
+        Ok(job.gates())
     }
 
     fn wait(&mut self) -> Result<bool> {

@@ -1,9 +1,6 @@
 //! `--acceptance`: the judge verifies plain-language criteria on the result of the whole run.
 
-use super::{
-    GateRunner,
-    question::{Question, show_change},
-};
+use super::{GateRunner, change_view::show_change, question::Question};
 use crate::{
     model::{Card, Ending, Failure, GateKind, Settings, Verdict},
     prompts,

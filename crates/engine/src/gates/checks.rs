@@ -1,7 +1,12 @@
 //! The shell commands that must pass: each task's own, and the project's.
 
-use super::{Candidate, Gate, Halt, refuse_on};
-use crate::{calls::Session, model::GateKind, source::PinnedPlan, text};
+use super::{Candidate, Gate, Halt, blame::Blame, refuse_on};
+use crate::{
+    calls::Session,
+    model::{FailedBy, GateKind},
+    source::PinnedPlan,
+    text,
+};
 
 pub(super) struct Checks;
 
@@ -19,7 +24,17 @@ impl Gate for Checks {
             work.session
                 .board(|board| checks.extend(board.standing(landing).flat_map(|card| card.task.checks.clone())));
         }
-        refuse_on(work.runner().first_failure(GateKind::Check, &checks)?)
+        refuse_on(work.runner().first_failure(GateKind::Check, &checks)?)?;
+
+        // One pass does not show that the flakiness is gone.
+        let mut last_failures = work.tasks.iter().flat_map(|task| &task.card.last_failure);
+        if last_failures.any(|(_, failure)| failure.by == FailedBy::Flaky) {
+            let own = work.tasks.iter().flat_map(|task| &task.card.task.checks);
+            for check in Vec::from_iter(own.chain(&work.passed).cloned()) {
+                refuse_on(Blame::new(&mut work.runner(), GateKind::Check, &check).confirm_pass()?)?;
+            }
+        }
+        Ok(())
     }
 
     fn examine_merged(&self, work: &mut Candidate) -> Result<(), Halt> {

@@ -4,6 +4,7 @@ use super::{GateRunner, integrity, ratchet};
 use crate::{
     Result,
     calls::Session,
+    git::Repo,
     model::{Ending, Event},
     source::PinnedPlan,
     text,
@@ -12,6 +13,7 @@ use crate::{
 use ralph_exec::Env;
 use ralph_runners::Suite;
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -30,9 +32,11 @@ pub fn checks(root: &Path, env: &Env) -> Vec<Detected> {
     checks_for(root, &all_files(root), env)
 }
 
-/// The commands that would run these files of tests, and that can run here.
-pub(super) fn commands_for(root: &Path, files: &[PathBuf], env: &Env) -> Vec<String> {
-    checks_for(root, files, env).into_iter().filter(|it| it.missing.is_none()).map(|it| it.command).collect()
+/// The commands that would run these files of tests in the project at `root`, and that can run here.
+pub(super) fn commands_for(root: &Path, files: &[PathBuf], session: &Session) -> Vec<String> {
+    let (dir, files) = (root.join(session.settings.dir()), session.settings.seen_from_dir(files.to_vec()));
+    let found = if files.is_empty() { Vec::new() } else { checks_for(&dir, &files, &session.place.env) };
+    found.into_iter().filter(|it| it.missing.is_none()).map(|it| it.command).collect()
 }
 
 fn checks_for(root: &Path, files: &[PathBuf], env: &Env) -> Vec<Detected> {
@@ -76,8 +80,9 @@ fn record_among(session: &Session, root: &Path, files: fn(&Path) -> Vec<PathBuf>
     if !session.board(|board| board.detects_checks(&session.settings)) {
         return Ok(());
     }
-    for Detected { command, missing } in checks_for(root, &files(root), &session.place.env) {
-        if session.board(|board| board.found_checks.contains(&command) || board.skipped_checks.contains(&command)) {
+    let dir = root.join(session.settings.dir());
+    for Detected { command, missing } in checks_for(&dir, &files(&dir), &session.place.env) {
+        if is_known(&command, session) || session.board(|board| board.skipped_checks.contains(&command)) {
             continue;
         }
         if let Some(program) = missing {
@@ -90,6 +95,15 @@ fn record_among(session: &Session, root: &Path, files: fn(&Path) -> Vec<PathBuf>
         session.record(Event::CheckFound { command })?;
     }
     Ok(())
+}
+
+/// Whether a check that was found before runs the same tests. The way to start pytest changes when a `.venv` appears.
+pub(super) fn is_known(command: &str, session: &Session) -> bool {
+    let pytest_in =
+        |command: &str| command.ends_with("pytest").then(|| command.rsplit_once("&&").map(|it| it.0.to_owned()));
+    let is_same =
+        |found: &String| found == command || pytest_in(found).is_some_and(|dir| Some(dir) == pytest_in(command));
+    session.board(|board| board.found_checks.iter().any(is_same))
 }
 
 /// A check that is found later may be green already, and then the very next task must keep it so.
@@ -107,7 +121,9 @@ pub(crate) fn unrun_tests(session: &Session, workspace: &Workspace, plan: &Pinne
     if results.iter().any(|run| !run.is_empty() && !run.complete) {
         return None;
     }
-    let mut files = ralph_runners::uncovered(workspace.root(), &all_files(workspace.root()), &results);
+    let dir = session.settings.dir();
+    let files = Vec::from_iter(all_files(&workspace.root().join(dir)).iter().map(|file| dir.join(file)));
+    let mut files = session.settings.seen_from_dir(ralph_runners::uncovered(workspace.root(), &files, &results));
     let others = plan.tasks.iter().flat_map(|task| &task.checks).chain(&session.settings.final_checks).chain(&checks);
     let others =
         others.filter(|check| !ralph_evidence::is_linter(check)).map(String::as_str).collect::<Vec<_>>().join("\n");
@@ -119,4 +135,51 @@ pub(crate) fn unrun_tests(session: &Session, workspace: &Workspace, plan: &Pinne
              Give the command that runs them with --check."
         )
     })
+}
+
+/// Whether git holds no code yet.
+pub(crate) fn is_new_project(workspace: &Workspace) -> Result<bool> {
+    Ok(!workspace.repo.tracked_files()?.iter().any(|path| is_code(workspace, path)))
+}
+
+/// Whether a file is anything but a plan, a setting, a document or a dotfile.
+pub(crate) fn is_code(workspace: &Workspace, path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_document = path.starts_with("docs")
+        || [".md", ".markdown", ".txt", ".rst", ".adoc", ".pdf"].iter().any(|kind| name.ends_with(kind))
+        || ["license", "licence", "readme", "copying", "notice", "prd."].iter().any(|start| name.starts_with(start));
+    !(is_document || workspace.own().contains(path) || path.iter().any(|part| part.to_string_lossy().starts_with('.')))
+}
+
+/// The check that would run the project's own commit hook, for checks that start in `dir`.
+pub fn commit_hook(repo: &Repo, dir: &Path) -> Result<Option<String>> {
+    let has = |names: &[&str]| names.iter().any(|name| repo.root.join(name).exists());
+    let command = if has(&[".husky/pre-commit"]) {
+        "PATH=node_modules/.bin:$PATH sh -e .husky/pre-commit"
+    } else if has(&integrity::LEFTHOOK_FILES) {
+        if has(&["node_modules/.bin/lefthook"]) { "npx lefthook run pre-commit" } else { "lefthook run pre-commit" }
+    } else if has(&[".pre-commit-config.yaml"]) {
+        "pre-commit run"
+    } else if repo.hooks()?.iter().any(|hook| hook == "pre-commit") {
+        "git hook run pre-commit"
+    } else {
+        return Ok(None);
+    };
+    let up = dir.iter().map(|_| "..").collect::<Vec<_>>().join("/");
+    Ok(Some(if up.is_empty() { command.to_owned() } else { format!("cd {up} && {command}") }))
+}
+
+/// A warning for each check that passes whatever its programs find.
+pub fn unfailing<'a>(checks: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    // A long plan has many checks, and parsing takes time.
+    let may_pass =
+        |check: &&String| ["true", ":", "echo", "printf", "exit", "&"].iter().any(|word| check.contains(word));
+    let checks: BTreeSet<&String> = checks.into_iter().filter(may_pass).collect();
+    let warning = |check: &String| {
+        format!(
+            "The check `{}` cannot fail, so it gates nothing. Have it exit with its tests' code.",
+            text::one_line(check, 200)
+        )
+    };
+    checks.into_iter().filter(|check| ralph_syntax::shell::cannot_fail(check)).take(10).map(warning).collect()
 }

@@ -101,6 +101,11 @@ fn examine(
     let mut findings = in_copy("evidence", session, workspace, |copy| {
         copy.examiner.examine(&Work { checks, unprotected: &|path| rules.frees(path), ..copy.work(files) }, copy)
     })?;
+    // A test that is known to fail by chance shows nothing by having failed.
+    session.board(|board| {
+        findings.evidence.retain(|test| !board.flaky.contains(test));
+        findings.met.retain(|test| !board.flaky.contains(&test.name));
+    });
     let tests = findings.red_to_green();
     let ran_one = |check: &&Check| match findings.exit_code_only {
         true => check.after.results.is_empty(),
@@ -118,9 +123,8 @@ fn try_first_tests(work: &mut Candidate, files: &[FileChange], checks: &mut Vec<
     }
     let (root, paths) = (work.workspace.root(), Vec::from_iter(files.iter().map(|file| file.path.clone())));
     let unrun = ralph_runners::uncovered(root, &paths, checks.iter().map(|check| &check.after.results));
-    let mut commands =
-        if unrun.is_empty() { Vec::new() } else { detect::commands_for(root, &unrun, &session.place.env) };
-    commands.retain(|command| !session.board(|board| board.found_checks.contains(command)));
+    let mut commands = if unrun.is_empty() { Vec::new() } else { detect::commands_for(root, &unrun, session) };
+    commands.retain(|command| !detect::is_known(command, session));
     for command in commands {
         if let Some(failure) = work.runner().check(GateKind::Check, &command)? {
             notes.push(format!("The tests that came with the work do not pass: {}.", failure.summary));

@@ -14,6 +14,11 @@ impl Gate for Grading {
     fn examine(&self, work: &mut Candidate) -> Result<(), Halt> {
         work.examine_each(|work, task| {
             task.grade = grade(task, &work.evidence, work.attempt.tasks.len() == 1);
+            // A check that turned green on the same files owes that to chance, or to something that no commit holds.
+            if task.grade == Grade::Checked && !work.workspace.has_work() {
+                task.grade =
+                    Grade::supported_by(false, task.verdict.as_ref().is_some_and(|it| it.decision == Decision::Met));
+            }
             let required = work.session.settings.evidence.required_of(&task.card.task)?;
             Ok((task.grade < required).then(|| shortfall(task, &work.evidence, required)))
         })
@@ -48,6 +53,8 @@ fn shortfall(Proven { card, grade, .. }: &Proven, evidence: &Findings, required:
     }
     let lack = if evidence.is_left_to_judge() {
         "a test that the user left red was changed, and has to pass as it was written"
+    } else if required == Grade::Checked && !evidence.check_rests_on_new_tests {
+        "its check passes although no file was changed"
     } else if required == Grade::Checked {
         "its check passes only through tests that came with the work"
     } else if evidence.is_tested() {

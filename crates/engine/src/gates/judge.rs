@@ -1,8 +1,10 @@
 //! Asking a fresh agent whether a task is done.
 
 use super::{
-    Candidate, Gate, Halt, Proof, Proven, acceptance, hidden,
-    question::{LISTED, LONGEST_PATCH, Question, show_change},
+    Candidate, Gate, Halt, Proof, Proven, acceptance,
+    change_view::{LISTED, LONGEST_PATCH, show_change},
+    hidden,
+    question::Question,
 };
 use crate::{
     calls::Session,

@@ -2,7 +2,10 @@
 
 pub(crate) mod acceptance;
 mod before;
+mod blame;
+mod change_view;
 mod checks;
+pub(crate) mod dependencies;
 pub mod detect;
 mod evidence;
 mod grading;
@@ -15,7 +18,9 @@ pub(crate) mod ratchet;
 mod reviewer;
 mod runner;
 mod tester;
+mod untracked;
 
+pub(crate) use blame::red_before_work;
 pub(crate) use judge::score;
 pub(crate) use proof::{Origin, Proof, Proven};
 pub(crate) use runner::GateRunner;
@@ -34,6 +39,7 @@ const GATES: &[&dyn Gate] = &[
     &integrity::Integrity,
     &checks::Checks,
     &ratchet::Ratchet,
+    &untracked::Untracked,
     &evidence::Evidence,
     &hidden::Hidden,
     &tester::Tester,

@@ -5,16 +5,11 @@ use crate::{
     Error, Result,
     calls::Session,
     model::{Decision, Ending, FailedBy, Failure, GateKind, Verdict},
-    prompts, text,
+    text,
     workspace::Workspace,
 };
 use ralph_agent::{Access, Call, FailureKind, Role};
-use serde_json::json;
 
-/// A longer patch is given as a summary, with the files to read.
-pub(super) const LONGEST_PATCH: usize = 60_000;
-/// How many paths a prompt names.
-pub(super) const LISTED: usize = 300;
 const LONGEST_REASONS: usize = 4000;
 const TRIES: u32 = 2;
 const AGAIN: &str = "\nAn earlier reply could not be read as such an object, or was cut off. Keep this one short.\n";
@@ -91,22 +86,4 @@ impl Question {
         }
         Ok(None)
     }
-}
-
-/// How the files differ from the tree `from`: as a patch or, when that is too long, as a summary that says so.
-pub(super) fn show_change(workspace: &Workspace, from: &str) -> Result<String> {
-    match workspace.diff().patch(from, LONGEST_PATCH, &[])? {
-        Some(patch) if patch.is_empty() => Ok(patch),
-        Some(patch) => Ok(prompts::fenced(&patch)),
-        None => prompts::render!("large-change", &json!({ "files": list_change(workspace, from)? })),
-    }
-}
-
-/// A line for each file that differs from the tree `from`, with the size of the change.
-pub(super) fn list_change(workspace: &Workspace, from: &str) -> Result<String> {
-    let mut lines = workspace.diff().change_sizes(from)?;
-    let more = lines.len().saturating_sub(LISTED);
-    lines.truncate(LISTED);
-    lines.extend((more > 0).then(|| format!("and {more} more files")));
-    Ok(prompts::fenced(&lines.join("\n")))
 }

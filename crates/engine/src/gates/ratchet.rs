@@ -1,7 +1,7 @@
 //! The project checks that have never passed. Each gates from when it first does, and until then holds the tests of
 //! its own that are green.
 
-use super::{Candidate, Gate, GateRunner, Halt, before::Before};
+use super::{Candidate, Gate, GateRunner, Halt, before::Before, blame::Blame};
 use crate::{
     calls::scratch::Reach,
     model::{Ending, FailedBy, Failure, GateKind},
@@ -32,21 +32,25 @@ fn hold(work: &mut Candidate, check: String) -> Result<(), Halt> {
     let outcomes = work.session.outcomes();
     let has_tests = outcomes.get(&work.base, &check).is_some_and(|before| !before.results.is_empty());
     let surveyed = match has_tests {
-        true => work.runner().check_as_far_as(Reach::EveryTest, GateKind::Check, &check)?,
+        true => work.runner().run_check(Reach::EveryTest, GateKind::Check, &check, true)?,
         false => None,
     };
-    let Some(failure) = surveyed.map_or_else(|| work.runner().check(GateKind::Check, &check), |red| Ok(Some(red)))?
-    else {
+    let as_written = |work: &mut Candidate| work.runner().run_check(Reach::AsWritten, GateKind::Check, &check, true);
+    let Some(red) = surveyed.map_or_else(|| as_written(work), |red| Ok(Some(red)))? else {
         work.passed.push(check);
         return Ok(());
     };
-    let Some(after) = outcomes.get(work.workspace.tree(), &check).filter(|after| !after.results.is_empty()) else {
+    if red.outcome.results.is_empty() {
         return Ok(());
-    };
-    let broken = ralph_evidence::newly_red(&Before::of(&check, work)?.outcome().results, &after.results);
+    }
+    let (before, base) = (Before::of(&check, work)?.outcome().results.clone(), work.base.clone());
+    let broken = ralph_evidence::newly_red(&before, &red.outcome.results);
     if broken.is_empty() {
         return Ok(());
     }
+    let Some(failure) = Blame::of_ratchet(&mut work.runner(), &check, &base, &before).settle(red)? else {
+        return Ok(());
+    };
     let (check, broken) = (text::one_line(&check, 200), text::some_of(broken));
     let summary = work.session.mask(&format!("`{check}` was red already, but these are newly red: {broken}"));
     Err(Halt::Refused(Failure { by: FailedBy::Evidence, summary, ..failure }))
@@ -67,7 +71,7 @@ pub(crate) fn survey_rest(mut runner: GateRunner) -> Result<(), Ending> {
     for check in runner.session.deferred_checks() {
         let results = runner.session.outcomes().get(runner.workspace.tree(), &check).unwrap_or_default().results;
         if !results.is_empty() && !(results.complete && results.unloaded.is_empty()) {
-            runner.check_as_far_as(Reach::EveryTest, GateKind::Check, &check)?;
+            runner.run_check(Reach::EveryTest, GateKind::Check, &check, true)?;
         }
     }
     Ok(())

@@ -2,7 +2,8 @@
 
 use super::{
     Candidate, Gate, Halt,
-    question::{Question, list_change, show_change},
+    change_view::{list_change, show_change},
+    question::Question,
 };
 use crate::{
     Result,

@@ -1,5 +1,6 @@
 //! Running one gate on the files as they stand: its start and its result are recorded, and a pass is reused.
 
+use super::{blame::Blame, dependencies::Dependencies};
 use crate::{
     Result,
     calls::{Session, copy::ProjectCopy, scratch::Reach},
@@ -7,7 +8,15 @@ use crate::{
     text,
     workspace::Workspace,
 };
+use ralph_evidence::Outcome;
 use std::time::Instant;
+
+/// A run of a check that failed.
+#[derive(Clone)]
+pub(super) struct Red {
+    pub failure: Failure,
+    pub outcome: Outcome,
+}
 
 pub(crate) struct GateRunner<'a> {
     pub session: &'a Session,
@@ -49,7 +58,10 @@ impl<'a> GateRunner<'a> {
 
     fn blank(&self, gate: GateKind, name: &str, inputs: &[&str]) -> GateResult {
         let user_files = self.workspace.diff().user_files_digest();
-        let inputs = [name, &user_files].into_iter().chain(inputs.iter().copied());
+        // An agent can change what a check reads outside the tree, so a check's pass lasts only until the next attempt.
+        let attempt =
+            (!gate.is_model()).then(|| self.attempt.unwrap_or(self.session.board(|it| it.iteration)).to_string());
+        let inputs = [name, &user_files].into_iter().chain(attempt.as_deref()).chain(inputs.iter().copied());
         let key = text::digest(inputs.chain(self.session.settings.browser.identity()));
         let (name, tree, output) = (name.to_owned(), self.workspace.tree().to_owned(), String::new());
         GateResult { gate, name, passed: false, tree, key, seconds: 0.0, output, verdict: None }
@@ -69,25 +81,44 @@ impl<'a> GateRunner<'a> {
         Ok(result)
     }
 
-    /// Runs a check, and returns how it failed if it did. Its tests' results are kept in the session's outcomes.
+    /// Runs a check once, and returns how it failed if it did.
     pub fn check(&mut self, kind: GateKind, command: &str) -> Result<Option<Failure>, Ending> {
-        self.check_as_far_as(Reach::AsWritten, kind, command)
+        Ok(self.run_check(Reach::AsWritten, kind, command, true)?.map(|red| red.failure))
     }
 
-    pub fn check_as_far_as(&mut self, reach: Reach, kind: GateKind, command: &str) -> Result<Option<Failure>, Ending> {
+    /// Its tests' results are kept in the session's outcomes. With `reuse`, a recorded pass stands in for the run.
+    pub(super) fn run_check(
+        &mut self,
+        reach: Reach,
+        kind: GateKind,
+        command: &str,
+        reuse: bool,
+    ) -> Result<Option<Red>, Ending> {
         let occasion = match (kind, reach) {
             // The sweep is there to run things once more, so only a sweep's own pass stands in for it.
             (GateKind::FinalCheck, _) => "final",
+            (GateKind::LastGood, _) => "last good",
             (_, Reach::AsWritten) => "check",
             (_, Reach::EveryTest) => "every test",
         };
-        let (session, mut failure) = (self.session, None);
-        self.run(kind, command, &[occasion], |workspace, result| {
-            let (job, reports) = (session.check_job(command), &session.settings.evidence.test_reports);
-            let (ran, hidden) =
-                workspace.checking(|| session.scratch.record(job, reports, reach, |job| session.run_check(job)))?;
+        let (session, result, mut red) = (self.session, self.blank(kind, command, &[occasion]), None);
+        if reuse && session.board(|board| board.pass(&result.tree, &result.key).is_some()) {
+            return Ok(None);
+        }
+        if let Some(failure) = self.set_up()? {
+            return Ok(Some(Red { failure, outcome: Outcome::default() }));
+        }
+        self.perform(result, |workspace, result| {
+            let (mut job, reports) = (session.check_job(command), session.settings.test_reports());
+            if workspace.has_work() {
+                session.scratch.stage(&mut job, &workspace.diff().index_file(), &workspace.repo.git_dir)?;
+            }
+            let (root, run) = (&session.place.dir, |job| session.run_check(job));
+            let (ran, hidden) = workspace.checking(|| session.scratch.record(job, root, &reports, reach, run))?;
             let (run, outcome) = ran?;
-            session.outcomes().keep(&result.tree, command, &outcome)?;
+            if kind != GateKind::LastGood {
+                session.outcomes().keep(&result.tree, command, &outcome)?;
+            }
             result.passed = outcome.passed;
             if !result.passed {
                 let mut ended = run.summary();
@@ -97,28 +128,35 @@ impl<'a> GateRunner<'a> {
                 }
                 result.output = format!("{ended}\n{}", run.output.trim_start());
                 let summary = format!("`{}` {ended}", text::one_line(&session.mask(command), 200));
-                failure = Some(Failure { by: FailedBy::Check, summary, detail: run.output });
+                red = Some(Red { failure: Failure { by: FailedBy::Check, summary, detail: run.output }, outcome });
             }
             Ok(())
         })?;
-        Ok(failure)
+        Ok(red)
     }
 
-    /// Runs checks in order, until one fails.
+    /// Brings a worktree's dependencies up to date with its files, and returns how that failed if it did.
+    pub fn set_up(&mut self) -> Result<Option<Failure>, Ending> {
+        Dependencies::refresh(self)
+    }
+
+    /// Runs checks in order, until one fails through the fault of the files.
     pub fn first_failure(&mut self, kind: GateKind, checks: &[String]) -> Result<Option<Failure>, Ending> {
         for check in checks {
-            if let Some(failure) = self.check(kind, check)? {
+            if let Some(red) = self.run_check(Reach::AsWritten, kind, check, true)?
+                && let Some(failure) = Blame::new(self, kind, check).settle(red)?
+            {
                 return Ok(Some(failure));
             }
         }
         Ok(None)
     }
 
-    /// Runs all the checks, and returns those that fail.
+    /// Runs all the checks, and returns those that fail through the fault of the files.
     pub fn failures(&mut self, kind: GateKind, checks: Vec<String>) -> Result<Vec<(String, Failure)>, Ending> {
         let mut failures = Vec::new();
         for check in checks {
-            failures.extend(self.check(kind, &check)?.map(|failure| (check, failure)));
+            failures.extend(self.first_failure(kind, std::slice::from_ref(&check))?.map(|failure| (check, failure)));
         }
         Ok(failures)
     }
@@ -129,13 +167,13 @@ pub(super) fn in_copy<T>(
     name: &'static str,
     session: &Session,
     workspace: &mut Workspace,
-    act: impl FnOnce(&ProjectCopy) -> Result<T>,
+    act: impl FnOnce(&mut ProjectCopy) -> Result<T>,
 ) -> Result<T, Ending> {
     let (place, listing) = (&session.place, workspace.diff().listing());
     let mut copy =
         ProjectCopy::new(name, &session.scratch, place, &session.settings, &workspace.repo.common_dir, listing)?;
     copy.transcript = Some(Box::new(move || session.transcript(name)));
-    let (done, _) = workspace.checking(|| act(&copy))?;
+    let (done, _) = workspace.checking(|| act(&mut copy))?;
     // Tests that were interrupted have shown nothing.
     session.control.go_on()?;
     Ok(done?)

@@ -75,7 +75,12 @@ fn tests_for(task: &Task, agent: &str, change: &[FileChange], work: &mut Candida
     });
     let (prompt, mut files, mut reply) = (prompts::render!("tester", &values)?, work.workspace.diff().files()?, None);
     files.retain(|path| change.iter().all(|file| file.path != *path || file.old.is_some()));
-    let brief = Brief { task: session.mask(&text), checks: Vec::new(), failure: None, files };
+    let brief = Brief {
+        task: session.mask(&text),
+        checks: Vec::new(),
+        failure: None,
+        files: session.settings.seen_from_dir(files),
+    };
     let tests = in_copy("tester", session, work.workspace, |copy| {
         copy.examiner.tests_written(&copy.work(change), copy, |root| {
             let mut place = copy.place_in(root);
@@ -140,7 +145,7 @@ fn try_checks(
     let run =
         |files: &[FileChange], check: &str| copy.examiner.run(&copy.work(files), Side::After, check, &paths, copy);
     let is_theirs = |file: &Path| paths.iter().any(|path| path.starts_with(file));
-    let usual = detect::commands_for(&copy.examiner.lay(&copy.work(&files), copy)?, &paths, &session.place.env);
+    let usual = detect::commands_for(&copy.examiner.lay(&copy.work(&files), copy)?, &paths, session);
     checks.extend(Vec::from_iter(usual.into_iter().filter(|command| !checks.contains(command))));
     let mut unexplained = None;
     for check in checks {

@@ -112,7 +112,7 @@ fn prepare(
     let mut pinned = vec![root.join("ralph.toml")];
     if let Some(Verify::Command(command)) = &goal.verify {
         // A candidate that the verifier runs must not rewrite the verifier.
-        pinned.extend(integrity::named_files(command, &dir).map(|file| dir.join(file)));
+        pinned.extend(integrity::named_files(command, &dir, "".as_ref()).map(|file| dir.join(file)));
         named.extend(shlex::Shlex::new(command).filter_map(|word| places::file_named(&word, &dir)));
     }
     let servers =

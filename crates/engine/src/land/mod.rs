@@ -56,6 +56,8 @@ impl<'a> Lander<'a> {
             reviewer: proof.review.as_ref().map(|_| self.agent_name(&settings.reviewer)),
             project_checks: proof.project_checks.clone(),
             plan: self.plan.project.plan_name(),
+            dir: settings.dir().to_string_lossy().into_owned(),
+            setup: settings.setup.clone(),
             serve: settings.browser.serve.clone(),
             url: settings.browser.url.clone(),
             ..Receipt::default()
@@ -79,7 +81,8 @@ impl<'a> Lander<'a> {
             receipt.test_reports.clone_from(&settings.evidence.test_reports);
         }
         self.plan.note_landing(&outcomes, self.workspace)?;
-        let landing = Landing { tasks, ratcheted: proof.ratcheted.clone(), ..self.landing(&subjects.join("; ")) };
+        let (ratcheted, checks) = (proof.ratcheted.clone(), proof.project_checks.clone());
+        let landing = Landing { tasks, ratcheted, checks, ..self.landing(&subjects.join("; ")) };
         self.destination.land(self.session, self.workspace, landing, receipt)
     }
 

@@ -87,7 +87,7 @@ pub fn add(store: &Store, known: &Known, task: Task, env: &Env) -> Result<Delive
         return queue(store, known, &Request::Add { task: Box::new(task) });
     }
     let path = plan_path(known)?;
-    let (plan, _) = Plan::read(&path, settings.read_as.as_deref())?.with_task(&task)?;
+    let (plan, _) = settings.plan_hints().read(&path)?.with_task(&task)?;
     write_plan(store, known, plan, None)
 }
 
@@ -96,8 +96,8 @@ pub fn add(store: &Store, known: &Known, task: Task, env: &Env) -> Result<Delive
 pub fn reload(store: &Store, known: &Known, env: &Env) -> Result<(String, Delivery)> {
     check_plan_is_a_file(known)?;
     let (path, board) = (plan_path(known)?, &known.state.board);
-    let read_as = known.state.settings().read_as.as_deref();
-    let on_disk = Plan::read(&path, read_as)?;
+    let hints = known.state.settings().plan_hints();
+    let on_disk = hints.read(&path)?;
     let at_hand = plan_is_at_hand(store, known, env)?;
     let mut merged = edits::merge(on_disk.clone(), board)?;
     if at_hand && !(merged.changes.is_empty() && merged.refused_ticks.is_empty()) {
@@ -105,7 +105,7 @@ pub fn reload(store: &Store, known: &Known, env: &Env) -> Result<(String, Delive
         merged.changes.extend(merged.refused_ticks.drain(..).map(|task| format!("ticked {task}")));
         merged.plan = on_disk;
     } else if merged.changes.is_empty() {
-        merged = edits::displaced_edit(board, read_as, &merged.plan.context).unwrap_or(merged);
+        merged = edits::displaced_edit(board, hints, &merged.plan.context).unwrap_or(merged);
     }
     let difference = merged.difference();
     let delivery = match at_hand {

@@ -62,6 +62,10 @@ pub enum Event {
     /// A project check that gates nothing until it first passes.
     #[serde(rename = "check.deferred")]
     CheckDeferred { command: String },
+    /// A check both failed and passed on the same files, and the work is not the cause. `tests` are those that did, if
+    /// its runner names them.
+    #[serde(rename = "check.flaky")]
+    CheckFlaky { command: String, tests: Vec<String> },
 
     /// A task was appended to the plan or, if it is a repair, to the journal alone.
     #[serde(rename = "task.added")]
@@ -121,6 +125,9 @@ pub enum Event {
     /// Files that were not the agent's to change were put back.
     #[serde(rename = "files.restored")]
     FilesRestored { files: Vec<Restored> },
+    /// New files that belong in no commit were kept out of the work.
+    #[serde(rename = "files.left_out")]
+    FilesLeftOut { files: Vec<LeftOut> },
     #[serde(rename = "sweep.finished")]
     SweepFinished { passed: bool },
 
@@ -201,6 +208,8 @@ pub enum GateKind {
     Check,
     /// A check, run on the test machinery as it was before the attempt.
     PinnedCheck,
+    /// A check that failed, run on the last tree on which it passed.
+    LastGood,
     FinalCheck,
     Judge,
     Review,
@@ -267,6 +276,10 @@ pub enum FailedBy {
     /// A test that passed no longer does, or one that the user left red was bent.
     Evidence,
     HeldOut,
+    /// The project's dependencies could not be installed.
+    Setup,
+    /// A check fails now and then with the work, and not without it.
+    Flaky,
     /// The work has a lower grade than is required.
     Grade,
     /// No attempt could mend it, so the task is blocked at once.
@@ -283,6 +296,15 @@ pub struct Restored {
     pub is_plan: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub path: String,
+    /// What it is, such as "a core dump".
+    pub what: String,
+    /// Where it was moved to, if it was.
+    pub kept: Option<PathBuf>,
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Landing {
     /// Empty in a loop that only edits.
@@ -296,6 +318,9 @@ pub struct Landing {
     pub tasks: Vec<Landed>,
     /// Checks that passed for the first time, and so gate from now on: deferred ones, and those of the first tests.
     pub ratcheted: Vec<String>,
+    /// The project checks that passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -18,7 +18,9 @@ mod verdict;
 
 pub use board::{Board, Card, Held, NOTE_LIMIT, Worked};
 pub(crate) use board::{identity, same_work};
-pub use event::{Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Landed, Landing, Restored, Start};
+pub use event::{
+    Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Landed, Landing, LeftOut, Restored, Start,
+};
 pub use evidence::Grade;
 pub use outcome::{Ending, Limit, Outcome};
 pub(crate) use receipt::{Receipt, TaskReceipt};

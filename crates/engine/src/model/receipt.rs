@@ -16,6 +16,9 @@ pub(crate) struct Receipt {
     /// What started the app for the checks in a browser, and where it answered.
     pub serve: Option<String>,
     pub url: Option<String>,
+    /// Where the checks started, from the repository's root, and the `--setup` that prepared their worktree.
+    pub dir: String,
+    pub setup: Option<String>,
     pub plan: String,
     /// The commit's tree: what the gates saw, with the tick and the log entry.
     pub tree: String,
@@ -60,6 +63,8 @@ impl Receipt {
         self.reviewer.iter().for_each(|reviewer| add("Reviewer", reviewer));
         self.serve.iter().for_each(|serve| add("Serve", serve));
         self.url.iter().for_each(|url| add("Url", url));
+        [&self.dir].into_iter().filter(|dir| !dir.is_empty()).for_each(|dir| add("Dir", dir));
+        self.setup.iter().for_each(|setup| add("Setup", setup));
         add("Plan", &self.plan);
         add("Tree", &self.tree);
         trailers
@@ -94,6 +99,8 @@ impl Receipt {
                 ("Reviewer", _) => receipt.reviewer = Some(value),
                 ("Serve", _) => receipt.serve = Some(value),
                 ("Url", _) => receipt.url = Some(value),
+                ("Dir", _) => receipt.dir = value,
+                ("Setup", _) => receipt.setup = Some(value),
                 ("Plan", _) => receipt.plan = value,
                 ("Tree", _) => receipt.tree = value,
                 _ => {}
@@ -166,6 +173,8 @@ mod tests {
             serve: Some("npm start\n".into()),
             url: Some("http://localhost:3000".into()),
             reviewer: Some("codex".into()),
+            dir: "packages/api".into(),
+            setup: Some("npm ci".into()),
             plan: "p".into(),
             tree: "t".into(),
         };

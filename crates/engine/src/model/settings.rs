@@ -10,7 +10,10 @@ use crate::model::{
 };
 use crate::text;
 use serde::{Deserialize, Serialize};
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +29,11 @@ pub struct Settings {
     pub fallback: Option<String>,
     pub prompt: Option<PathBuf>,
     pub read_as: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done_key: Option<String>,
+    /// Where the agent and the checks start, from the repository's root. See [`Self::dir`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dir: Option<PathBuf>,
     pub branch: Option<String>,
     pub commit_subject: Option<String>,
     pub checks: Vec<String>,
@@ -54,6 +62,9 @@ pub struct Settings {
     pub cluster: Option<Cluster>,
     pub worktree: bool,
     pub setup: Option<String>,
+    /// Globs for the user's untracked files that each worktree gets a copy of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copy: Vec<String>,
     pub completion: Completion,
     pub delivery: DeliverySettings,
     /// The task source as the user named it, unless it is a plan file or `issues`. See [`Self::task_source`].
@@ -86,6 +97,8 @@ impl Default for Settings {
             fallback: None,
             prompt: None,
             read_as: None,
+            done_key: None,
+            dir: None,
             branch: None,
             commit_subject: None,
             checks: Vec::new(),
@@ -107,6 +120,7 @@ impl Default for Settings {
             cluster: None,
             worktree: false,
             setup: None,
+            copy: Vec::new(),
             completion: Completion::default(),
             delivery: DeliverySettings::default(),
             source: None,
@@ -122,6 +136,25 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub fn plan_hints(&self) -> ralph_plan::Hints<'_> {
+        ralph_plan::Hints { read_as: self.read_as.as_deref(), done_key: self.done_key.as_deref() }
+    }
+
+    /// Where the agent and the checks start. It is empty for the repository's root.
+    pub fn dir(&self) -> &Path {
+        self.dir.as_deref().filter(|dir| *dir != Path::new(".")).unwrap_or(Path::new(""))
+    }
+
+    /// Those of the repository's `files` that are in [`Self::dir`], by their paths from there.
+    pub(crate) fn seen_from_dir(&self, files: Vec<PathBuf>) -> Vec<PathBuf> {
+        files.iter().filter_map(|file| Some(file.strip_prefix(self.dir()).ok()?.to_owned())).collect()
+    }
+
+    /// The globs of `--test-report`, from the repository's root.
+    pub(crate) fn test_reports(&self) -> Vec<String> {
+        self.evidence.test_reports.iter().map(|glob| self.dir().join(glob).to_string_lossy().into_owned()).collect()
+    }
+
     /// Where the tasks come from, as `SCHEME:NAME`. `None` is a plan file.
     pub fn task_source(&self) -> Option<String> {
         self.issues.source().or_else(|| self.source.clone())
@@ -132,6 +165,7 @@ impl Settings {
         self.issues.repo = source.and_then(|source| source.strip_prefix(SCHEME)).map(str::to_owned);
         self.source = source.filter(|_| self.issues.repo.is_none()).map(str::to_owned);
         self.read_as.take_if(|_| source.is_some());
+        self.done_key.take_if(|_| source.is_some());
     }
 
     /// Why a run on a task source has nothing to do.
@@ -208,6 +242,8 @@ pub struct Limits {
     pub check_timeout: Option<Duration>,
     /// How long one call is tried again through rate limits, overload and network errors.
     pub retry_for: Duration,
+    /// How long a check that the machine broke is waited for.
+    pub outage_wait: Duration,
 }
 
 impl Limits {
@@ -235,6 +271,7 @@ impl Default for Limits {
             idle_timeout: Some(minutes(15)),
             check_timeout: Some(minutes(10)),
             retry_for: minutes(30),
+            outage_wait: minutes(1),
         }
     }
 }

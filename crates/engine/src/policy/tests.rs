@@ -202,7 +202,7 @@ impl World {
         self.branch.clone_from(&tree);
         let (commit, gated_tree) = (tree.clone(), tree.clone());
         let tasks = tasks.iter().map(|task| Landed { task: task.clone(), ..Landed::default() }).collect();
-        let landing = Landing { commit, subject: String::new(), tree, gated_tree, tasks, ratcheted: Vec::new() };
+        let landing = Landing { commit, subject: String::new(), tree, gated_tree, tasks, ..Landing::default() };
         self.record(None, Event::CommitLanded(landing));
     }
 }

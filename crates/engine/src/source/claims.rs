@@ -7,7 +7,7 @@ use crate::{
     policy,
 };
 use fs_err as fs;
-use ralph_plan::{Plan, Status, Task};
+use ralph_plan::{Hints, Plan, Status, Task};
 use std::path::{Path, PathBuf};
 
 fn kept_plan(recorder: &Recorder) -> PathBuf {
@@ -20,9 +20,9 @@ pub(crate) fn keep_plan(recorder: &Recorder, plan: &Plan) -> Result<()> {
 }
 
 /// Records the host's ticks as claims and takes them out of the plan at `path`. Ticks that a new loop finds stand.
-pub(crate) fn take_claims(recorder: &Recorder, path: &Path, read_as: Option<&str>) -> Result<()> {
+pub(crate) fn take_claims(recorder: &Recorder, path: &Path, hints: Hints) -> Result<()> {
     let Ok(kept) = fs::read_to_string(kept_plan(recorder)) else { return Ok(()) };
-    let (kept, edited) = (Plan::parse(path, &kept, read_as)?, Plan::read(path, read_as).ok());
+    let (kept, edited) = (hints.parse(path, &kept)?, hints.read(path).ok());
     let known: Vec<Task> = recorder
         .state(|state| state.board.cards.iter().filter(|card| !card.repair).map(|card| card.task.clone()).collect());
     let new_ticks = |plan: &Plan| -> Vec<Task> {

@@ -5,7 +5,7 @@ use crate::{
     model::{Board, Card, identity, label, same_work},
     text,
 };
-use ralph_plan::{Plan, Status};
+use ralph_plan::{Hints, Plan, Status};
 use std::collections::{HashMap, VecDeque};
 
 /// An edited plan with the loop's own ticks, and how it differs from the one that the loop has.
@@ -55,8 +55,8 @@ pub(crate) fn merge(edited: Plan, board: &Board) -> Result<Merged> {
 }
 
 /// The latest edit that was put back and did more than tick. `context` is that of the plan in use.
-pub(crate) fn displaced_edit(board: &Board, read_as: Option<&str>, context: &str) -> Option<Merged> {
-    let plans = board.displaced_plans.iter().rev().filter_map(|copy| Plan::read(copy, read_as).ok());
+pub(crate) fn displaced_edit(board: &Board, hints: Hints, context: &str) -> Option<Merged> {
+    let plans = board.displaced_plans.iter().rev().filter_map(|copy| hints.read(copy).ok());
     let mut edits = plans.filter_map(|plan| merge(plan, board).ok());
     edits.find(|edit| !edit.changes.is_empty() || edit.plan.context != context)
 }

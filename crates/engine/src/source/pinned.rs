@@ -127,7 +127,7 @@ impl PinnedPlan {
     /// Takes up the plan as the user edited it, with the loop's own ticks.
     pub fn reload(&mut self, text: &str, workspace: &mut Workspace) -> Result<()> {
         let merge = || -> Result<edits::Merged> {
-            let edited = Plan::parse(&workspace.own().plan, text, self.session.settings.read_as.as_deref())?;
+            let edited = self.session.settings.plan_hints().parse(&workspace.own().plan, text)?;
             let merged = self.session.board(|board| edits::merge(edited, board))?;
             self.check(&merged.plan).map(|()| merged)
         };
@@ -145,7 +145,7 @@ impl PinnedPlan {
         if workspace.own().plan.is_absolute() || !original.exists() {
             return Ok(());
         }
-        let plan = Plan::read(original, self.session.settings.read_as.as_deref())?;
+        let plan = self.session.settings.plan_hints().read(original)?;
         let last_seen = self.session.recorder.dir.join("users-plan");
         if fs_err::read_to_string(&last_seen).is_ok_and(|text| text != plan.text()) {
             self.reload(plan.text(), workspace)?;
@@ -181,7 +181,7 @@ impl PinnedPlan {
     /// An edit that was put back hours ago is easy to miss, so the end of the run mentions it again.
     pub fn mention_displaced_edit(&self) -> Result<()> {
         let (session, context) = (&self.session, &self.plan.context);
-        let edit = session.board(|board| edits::displaced_edit(board, session.settings.read_as.as_deref(), context));
+        let edit = session.board(|board| edits::displaced_edit(board, session.settings.plan_hints(), context));
         let Some(edit) = edit.map(|edit| edit.difference()) else { return Ok(()) };
         session.recorder.notice(format!("An edit to the plan was put back ({edit}). If it was yours: ralph reload"))
     }

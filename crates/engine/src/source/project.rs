@@ -21,6 +21,9 @@ pub struct Project {
     /// The Claude Code settings files whose rules apply.
     pub rule_files: Vec<PathBuf>,
     pub(crate) own: OwnFiles,
+    /// Where the agent and the checks start.
+    #[serde(default)]
+    pub(crate) dir: PathBuf,
     /// What the plan mirrors, if it is not the user's own file.
     source: Option<String>,
 }
@@ -68,6 +71,7 @@ impl Project {
         }
         let mut progress = Vec::from(["progress.txt", "progress.md"].map(|name| beside.join(name)));
         progress.retain(|log| *log != plan);
+        let dir = settings.dir().to_owned();
         let settings = [PathBuf::from("ralph.toml")].into_iter().chain(prompt_file.clone()).chain(rule_files.clone());
         let own = OwnFiles { plan, activity: relative(&activity, root), progress, settings: settings.collect() };
         Ok(Self {
@@ -75,6 +79,7 @@ impl Project {
             prompt_file,
             rule_files,
             own,
+            dir,
             source,
         })
     }
@@ -91,6 +96,7 @@ impl Project {
             protect: settings.protect.clone(),
             unprotect: settings.unprotect.clone(),
             task_text: String::new(),
+            dir: settings.dir().to_owned(),
         }
     }
 }

@@ -2,22 +2,28 @@
 
 use super::CheckResult;
 use crate::{
-    Error, Result,
+    Result,
     calls::{
         Host,
         browser::Browser,
-        checks,
+        checks::{self, CheckRun},
         copy::ProjectCopy,
+        redirect,
         scratch::{Reach, Scratch},
+        setup::{self, Setup},
     },
     git::{self, Git, Repo},
     model::{Ending, Settings},
-    workspace::contents::Listing,
+    workspace::{self, contents::Listing},
 };
 use ralph_browser::Purpose;
 use ralph_evidence::Outcome;
-use ralph_exec::{Job, Place, Sandbox};
-use std::{collections::HashMap, time::Duration};
+use ralph_exec::{Place, Sandbox};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 use tempfile::TempDir;
 
 pub(super) struct Checkout<'a> {
@@ -29,7 +35,7 @@ pub(super) struct Checkout<'a> {
     pub git: Git,
     /// Options that keep `git clean` off what the setup command made.
     spared: Vec<String>,
-    results: HashMap<String, CheckResult>,
+    results: HashMap<(String, String), CheckResult>,
     scratch: Scratch,
     _folder: TempDir,
 }
@@ -55,41 +61,59 @@ impl<'a> Checkout<'a> {
         for git in [&inside, &git] {
             git.bytes(&["checkout", "--quiet", "--force", "--detach", commit])?;
         }
-        let (place, timeout) = (Place { sandbox, ..host.place(&root) }, settings.limits.check_timeout);
+        let (mut place, timeout) = (Place { sandbox, ..host.place(&root) }, settings.limits.check_timeout);
+        redirect::mark(&mut place, &repo.root);
+        setup::copy_named_files(&settings.copy, repo, &root)?;
+        // A check may be one of the user's own commit hooks.
+        if repo.common_dir.join("hooks").exists() {
+            workspace::duplicate(&repo.common_dir.join("hooks"), &root.join(".git/hooks"))?;
+        }
         let browser = Browser::new(settings, host, &repo.root, &top);
         let (scratch, spared, results) = (Scratch::at(top.join("scratch")), Vec::new(), HashMap::new());
-        Ok(Self { host, place, browser, timeout, git, spared, results, scratch, _folder: folder })
+        let mut checkout = Self { host, place, browser, timeout, git, spared, results, scratch, _folder: folder };
+        checkout.spare_untracked().map(|()| checkout)
     }
 
-    pub fn set_up(&mut self, command: &str, checkout: &Repo) -> Result<(), Ending> {
-        self.place.env.set("RALPH_CHECKOUT", &checkout.root);
-        let failure = self.run(command)?;
-        self.place.env.remove("RALPH_CHECKOUT");
-        if let Some(failure) = failure {
-            return Err(Error::new(format!("--setup `{command}` {failure}"), "Mend the command and run again.").into());
-        }
+    /// The files that git tracks here.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(git::fields(&self.git.bytes(&["ls-files", "-z"])?).map(git::path).collect())
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.place.dir
+    }
+
+    /// Runs a setup, and returns how it failed if it did.
+    pub fn set_up(&mut self, setup: &Setup, checkout: &Repo) -> Result<Option<String>, Ending> {
+        let failure = self.finish(checks::run(setup.job(&self.place, &checkout.root, self.timeout), None)?)?;
+        self.spare_untracked()?;
+        redirect::check_links(self.root(), &setup::packages(&self.files()?), &checkout.root, &self.place.env)?;
+        Ok(failure)
+    }
+
+    fn spare_untracked(&mut self) -> Result<()> {
         let made = self.git.bytes(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"])?;
         self.spared = git::fields(&made).map(|path| format!("--exclude=/{}", git::line(path))).collect();
         Ok(())
     }
 
     /// A command that several tasks record runs once.
-    pub fn check_all(&mut self, commands: &[String]) -> Result<Vec<CheckResult>, Ending> {
-        for command in commands {
-            if !self.results.contains_key(command) {
-                let failure = self.run(command)?;
-                self.clean()?;
-                self.results.insert(command.clone(), CheckResult { command: command.clone(), failure });
-            }
+    pub fn check(&mut self, dir: &str, command: &str) -> Result<CheckResult, Ending> {
+        let key = (dir.to_owned(), command.to_owned());
+        if !self.results.contains_key(&key) {
+            let failure = self.run(dir.as_ref(), command)?;
+            self.clean()?;
+            self.results.insert(key.clone(), CheckResult { command: command.to_owned(), failure });
         }
-        Ok(commands.iter().map(|command| self.results[command].clone()).collect())
+        Ok(self.results[&key].clone())
     }
 
     /// Runs a check on another commit, and leaves the files as that commit has them.
-    pub fn outcome_at(&self, commit: &str, check: &str, reports: &[String], reach: Reach) -> Result<Outcome, Ending> {
+    pub fn outcome_at(&self, commit: &str, check: &str, settings: &Settings, reach: Reach) -> Result<Outcome, Ending> {
         self.switch_to(commit)?;
-        let job = Job { timeout: self.timeout, ..Job::shell(check, &self.place) };
-        let (_, outcome) = self.scratch.record(job, reports, reach, |job| checks::run(job, None))?;
+        let job = checks::job(check, settings.dir(), &self.place, self.timeout);
+        let (_, outcome) =
+            self.scratch.record(job, self.root(), &settings.test_reports(), reach, |job| checks::run(job, None))?;
         self.host.control.go_on()?;
         self.switch_to(commit)?;
         Ok(outcome)
@@ -111,13 +135,17 @@ impl<'a> Checkout<'a> {
         self.git.bytes(&["clean", "-ffdq"].into_iter().chain(spared).collect::<Vec<_>>()).map(drop)
     }
 
-    /// How the command failed, if it did. Its changes to tracked files are undone.
-    fn run(&self, command: &str) -> Result<Option<String>, Ending> {
+    fn run(&self, dir: &Path, command: &str) -> Result<Option<String>, Ending> {
         self.browser.settings.vet(command)?;
-        let run = match ralph_browser::steps_of(command) {
-            Some(steps) => self.browser.job(Purpose::Follow(steps.to_owned()), &self.place)?.run(self.timeout, None)?,
-            None => checks::run(Job { timeout: self.timeout, ..Job::shell(command, &self.place) }, None)?,
-        };
+        let job = checks::job(command, dir, &self.place, self.timeout);
+        self.finish(match ralph_browser::steps_of(command) {
+            Some(steps) => self.browser.job(Purpose::Follow(steps.to_owned()), &job.place)?.run(self.timeout, None)?,
+            None => self.scratch.record(job, self.root(), &[], Reach::AsWritten, |job| checks::run(job, None))?.0,
+        })
+    }
+
+    /// How the run failed, if it did. Its changes to tracked files are undone.
+    fn finish(&self, run: CheckRun) -> Result<Option<String>, Ending> {
         self.host.control.go_on()?;
         self.git.bytes(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
         Ok((!run.ended.success()).then(|| format!("{}\n{}", run.summary(), run.output)))

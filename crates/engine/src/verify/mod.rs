@@ -2,11 +2,14 @@
 //! derived again for each commit that claims it. It needs no journal.
 
 mod checkout;
+mod rehearsal;
 mod tested;
+
+pub use rehearsal::{Rehearsal, rehearse};
 
 use crate::{
     Error, Result,
-    calls::{Host, sandbox::Confinement},
+    calls::{Host, sandbox::Confinement, setup::Setup},
     git::{self, Repo},
     model::{Ending, Grade, Receipt, Settings, TaskReceipt, browser::BrowserSettings},
 };
@@ -14,7 +17,10 @@ use checkout::Checkout;
 use ralph_agent::Rules;
 use ralph_exec::Policy;
 use serde::Serialize;
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 use tested::{Derived, Deriver};
 
 /// What `ralph verify` found.
@@ -82,7 +88,7 @@ pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)
         Error::new("no commit here has a receipt of Ralph's", "Check out the branch that a loop landed its work on.")
     };
     let head = repo.head()?.ok_or_else(nothing)?;
-    let (recorded, project_checks, latest) = read_receipts(repo, &head)?;
+    let (recorded, plans, latest) = read_receipts(repo, &head)?;
     let mut settings = settings.clone();
     settings.browser.serve = settings.browser.serve.or(latest.serve);
     settings.browser.url = settings.browser.url.or(latest.url);
@@ -98,10 +104,24 @@ pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)
     warnings.iter().for_each(|warning| warn(warning));
 
     let mut checkout = Checkout::of(repo, &head, &settings, host, confinement.sandbox.clone())?;
-    settings.setup.iter().try_for_each(|command| checkout.set_up(command, repo))?;
-    let checks = recorded.iter().map(|it| checkout.check_all(if it.superseded { &[] } else { &it.task.checks }));
-    let checks = checks.collect::<Result<Vec<_>, _>>()?;
-    let project_checks = checkout.check_all(&project_checks)?;
+    for setup in setups(&plans, &settings, &checkout, repo, host)? {
+        let Some(failure) = checkout.set_up(&setup, repo)? else { continue };
+        if !setup.is_detected {
+            return Err(
+                Error::new(format!("--setup `{}` {failure}", setup.command), "Give another with --setup.").into()
+            );
+        }
+        warnings.push(format!("The detected setup `{}` {failure}", setup.command));
+        warnings.last().into_iter().for_each(|warning| warn(warning));
+    }
+    let mut checks = Vec::new();
+    for Recorded { task, receipt, superseded, .. } in &recorded {
+        let due = task.checks.iter().filter(|_| !superseded);
+        checks.push(due.map(|check| checkout.check(&receipt.dir, check)).collect::<Result<Vec<_>, _>>()?);
+    }
+    let of_plans = plans.iter().flat_map(|plan| plan.project_checks.iter().map(|check| (check, &plan.dir)));
+    let project_checks = BTreeSet::from_iter(of_plans).into_iter().map(|(check, dir)| checkout.check(dir, check));
+    let project_checks = project_checks.collect::<Result<Vec<_>, _>>()?;
 
     // This comes last, as it takes the checkout through older commits.
     let (mut deriver, mut tasks) = (Deriver::new(&checkout, &settings), Vec::new());
@@ -111,6 +131,25 @@ pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)
         tasks.push(verified(recorded, checks, derived));
     }
     Ok(Report { commit: head, sandbox: confinement.describe(), warnings, tasks, project_checks })
+}
+
+/// The setup that was given, or else the one of each plan's loop.
+fn setups(
+    plans: &[Rc<Receipt>],
+    given: &Settings,
+    checkout: &Checkout,
+    repo: &Repo,
+    host: &Host,
+) -> Result<Vec<Setup>> {
+    let (files, mut setups) = (checkout.files()?, Vec::new());
+    for plan in plans {
+        let is_the_loops = given.setup.is_none() || given.setup == plan.setup;
+        let (setup, dir) = (given.setup.clone().or(plan.setup.clone()), is_the_loops.then(|| plan.dir.clone().into()));
+        let setup =
+            Setup::of(&Settings { setup, dir, ..Settings::default() }, checkout.root(), &files, &repo.root, &host.env);
+        setups.extend(setup.filter(|setup| !setups.contains(setup)));
+    }
+    Ok(setups)
 }
 
 fn verified(recorded: Recorded, checks: Vec<CheckResult>, derived: Option<Derived>) -> VerifiedTask {
@@ -141,13 +180,13 @@ fn verified(recorded: Recorded, checks: Vec<CheckResult>, derived: Option<Derive
     }
 }
 
-/// Each task's latest receipt, oldest first, the project checks of each plan's latest, and how the app was last run.
-fn read_receipts(repo: &Repo, head: &str) -> Result<(Vec<Recorded>, Vec<String>, BrowserSettings)> {
+/// Each task's latest receipt, oldest first, each plan's latest, and how the app was last run.
+fn read_receipts(repo: &Repo, head: &str) -> Result<(Vec<Recorded>, Vec<Rc<Receipt>>, BrowserSettings)> {
     let options =
         ["log", "-z", "--reverse", "--topo-order", "--no-show-signature", "--format=%H %T %B", "--grep=Ralph-Task: "];
     let log = repo.git.bytes(&[&options[..], &[head, "--"]].concat())?;
     let mut recorded: Vec<Recorded> = Vec::new();
-    let (mut project_checks, mut app) = (BTreeMap::new(), BrowserSettings::default());
+    let (mut plans, mut app) = (BTreeMap::new(), BrowserSettings::default());
     for entry in git::fields(&log).map(git::line) {
         let [commit, tree, message] = entry.splitn(3, ' ').collect::<Vec<_>>()[..] else { continue };
         let receipt = Rc::new(Receipt::read(message));
@@ -166,10 +205,7 @@ fn read_receipts(repo: &Repo, head: &str) -> Result<(Vec<Recorded>, Vec<String>,
             recorded.push(Recorded { task, receipt: receipt.clone(), commit, rewritten, superseded: false });
         }
         (app.serve, app.url) = (receipt.serve.clone().or(app.serve), receipt.url.clone().or(app.url));
-        project_checks.insert(receipt.plan.clone(), receipt.project_checks.clone());
+        plans.insert(receipt.plan.clone(), receipt);
     }
-    let mut project_checks: Vec<String> = project_checks.into_values().flatten().collect();
-    project_checks.sort();
-    project_checks.dedup();
-    Ok((recorded, project_checks, app))
+    Ok((recorded, plans.into_values().collect(), app))
 }

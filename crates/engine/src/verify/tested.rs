@@ -11,7 +11,11 @@ use crate::{
 };
 use ralph_evidence::{Check, Outcome, Work};
 use ralph_runners::Status;
-use std::{collections::HashMap, path::Path, time::Duration};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 #[derive(Clone)]
 pub(super) enum Derived {
@@ -26,8 +30,8 @@ pub(super) enum Derived {
 pub(super) struct Deriver<'a> {
     checkout: &'a Checkout<'a>,
     settings: Settings,
-    /// By commit and check. One task's commit is mostly the next one's parent.
-    outcomes: HashMap<(String, String), Outcome>,
+    /// By commit, folder and check. One task's commit is mostly the next one's parent.
+    outcomes: HashMap<(String, PathBuf, String), Outcome>,
     by_commit: HashMap<String, Derived>,
 }
 
@@ -54,6 +58,7 @@ impl<'a> Deriver<'a> {
         let mut files = contents::between(git, &before, commit)?;
         files.retain(|file| !is_the_loops(&file.path, Path::new(&receipt.plan)));
         self.settings.evidence.test_reports.clone_from(&receipt.test_reports);
+        self.settings.dir = Some(receipt.dir.clone().into());
 
         let own: Vec<&String> = receipt.tasks.iter().flat_map(|task| &task.checks).collect();
         let commands = own.iter().copied().chain(&receipt.project_checks).chain(&receipt.test_checks);
@@ -77,10 +82,10 @@ impl<'a> Deriver<'a> {
     }
 
     fn outcome(&mut self, commit: &str, check: &str, may_be_red: bool) -> Result<Outcome, Ending> {
-        let key = (commit.to_owned(), check.to_owned());
+        let key = (commit.to_owned(), self.settings.dir().to_owned(), check.to_owned());
         if !self.outcomes.contains_key(&key) {
             let reach = if may_be_red { Reach::EveryTest } else { Reach::AsWritten };
-            let outcome = self.checkout.outcome_at(commit, check, &self.settings.evidence.test_reports, reach)?;
+            let outcome = self.checkout.outcome_at(commit, check, &self.settings, reach)?;
             self.outcomes.insert(key.clone(), outcome);
         }
         Ok(self.outcomes[&key].clone())

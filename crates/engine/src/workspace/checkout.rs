@@ -8,6 +8,7 @@ use super::{
     handover::{Handover, Holder, Mode},
     ignored::IgnoredFiles,
     index::PrivateIndex,
+    kinds,
     pins::PinnedFiles,
     refs::Base,
     status::Status,
@@ -23,6 +24,7 @@ use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 
 /// A file that exists while a shared checkout holds another tree than the handover record says, by Ralph's own doing.
@@ -158,6 +160,19 @@ impl CheckoutState {
         let root = &self.ctx.repo.root;
         let is_passed_over = |path: &Path| path.strip_prefix(root).is_ok_and(|path| passed_over.contains(path));
         self.folders.are_unchanged_since(moment, root, is_passed_over)
+    }
+
+    /// The empty folders that were changed at or after `since`, where git would hold a file.
+    pub fn new_empty_folders(&self, since: SystemTime, status: &Status) -> Vec<PathBuf> {
+        let others = status.ignored.iter().chain(&status.nested).chain(self.handover.nested.submodules());
+        let passed_over: HashSet<&Path> = others.map(PathBuf::as_path).chain([Path::new(".git")]).collect();
+        let root = &self.ctx.repo.root;
+        let is_passed_over = |path: &Path| {
+            path.strip_prefix(root).is_ok_and(|path| passed_over.contains(path) || self.ignored.known().contains(path))
+        };
+        let mut empty = self.folders.empty_since(since, root, is_passed_over);
+        empty.retain(|folder| !folder.ancestors().take_while(|up| up != root).any(kinds::is_dependency_folder));
+        empty.iter().filter_map(|folder| Some(folder.strip_prefix(root).ok()?.to_owned())).collect()
     }
 
     /// Goes over to the prepared index of a commit that has landed with `tree`.

@@ -26,7 +26,21 @@ impl<'a> Diff<'a> {
 
     /// The patch from the tree `from` to the work, or `None` if it is longer than `limit`. With `paths`, theirs alone.
     pub fn patch(self, from: &str, limit: usize, paths: &[&str]) -> Result<Option<String>> {
-        self.diff_tree("--patch", from, limit, paths)
+        self.diff_tree("--patch", from, limit, paths.iter().map(|path| format!(":(literal){path}")).collect())
+    }
+
+    /// The patch from the tree `from` without these paths, or `None` if it is longer than `limit`.
+    pub fn patch_without(self, from: &str, limit: usize, paths: &[PathBuf]) -> Result<Option<String>> {
+        self.diff_tree("--patch", from, limit, paths.iter().map(|path| excluding(path)).collect())
+    }
+
+    /// Those of `paths` that the attributes of the last landed tree call generated.
+    pub fn marked_generated(self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let git = self.0.index.git().with("GIT_ATTR_SOURCE", &self.0.base().tree);
+        let answers = git.feed(&["check-attr", "-z", "--stdin", "linguist-generated"], git::path_list(paths))?;
+        let fields: Vec<&[u8]> = git::fields(&answers).collect();
+        let marked = fields.as_chunks().0.iter().filter(|[_, _, value]| matches!(*value, b"set" | b"true"));
+        Ok(marked.map(|[path, ..]| git::path(path)).collect())
     }
 
     pub fn patch_size(self) -> Result<usize> {
@@ -41,14 +55,12 @@ impl<'a> Diff<'a> {
 
     /// A line for each file that differs from the tree `from`, such as `+3 -1 src/main.rs`.
     pub fn change_sizes(self, from: &str) -> Result<Vec<String>> {
-        let listing = self.diff_tree("--numstat", from, usize::MAX, &[])?.unwrap_or_default();
+        let listing = self.diff_tree("--numstat", from, usize::MAX, Vec::new())?.unwrap_or_default();
         Ok(listing.lines().map(|line| format!("+{}", line.replacen('\t', " -", 1).replacen('\t', " ", 1))).collect())
     }
 
-    fn diff_tree(self, form: &str, from: &str, limit: usize, paths: &[&str]) -> Result<Option<String>> {
-        let own = self.0.ctx.own.plan_and_logs().filter(|path| path.is_relative());
-        let aside = own.map(|path| format!(":(exclude,literal){}", path.display()));
-        let paths: Vec<String> = paths.iter().map(|path| format!(":(literal){path}")).chain(aside).collect();
+    fn diff_tree(self, form: &str, from: &str, limit: usize, mut paths: Vec<String>) -> Result<Option<String>> {
+        paths.extend(self.0.ctx.own.plan_and_logs().filter(|path| path.is_relative()).map(|path| excluding(path)));
         let options = ["diff-tree", "-r", form, "-M", "--no-ext-diff", "--no-textconv", from, self.0.tree(), "--"];
         let args: Vec<&str> = options.into_iter().chain(paths.iter().map(String::as_str)).collect();
         // A new `.gitattributes` could otherwise pass the work off as binary, and so keep it from the judge.
@@ -133,8 +145,37 @@ impl<'a> Diff<'a> {
         self.0.handover.nested.touched()
     }
 
+    /// Whether one of those was there before the work.
+    pub fn had_repository(self, name: &str) -> bool {
+        self.0.handover.nested.existed(name)
+    }
+
+    /// The user's files that the gates see, and that no commit will hold.
+    pub fn untracked_files(self) -> Vec<PathBuf> {
+        let users = &self.0.user_files;
+        let is_outside =
+            |path: &&PathBuf| path.is_relative() && !self.0.ctx.own.contains(path) && users.is_untouched(path);
+        users.originals().paths().filter(is_outside).cloned().collect()
+    }
+
+    /// The index that holds the work. It is only to be copied.
+    pub fn index_file(self) -> PathBuf {
+        self.0.index.file().to_owned()
+    }
+
+    /// The tree `other`, but with the plan and the logs as they are in the work.
+    pub fn with_own_files(self, other: &str) -> Result<String> {
+        let mut changes = self.changes_between(other, self.0.tree())?;
+        changes.retain(|change| !self.0.ctx.own.is_aside(&change.path));
+        self.0.index.tree_without(&changes)
+    }
+
     /// Stands for the user's files in a verdict's key: the gates see them, though the tree does not hold them.
     pub fn user_files_digest(self) -> String {
         self.0.user_files.digest()
     }
+}
+
+fn excluding(path: &Path) -> String {
+    format!(":(exclude,literal){}", path.display())
 }

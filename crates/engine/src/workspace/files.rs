@@ -86,7 +86,7 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Copies a file, a link or a folder without following links.
-pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     let file = fs::symlink_metadata(from)?;
     fs::create_dir_all(to.parent().unwrap_or(to))?;
     if file.is_symlink() {

@@ -1,13 +1,14 @@
 //! Between the turns of a hosted loop the checkout is the host's. Whatever changed meanwhile is its work.
 
-use super::{checkout::CheckoutState, files::PathSet, handover::Handover, saved::SavedWork};
+use super::{checkout::CheckoutState, debris, files::PathSet, handover::Handover, saved::SavedWork};
 use crate::{Error, Result, text};
 
 /// Reads the files as work on what the last turn had landed. The host's own commits stay, and count as work too.
 pub(super) fn read_hosts_work(checkout: &mut CheckoutState, last: Handover) -> Result<()> {
-    let status = checkout.status()?;
+    let mut status = checkout.status()?;
     let uncommitted: PathSet = status.untracked.iter().chain(&status.changed).cloned().collect();
     checkout.user_files.retain(|path| uncommitted.contains(path))?;
+    debris::leave_out(checkout, &mut status, true)?;
     checkout.snapshot(status)?;
 
     let mut work = checkout.index.changes(&last.base.tree, checkout.tree())?;

@@ -48,6 +48,10 @@ impl PrivateIndex {
         &self.git
     }
 
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
     pub fn tree(&self) -> &str {
         &self.tree
     }
@@ -186,7 +190,7 @@ impl PrivateIndex {
 }
 
 /// Copies an index with its time, by which git knows which entries it may trust without reading the files.
-pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
     let draft = to.with_extension("ralph");
     fs::copy(from, &draft)?;
     fs::OpenOptions::new().write(true).open(&draft)?.file().set_modified(fs::metadata(from)?.modified()?)?;

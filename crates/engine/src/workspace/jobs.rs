@@ -3,6 +3,7 @@
 use super::{
     checkout::CheckoutState,
     commit_writer::CommitWriter,
+    diff::Diff,
     files::{self, PathSet},
     handover::Holder,
     interrupted,
@@ -68,9 +69,7 @@ impl JobIntake<'_> {
     pub fn take_in(&mut self, merged: &str) -> Result<()> {
         let checkout = &mut *self.checkout;
         checkout.make_git_safe()?;
-        let mut changes = checkout.index.changes(merged, checkout.tree())?;
-        changes.retain(|change| !checkout.ctx.own.is_aside(&change.path));
-        let wanted = checkout.index.tree_without(&changes)?;
+        let wanted = Diff(checkout).with_own_files(merged)?;
         checkout.switch_to(&wanted)?;
         if checkout.tree() != wanted {
             // Someone wrote in the checkout meanwhile, and no check has seen that.
@@ -97,14 +96,14 @@ pub(crate) struct JobWorktree<'a> {
 
 impl JobWorktree<'_> {
     /// Drops whatever the last attempt left, but for the ignored files that keep builds warm.
-    pub fn start_from(&mut self, tip: &Tip, iteration: u32) -> Result<()> {
+    pub fn start_from(&mut self, tip: &Tip, iteration: Option<u32>) -> Result<()> {
         self.checkout.handover.iteration = None;
         self.check_out(&tip.commit, &tip.tree, &tip.tree)?;
         let CheckoutState { ctx, handover, ignored, user_files, pins, .. } = &mut *self.checkout;
-        handover.nested.remove_new(ctx)?;
+        handover.nested.put_back(ctx)?;
         ignored.remove_agents(user_files)?;
         pins.mark_notes();
-        handover.iteration = Some(iteration);
+        handover.iteration = iteration;
         handover.save()
     }
 

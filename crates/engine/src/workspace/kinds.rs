@@ -41,7 +41,7 @@ fn name(path: &Path) -> &str {
 }
 
 /// A Python environment and cargo's output say what they are, whatever they are called.
-fn is_dependency_folder(folder: &Path) -> bool {
+pub(super) fn is_dependency_folder(folder: &Path) -> bool {
     DEPENDENCIES.contains(&name(folder)) || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| folder.join(mark).exists())
 }
 

@@ -5,7 +5,7 @@ use super::{
     files::{self, PathSet, Stamp},
     kinds,
 };
-use crate::{Result, text};
+use crate::{Result, git, text};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -32,6 +32,15 @@ impl NestedRepositories {
         self.now.is_empty() && self.submodules.is_empty()
     }
 
+    pub fn submodules(&self) -> &[PathBuf] {
+        &self.submodules
+    }
+
+    /// Whether a repository was there before the work.
+    pub fn existed(&self, name: &str) -> bool {
+        self.before.contains_key(name) || self.submodules.iter().any(|module| module == Path::new(name))
+    }
+
     /// The repositories that are not as they were.
     pub fn touched(&self) -> Vec<String> {
         let names: BTreeSet<&String> = self.before.keys().chain(self.now.keys()).collect();
@@ -53,12 +62,36 @@ impl NestedRepositories {
     pub fn remove_new(&mut self, ctx: &Context) -> Result<()> {
         for name in self.touched() {
             let path = Path::new(&name);
-            if !self.before.contains_key(&name) && !self.submodules.iter().any(|module| module == path) {
+            if !self.existed(&name) {
                 let kept = backup_path(path, &ctx.dir);
                 files::relocate(&ctx.in_checkout(path), &kept)?;
                 self.now.remove(&name);
                 ctx.recorder.notice(format!("Moved the new repository {name} to {}.", kept.display()))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Also undoes the changes in each submodule that held none of the user's, once they are in the loop's backups.
+    pub fn put_back(&mut self, ctx: &Context) -> Result<()> {
+        self.remove_new(ctx)?;
+        let empty = text::digest([""; 0]);
+        for name in self.touched().into_iter().filter(|name| self.submodules.contains(&name.into())) {
+            let (dir, kept) = (ctx.in_checkout(&name), backup_path(Path::new(&name), &ctx.dir));
+            match self.before.get(&name) {
+                Some(before) if *before == empty => {
+                    files::relocate(&dir, &kept)?;
+                    fs_err::create_dir(&dir)?;
+                    self.now.insert(name.clone(), empty.clone());
+                }
+                None if dir.join(".git").exists() => {
+                    reset_submodule(ctx, &name, &kept)?;
+                    self.now.remove(&name);
+                }
+                _ => continue,
+            }
+            ctx.recorder
+                .notice(format!("Undid the changes in the submodule {name}. They are at {}.", kept.display()))?;
         }
         Ok(())
     }
@@ -93,4 +126,22 @@ impl NestedRepositories {
         };
         self.now = listed.iter().chain(not_checked_out).map(fingerprint).collect();
     }
+}
+
+/// Copies the changed files of a submodule to `kept`, and checks out the commit that the project records for it.
+fn reset_submodule(ctx: &Context, name: &str, kept: &Path) -> Result<()> {
+    let (dir, recorded) = (ctx.in_checkout(name), ctx.repo.git.text(&["rev-parse", &format!("HEAD:{name}")])?);
+    let git = ctx.repo.git.with("GIT_DIR", dir.join(".git")).with("GIT_WORK_TREE", &dir);
+    let ask = |args: &[&str]| git.bytes(&[&["-C", name], args].concat());
+    let changed =
+        ask(&["diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules", &recorded])?;
+    let new = ask(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    for path in git::fields(&changed).map(git::path).filter(|path| dir.join(path).symlink_metadata().is_ok()) {
+        files::duplicate(&dir.join(&path), &kept.join(&path))?;
+    }
+    git::fields(&new).map(git::path).try_for_each(|path| files::relocate(&dir.join(&path), &kept.join(&path)))?;
+    // A branch that was committed to keeps those commits.
+    let has_moved = git::line(&ask(&["rev-parse", "HEAD"])?) != recorded;
+    let how: &[&str] = if has_moved { &["checkout", "--force", "--detach", &recorded] } else { &["reset", "--hard"] };
+    ask(&[how, &["--quiet", "--no-recurse-submodules"]].concat()).map(drop)
 }

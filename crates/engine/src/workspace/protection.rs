@@ -45,6 +45,9 @@ pub(crate) struct Protection {
     pub protect: Vec<String>,
     pub unprotect: Vec<String>,
     pub task_text: String,
+    /// Where the agent starts, and so looks for its settings too.
+    #[serde(default)]
+    pub dir: PathBuf,
 }
 
 pub(crate) struct Rules {
@@ -83,9 +86,12 @@ impl Rules {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_prompt = name == "prompt.md" && self.of.prompt_folders.iter().any(|dir| path.parent() == Some(dir));
         let instructs = (is_prompt || INSTRUCTIONS.contains(&&*name)) && !self.of.task_names(path);
+        let steers = |path: &Path| {
+            SETTINGS_FOLDERS.iter().any(|folder| path == Path::new(folder)) || matches(&SETTINGS_GLOBS, path)
+        };
         let is_setting = self.of.files.iter().any(|file| file == path)
-            || SETTINGS_FOLDERS.iter().any(|folder| path == Path::new(folder));
-        self.is_named(path) || !self.frees(path) && (instructs || is_setting || matches(&SETTINGS_GLOBS, path))
+            || self.of.dir.ancestors().any(|folder| path.strip_prefix(folder).is_ok_and(steers));
+        self.is_named(path) || !self.frees(path) && (instructs || is_setting)
     }
 }
 

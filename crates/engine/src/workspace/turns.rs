@@ -3,6 +3,7 @@
 use super::{
     Workspace,
     change::{Change, Edit},
+    debris,
     files::PathSet,
     handover::Holder,
     head, hosted, kinds, only_edit,
@@ -33,7 +34,12 @@ impl Workspace {
         checkout.handover.refs.restore(&self.ctx)?;
         checkout.pins.accept_logs()?;
         let pinned = checkout.restore_pinned_files()?;
-        checkout.snapshot(if pinned.is_empty() { status } else { checkout.status()? })?;
+        let mut status = if pinned.is_empty() { status } else { checkout.status()? };
+        // After a crash, the user may have made any file.
+        if !self.ctx.recovering {
+            debris::leave_out(checkout, &mut status, self.mode.is_shared())?;
+        }
+        checkout.snapshot(status)?;
         restored.extend(pinned);
         self.release_named_deletions()?;
 
@@ -140,7 +146,7 @@ impl Workspace {
             return Ok(());
         }
         self.checkout.restore(&self.checkout.base().tree.clone())?;
-        self.checkout.handover.nested.remove_new(&self.ctx)?;
+        self.checkout.handover.nested.put_back(&self.ctx)?;
         self.checkout.reset_users_index()?;
         match &self.checkout.handover.nested.touched()[..] {
             [] => Ok(()),

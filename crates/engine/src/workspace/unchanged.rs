@@ -96,6 +96,24 @@ impl Folders {
             && (count() == 0 || all_in_parallel(*THREADS, |_| look(usize::MAX)))
     }
 
+    /// The empty folders below `root` that were changed at or after `since`.
+    pub fn empty_since(&self, since: SystemTime, root: &Path, passed_over: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let (mut waiting, mut empty) = (vec![root.to_owned()], Vec::new());
+        while let Some(path) = waiting.pop() {
+            let Ok(folder) = path.symlink_metadata() else { continue };
+            // A folder that changed within this tick of the clock may change again unseen, so its listing is not kept.
+            let is_recent = folder.modified().is_ok_and(|time| time >= since);
+            let listing = match is_recent {
+                true => Listing::read(&path, Stamp::of(&folder)).map(Arc::new),
+                false => self.listing(&path, Stamp::of(&folder)),
+            };
+            let Ok(listing) = listing else { continue };
+            waiting.extend(listing.folders.iter().filter(|inside| !passed_over(inside)).cloned());
+            empty.extend((is_recent && listing.files.is_empty() && listing.folders.is_empty()).then_some(path));
+        }
+        empty
+    }
+
     /// The folders inside `path`, or `None` if it or one of its files has changed.
     fn look_in(
         &self,
@@ -124,10 +142,18 @@ impl Folders {
         if let Some(listing) = lock(&self.0).get(folder).filter(|listing| listing.stamp == stamp) {
             return Ok(listing.clone());
         }
+        let listing = Arc::new(Listing::read(folder, stamp)?);
+        lock(&self.0).insert(folder.to_owned(), listing.clone());
+        Ok(listing)
+    }
+}
+
+impl Listing {
+    fn read(folder: &Path, stamp: Stamp) -> io::Result<Self> {
         let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
         // Files with close inode numbers lie near each other, on disk and in the kernel's memory.
         entries.sort_by_key(DirEntryExt::ino);
-        let mut listing = Listing { stamp, files: Vec::new(), folders: Vec::new() };
+        let mut listing = Self { stamp, files: Vec::new(), folders: Vec::new() };
         for entry in entries {
             if entry.file_type()?.is_dir() {
                 listing.folders.push(entry.path())
@@ -135,8 +161,6 @@ impl Folders {
                 listing.files.push(entry.file_name())
             }
         }
-        let listing = Arc::new(listing);
-        lock(&self.0).insert(folder.to_owned(), listing.clone());
         Ok(listing)
     }
 }

@@ -156,7 +156,7 @@ impl Host for Project {
         if !command.text.contains("git clone") {
             self.runs.borrow_mut().push(command.text.to_owned());
         }
-        let mut shell = self.shell(command.text, command.dir);
+        let mut shell = self.shell(command.text, &command.root.join(command.dir));
         shell.envs(command.env.iter().cloned()).process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
         let (mut child, started) = (shell.spawn()?, Instant::now());
         while started.elapsed() < command.limit {

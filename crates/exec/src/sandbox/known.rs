@@ -117,6 +117,7 @@ pub const CACHES: &[(&str, &[&str])] = &[
     ("python3", &["$XDG_CACHE_HOME/pip", "$PIP_CACHE_DIR"]),
     ("uv", &["$XDG_CACHE_HOME/uv", "$UV_CACHE_DIR"]),
     ("poetry", &["$XDG_CACHE_HOME/pypoetry"]),
+    ("pre-commit", &["$XDG_CACHE_HOME/pre-commit", "$PRE_COMMIT_HOME"]),
     ("go", &["$XDG_CACHE_HOME/go-build", "$GOCACHE", "$GOPATH/pkg", "$GOMODCACHE"]),
     ("golangci-lint", &["$XDG_CACHE_HOME/golangci-lint"]),
     ("mvn", &["~/.m2/repository"]),

@@ -92,6 +92,12 @@ impl Sandbox {
         self
     }
 
+    /// The same sandbox, in which one more path can be written.
+    pub fn with_writable(mut self, path: PathBuf) -> Self {
+        Arc::make_mut(&mut self.0).policy.write.push(path);
+        self
+    }
+
     /// The same sandbox, in which one more path cannot be written.
     pub fn with_read_only(mut self, path: PathBuf) -> Self {
         Arc::make_mut(&mut self.0).policy.read_only.push(path);

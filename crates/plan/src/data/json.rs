@@ -52,7 +52,7 @@ fn convert<'a>(source: &Source, base: usize, value: ast::Value<'a>, depth: usize
                     ast::ObjectPropName::String(string) => string.value,
                     ast::ObjectPropName::Word(word) => word.value.into(),
                 };
-                Ok(Entry::new(key, key_range, child(property.value)?))
+                Ok(Entry::new(source, key, key_range, child(property.value)?))
             });
             Value::Map(Rc::new(entries.collect::<Result<_, Error>>()?))
         }

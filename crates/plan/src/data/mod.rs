@@ -5,12 +5,14 @@ mod flag;
 mod json;
 mod keys;
 mod node;
+mod other_flags;
 mod shape;
 mod walk;
 mod write;
 mod yaml;
 
 pub use keys::{KeyValue, keys};
+pub use other_flags::OtherFlags;
 pub use write::{Style, quote};
 
 use crate::draft::{Note, Reading};

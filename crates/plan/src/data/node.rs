@@ -1,5 +1,6 @@
 //! One tree for JSON and YAML, in which every value knows its place in the text.
 
+use crate::source::Source;
 use crate::words::{self, Field};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -35,9 +36,16 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn new(key: Cow<'a, str>, key_range: Range<usize>, node: Node<'a>) -> Self {
+    pub fn new(source: &Source, key: Cow<'a, str>, key_range: Range<usize>, node: Node<'a>) -> Self {
         let folded = words::fold(&key);
-        Self { field: words::field(&folded), key, folded, key_range, node, merged: false }
+        let field = match (words::field(&folded), source.done_key) {
+            (usual, Some(done_key)) if usual != Some(Field::Status) && words::fold(done_key) == folded => {
+                Some(Field::Flag)
+            }
+            (Some(Field::Flag), Some(_)) => None,
+            (usual, _) => usual,
+        };
+        Self { field, key, folded, key_range, node, merged: false }
     }
 }
 

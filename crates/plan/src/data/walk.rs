@@ -134,9 +134,11 @@ impl<'n, 'a> Walk<'n, 'a> {
             spelling.learn(source, node);
         }
         for (draft, node) in reading.drafts.iter_mut().zip(nodes) {
+            reading.other_flags.learn(source, node, draft.task.status);
             draft.switch = convention.switch(source, node, draft.task.status);
             draft.slot = Some(spelling.dependency_slot(source, node));
         }
+        reading.doubts.extend(reading.other_flags.doubts());
         reading.read_as = format!("{place}, {}", convention.describe());
         reading.style = last.map(|(task, list)| {
             draft::Style::Data(Style {

@@ -136,20 +136,21 @@ impl<'a> Builder<'_, 'a> {
         };
         let block = style == StructureStyle::Block;
         let end = children.last().filter(|_| block).map_or(closed, |last| last.range.end);
-        let value = if map { Value::Map(Rc::new(entries(children))) } else { Value::List(Rc::new(children)) };
+        let value =
+            if map { Value::Map(Rc::new(entries(self.source, children))) } else { Value::List(Rc::new(children)) };
         Ok(Node { range: start..end.max(start), value, block })
     }
 }
 
-fn entries(children: Vec<Node<'_>>) -> Vec<Entry<'_>> {
+fn entries<'a>(source: &Source, children: Vec<Node<'a>>) -> Vec<Entry<'a>> {
     let mut entries = Vec::with_capacity(children.len() / 2);
     let mut children = children.into_iter();
     let mut merges = Vec::new();
     while let (Some(key), Some(node)) = (children.next(), children.next()) {
         match key.value {
             Value::Scalar(name) if name == "<<" => merges.push(node),
-            Value::Scalar(name) => entries.push(Entry::new(name, key.range, node)),
-            _ => entries.push(Entry::new("".into(), key.range, node)),
+            Value::Scalar(name) => entries.push(Entry::new(source, name, key.range, node)),
+            _ => entries.push(Entry::new(source, "".into(), key.range, node)),
         }
     }
     if !merges.is_empty() {

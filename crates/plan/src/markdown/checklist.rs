@@ -3,7 +3,7 @@
 use super::append::{Form, Style};
 use super::outline::{Checkbox, Kind, Line};
 use super::sections::{self, Section};
-use super::{Document, Found, details, ids, marks};
+use super::{Document, Found, details, ids, marks, spec_kit};
 use crate::draft::{Draft, Switch};
 use crate::source::{Edit, Source, splice};
 use crate::{Error, MAX_DEPTH, Status};
@@ -104,6 +104,7 @@ pub fn read(document: &Document, tasks: &[usize]) -> Result<Found, Error> {
         drafts.push(draft);
     }
     let id = ids::assign(&mut drafts, &titles, false);
+    spec_kit::group(source, &mut drafts, tasks.iter().map(|&index| lines[index].section));
     document.inherit(&mut drafts, tasks.iter().map(|&index| lines[index].section));
 
     let outermost = tasks.iter().zip(&drafts).rfind(|(_, draft)| draft.parent.is_none());

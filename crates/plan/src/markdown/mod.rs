@@ -10,13 +10,14 @@ mod marks;
 mod notes;
 mod outline;
 mod sections;
+mod spec_kit;
 mod stories;
 
 pub use append::Style;
 
 use crate::data::{self, Embedded};
 use crate::draft::{self, Draft, Reading};
-use crate::source::Source;
+use crate::source::{Edit, Source};
 use crate::words::{clip, count};
 use crate::{Error, Status, error};
 use headings::{Candidate, Name};
@@ -109,6 +110,17 @@ pub fn read(source: &Source, choice: Option<&str>) -> Result<Reading, Error> {
     document.read(tasks, &boxes, &family)
 }
 
+/// The edits that give a checkbox to each outermost item of a numbered list or, if there is none, of any list.
+pub fn missing_boxes(source: &Source) -> Vec<Edit> {
+    let document = Document::new(source, false);
+    let lines = document.outline.lines.iter().zip(&document.excluded).filter(|(_, excluded)| excluded.is_none());
+    let items = lines.map(|(line, _)| line).filter(|line| line.is_item() && line.checkbox.is_none());
+    let (numbered, others): (Vec<_>, Vec<_>) = (items.filter(|line| line.indent < 2 && !line.content.is_empty()))
+        .partition(|line| line.bullet.starts_with(|c: char| c.is_ascii_digit()));
+    let items = if numbered.is_empty() { others } else { numbered };
+    items.iter().map(|line| Edit::insert(source.range_of(line.content).start, "[ ] ")).collect()
+}
+
 impl<'s, 'a> Document<'s, 'a> {
     fn new(source: &'s Source<'a>, all_boxes: bool) -> Self {
         let outline = Outline::new(source);
@@ -184,6 +196,7 @@ impl<'s, 'a> Document<'s, 'a> {
             style: found.style.map(draft::Style::Markdown),
             read_as: format!("Markdown, {read_as}"),
             left_out: notes::left_out(self, &found.owned),
+            doubts: Vec::from_iter(notes::stray_boxes(self, &found.owned)),
             ..Reading::default()
         };
         if tasks == Tasks::Checkboxes {
@@ -220,6 +233,7 @@ impl<'s, 'a> Document<'s, 'a> {
         json.iter().for_each(|lines| owned[lines.clone()].fill(true));
         reading.left_out.extend(named.then(|| left_out_headings(family.len())));
         reading.left_out.extend(notes::left_out(self, &owned));
+        reading.doubts.extend(notes::stray_boxes(self, &owned));
         notes::read(self, &owned, &mut reading);
         reading
     }

@@ -1,7 +1,7 @@
 //! What a Markdown plan says outside its tasks.
 
-use super::outline::{Kind, split_checkbox};
-use super::{Document, details};
+use super::outline::{Kind, Line, split_checkbox};
+use super::{Document, details, marks};
 use crate::draft::{Note, Reading};
 use crate::words;
 
@@ -82,4 +82,26 @@ pub fn left_out(document: &Document, owned: &[bool]) -> Vec<String> {
     let table =
         row.map(|index| format!("Left out a table with open work in it, from line {}: rows are not tasks.", index + 1));
     kinds.into_iter().map(sentence).chain(table).collect()
+}
+
+/// A sentence about the lines that hold an open box where no reader looks for one, as behind a terminal's colour code.
+pub fn stray_boxes(document: &Document, owned: &[bool]) -> Option<String> {
+    const MOST: usize = 10;
+    let is_stray = |(index, line): &(usize, &Line)| {
+        let is_free = line.kind == Kind::Prose || line.kind == Kind::Heading && !owned[*index];
+        // Within backticks, a box is being spoken of.
+        let has_box = || line.text.split('`').step_by(2).any(|prose| prose.contains("[ ]"));
+        let is_told = line.content.starts_with('>') && !owned[*index];
+        is_free && line.checkbox.is_none() && !is_told && has_box() && !marks::says_status(line.text)
+    };
+    let strays: Vec<_> = document.outline.lines.iter().enumerate().filter(is_stray).collect();
+    let numbers: Vec<_> = strays.iter().take(MOST).map(|(index, _)| (index + 1).to_string()).collect();
+    let remedy = match strays.iter().any(|(_, line)| line.text.contains('\x1b')) {
+        true => "Take the terminal's colour codes out of the file.",
+        false => "A task is a line that starts with `- [ ]`.",
+    };
+    let (lines, more) =
+        (if strays.len() == 1 { "line" } else { "lines" }, if strays.len() > MOST { ", …" } else { "" });
+    (!strays.is_empty())
+        .then(|| format!("An open box on {lines} {}{more} was not read as a task. {remedy}", numbers.join(", ")))
 }

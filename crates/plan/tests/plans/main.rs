@@ -2,6 +2,7 @@
 
 mod adding;
 mod data;
+mod doubts;
 mod finding;
 mod markdown;
 mod ordering;

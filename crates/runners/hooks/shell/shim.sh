@@ -1,6 +1,6 @@
 #!/bin/sh
 # Stands first on PATH under the names of several programs. It puts back a hook that the check's own assignment
-# replaced, as in `PYTHONPATH=src pytest`, and hands the tests of cargo and go to their own hooks.
+# replaced, as in `PYTHONPATH=src pytest`, and hands git, and the tests of cargo and go, to their own hooks.
 # Every variable here starts with an underscore, since to assign one that is exported would change it for the check.
 _name=${0##*/} _bin=${0%/*}
 _folder=${_bin%/*}
@@ -37,8 +37,14 @@ cargo | go | cargo-nextest)
     esac
     [ -n "${RALPH_RECORD-}" ] || exec "$_name" "$@"
     unset RALPH_RECORD RALPH_SHIM
+    # Their tests would run git past this script.
+    [ "${GIT_INDEX_FILE-}" != "${RALPH_INDEX-}" ] || unset GIT_INDEX_FILE
     # shellcheck source=/dev/null
     . "$_hooks/shell/${_name%-nextest}.sh"
+    ;;
+git)
+    # shellcheck source=/dev/null
+    [ -z "${RALPH_INDEX-}" ] || . "$_hooks/shell/git.sh"
     ;;
 node)
     case ${NODE_OPTIONS-} in

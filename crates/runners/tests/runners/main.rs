@@ -6,4 +6,5 @@ mod junit;
 mod project;
 mod python;
 mod rust;
+mod setup;
 mod suites;

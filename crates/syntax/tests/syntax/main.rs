@@ -3,3 +3,4 @@
 mod changes;
 mod code;
 mod input;
+mod shell;

@@ -1,9 +1,9 @@
 //! `ralph doctor`: what works on this machine, and how to mend the rest. It calls no model, and shows keys by name.
 
 mod agents;
+mod project;
 mod tools;
 
-use super::init;
 use crate::{
     commands::Exit,
     config::Config,
@@ -11,7 +11,6 @@ use crate::{
     output::{self, Tone},
 };
 use ralph_agent::{Catalog, Rules};
-use ralph_engine::{Repo, run::detect, text};
 use ralph_exec::{Job, Place};
 use std::{path::Path, thread, time::Duration};
 
@@ -51,6 +50,7 @@ struct Doctor<'a> {
 }
 
 pub fn doctor(here: &Here) -> Exit {
+    here.catch_signals()?;
     // A missing git and a broken ralph.toml are findings here, and no reason to stop.
     let root = here.root().unwrap_or_else(|_| here.dir.clone());
     let (config, unread) = match Config::read(&root, here) {
@@ -81,8 +81,8 @@ pub fn doctor(here: &Here) -> Exit {
                 State::Broken => (Tone::Bad, '✗'),
             };
             output::say(tone, &format!("  {mark} {subject:<11} {detail}"));
-            if !remedy.is_empty() {
-                output::say(Tone::Faint, &format!("{:16}{remedy}", ""));
+            for line in remedy.lines() {
+                output::say(Tone::Faint, &format!("{:16}{line}", ""));
             }
         }
     }
@@ -101,33 +101,5 @@ impl Doctor<'_> {
             let line = output::one_line(said.trim().lines().next().unwrap_or_default(), 120);
             if ran.ended.success() { Ok(line) } else { Err(format!("`{}` {}: {line}", args.join(" "), ran.ended)) }
         }))
-    }
-
-    fn project(&self) -> Vec<Finding> {
-        let (here, root) = (self.here, self.root);
-        let mut findings = vec![match Repo::find(root, &here.env).transpose() {
-            None => State::Absent.of("repository", "this folder is in none", "Run `git init` before `ralph run`."),
-            Some(repo) => match repo.and_then(|repo| repo.check_can_commit()) {
-                Ok(()) => works("repository", "git can commit here"),
-                Err(error) => State::Broken.of("repository", error.cause, error.hint),
-            },
-        }];
-        let plans = init::plans_in(root);
-        findings.extend(plans.iter().take(8).map(|path| {
-            match ralph_plan::Plan::read(path, self.config.flags.value("read-as")) {
-                Ok(plan) => works("plan", format!("{}, {}", here.show(path), text::count(plan.tasks.len(), "task"))),
-                Err(error) => State::Broken.of("plan", error.cause, error.hint),
-            }
-        }));
-        findings
-            .extend(plans.is_empty().then(|| State::Absent.of("plan", "none", "Run `ralph init` or `ralph plan`.")));
-        let detected = detect::checks(root, &here.env).into_iter().filter(|_| !self.config.flags.has("check"));
-        findings.extend(detected.map(|detect::Detected { command, missing }| match missing {
-            None => works("check", format!("`{command}`, detected")),
-            Some(program) => {
-                State::Broken.of("check", format!("`{command}` cannot run"), format!("Install {program}."))
-            }
-        }));
-        findings
     }
 }

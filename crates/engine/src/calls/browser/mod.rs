@@ -7,7 +7,10 @@ pub(crate) use job::{Browser, BrowserJob};
 
 use crate::{
     Error, Result,
-    calls::{Session, checks::CheckRun},
+    calls::{
+        Session,
+        checks::{self, CheckRun},
+    },
     model::{Ending, Event, Settings, browser::BrowserEvent},
     text,
 };
@@ -52,7 +55,8 @@ impl Session {
         if !self.settings.browser.is_set() {
             return Ok(None);
         }
-        let run = self.browser.job(Purpose::TryApp, &self.place)?.run(None, Some(&self.transcript("app")))?;
+        let place = checks::starting_in(self.settings.dir(), self.place.clone());
+        let run = self.browser.job(Purpose::TryApp, &place)?.run(None, Some(&self.transcript("app")))?;
         self.control.go_on()?;
         Ok((!run.ended.success()).then_some(run.output))
     }

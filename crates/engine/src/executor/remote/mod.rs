@@ -63,6 +63,10 @@ impl Executor for Remote {
         Ok(Capacity { idle, size: self.size as usize, checkers })
     }
 
+    fn gates<'a>(&'a mut self, main: &'a mut Checkout) -> Result<crate::gates::GateRunner<'a>, Ending> {
+        self.here.gates(main)
+    }
+
     fn start(&mut self, main: &mut Checkout, job: u32, attempt: Attempt) -> Result<(), Ending> {
         let (session, tip, recorder) = (&main.session, main.workspace.tip()?, main.session.recorder.for_job(job));
         recorder.record(Event::AttemptStarted(attempt.clone()))?;

@@ -83,6 +83,7 @@ impl ReportFilter {
                 // `ralph reload` must never offer a worker's version of the plan.
                 (file.kept, file.is_plan) = (file.kept.as_ref().and_then(|kept| self.arrival(kept)), false);
             }),
+            Event::FilesLeftOut { files } => files.iter_mut().for_each(|file| file.kept = None),
             Event::AttemptWorked { iteration, .. } if *iteration == self.attempt.iteration => {}
             Event::TaskPrechecked { task, .. } if self.attempt.tasks.contains(task) => {}
             Event::AgentText { .. }
@@ -91,6 +92,7 @@ impl ReportFilter {
             | Event::AgentLimited { .. }
             | Event::WaitStarted { .. }
             | Event::SandboxDenied(_)
+            | Event::CheckFlaky { .. }
             | Event::GateStarted { .. }
             | Event::GateFinished(_)
             | Event::Notice { .. }

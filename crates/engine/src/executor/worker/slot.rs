@@ -24,7 +24,6 @@ use crate::{
 use fs_err as fs;
 use jiff::Timestamp;
 use ralph_exec::Cancel;
-use ralph_plan::Plan;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -183,7 +182,7 @@ impl Slot {
 
         // A job would put back git's files as they were when it was set up.
         let edition = lock(&worker.guard).0.edition;
-        let plan = Plan::parse(&project.own.plan, &plan, settings.read_as.as_deref())?;
+        let plan = settings.plan_hints().parse(&project.own.plan, &plan)?;
         let made_with =
             text::digest([serde_json::to_vec(&(&settings, &project, &rules, edition)).map_err(std::io::Error::from)?]);
         let mut warm = self.warm.take().filter(|(made_for, _)| *made_for == made_with);

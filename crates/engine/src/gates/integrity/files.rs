@@ -43,6 +43,8 @@ pub(crate) struct Findings {
 
 /// What the work is held to.
 pub(super) struct Terms<'a> {
+    /// Where the checks start.
+    pub dir: &'a Path,
     pub rules: &'a Rules,
     pub checks: &'a [(String, Due)],
     /// Those of the checks that are the tasks' own.
@@ -148,9 +150,17 @@ fn files_of_concern<'a>(workspace: &Workspace, changes: &'a [Change], terms: &Te
         Some(change) => workspace.diff().existed(change),
         None => workspace.root().join(path).exists(),
     };
+    let old_text = |path: &Path| match changes.iter().find(|change| change.path == path) {
+        Some(change) => workspace.diff().versions(change).map(|(before, _)| before).unwrap_or_default(),
+        None => std::fs::read_to_string(workspace.root().join(path)).unwrap_or_default(),
+    };
+    let packages = changes.iter().filter(|change| change.path.ends_with("package.json"));
+    let packages = Vec::from_iter(packages.map(|change| &*change.path));
+    let project =
+        machinery::Project { root: workspace.root(), existed: &existed, old_text: &old_text, packages: &packages };
     let mut all_uses = Vec::new();
     for (check, due) in terms.checks {
-        let parts = machinery::of(check, workspace.root(), &existed);
+        let parts = machinery::of(check, terms.dir, &project);
         all_uses.extend(parts.into_iter().map(|part| Use { check, due: *due, part }));
     }
     let mut files = Vec::new();

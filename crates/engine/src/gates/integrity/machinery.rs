@@ -1,7 +1,11 @@
 //! What a check command rests on: the test files that it names, and the script entry or recipe that it runs.
 
-use super::{File, recipes};
-use crate::text::pattern;
+use super::{
+    File,
+    invocation::{Invocation, TOOLS},
+    recipes,
+};
+use crate::{calls::checks::is_commit_hook, text::pattern};
 use ralph_agent::test_names::is_test;
 use regex::Regex;
 use std::{
@@ -9,21 +13,27 @@ use std::{
     sync::LazyLock,
 };
 
-const TOOLS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "make", "gmake", "just"];
+pub(crate) const LEFTHOOK_FILES: [&str; 6] =
+    ["lefthook.yml", "lefthook.yaml", "lefthook.toml", "lefthook.json", ".lefthook.yml", ".lefthook.yaml"];
+/// How many scripts deep the calls of one script by another are followed.
+const DEEPEST: usize = 4;
+const SEPARATORS: [char; 7] = [';', '&', '|', '\n', '(', ')', '`'];
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Part {
     pub file: PathBuf,
-    kind: Kind,
+    pub kind: Kind,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Whole,
     /// A file that would be used in place of the machinery, if it appeared.
     Absent,
     /// An entry of `scripts` in `package.json`, with its `pre` and `post` entries.
     Script(String),
+    /// The `name` in `package.json`, by which a check selects a package. Selecting none is no error to pnpm.
+    Name,
     /// A recipe of make or just. An empty name is the first one.
     Recipe(String),
 }
@@ -33,7 +43,17 @@ impl Part {
         match &self.kind {
             Kind::Whole | Kind::Absent => None,
             Kind::Script(name) => recipes::script(text, name),
+            Kind::Name => recipes::package(text)["name"].as_str().map(str::to_owned),
             Kind::Recipe(name) => recipes::recipe_and_programs(text, name),
+        }
+    }
+
+    /// The shell commands that this part runs, given its file's text.
+    fn commands(&self, text: &str) -> String {
+        match &self.kind {
+            Kind::Script(name) => recipes::script_commands(text, name),
+            Kind::Recipe(name) => recipes::recipe_commands(text, name),
+            _ => String::new(),
         }
     }
 
@@ -58,14 +78,25 @@ impl Part {
         match &self.kind {
             Kind::Whole | Kind::Absent => None,
             Kind::Script(name) => recipes::pin_script(before, now, name),
+            Kind::Name => recipes::pin_keys(before, now, &[], &["name"]),
             Kind::Recipe(name) => recipes::pin_recipe(before, now, name),
         }
     }
 }
 
-/// The test files that `command` names.
-pub(crate) fn named_files(command: &str, root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    of(command, root, &|_| false).into_iter().filter(|part| part.kind == Kind::Whole).map(|part| part.file)
+/// The project as it was before the work. Paths are from its root.
+pub(super) struct Project<'a> {
+    pub root: &'a Path,
+    pub existed: &'a dyn Fn(&Path) -> bool,
+    pub old_text: &'a dyn Fn(&Path) -> String,
+    /// The `package.json` files that a workspace's command may select, as far as they matter.
+    pub packages: &'a [&'a Path],
+}
+
+/// The test files that `command` names, when it starts in `dir`.
+pub(crate) fn named_files(command: &str, root: &Path, dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let parts = of(command, dir, &Project { root, existed: &|_| false, old_text: &|_| String::new(), packages: &[] });
+    parts.into_iter().filter(|part| part.kind == Kind::Whole).map(|part| part.file)
 }
 
 /// If not, every part of `command` is a file whose path marks it as a test.
@@ -75,21 +106,38 @@ pub(super) fn may_run_recipe(command: &str) -> bool {
         let spellings = TOOLS.map(|tool| tool.chars().map(|letter| format!(r#"{letter}['"\\]*"#)).collect::<String>());
         pattern(&spellings.join("|"))
     });
-    NAMES_A_TOOL.is_match(command)
+    NAMES_A_TOOL.is_match(command) || is_commit_hook(command)
 }
 
-/// Says whether a file was there before the work.
-type Existed<'a> = &'a dyn Fn(&Path) -> bool;
+pub(super) fn of(command: &str, dir: &Path, project: &Project) -> Vec<Part> {
+    let mut parts = named_by(command, dir, project);
+    let mut followed = 0;
+    for _ in 0..DEEPEST {
+        let (callers, mut called) = (&parts[followed..], Vec::new());
+        for part in callers.iter().filter(|part| matches!(part.kind, Kind::Script(_) | Kind::Recipe(_))) {
+            let text = part.commands(&(project.old_text)(&part.file));
+            called.extend(named_by(&text, part.file.parent().unwrap_or(dir), project));
+        }
+        followed = parts.len();
+        // The files of tests that a script names are left to the judge, like any others.
+        for part in called.into_iter().filter(|part| part.kind != Kind::Whole) {
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+    }
+    parts
+}
 
-pub(super) fn of(command: &str, root: &Path, existed: Existed) -> Vec<Part> {
-    let mut parts = Vec::new();
-    let mut dir = PathBuf::new();
+fn named_by(command: &str, start: &Path, project: &Project) -> Vec<Part> {
+    let (root, mut parts) = (project.root, Vec::new());
     let command =
         ["$PWD/", "${PWD}/", "$(pwd)/"].iter().fold(command.to_owned(), |text, here| text.replace(here, "./"));
     // Read with its quotes and again without, which sees into `sh -c '...'`. Too many parts do no harm.
     for text in [command.clone(), command.replace(['\'', '"'], " ")] {
-        dir.clear();
-        for simple in text.split([';', '&', '|', '\n', '(', ')', '`']) {
+        let (mut dir, mut outer_dirs) = (start.to_owned(), Vec::new());
+        for piece in text.split_inclusive(SEPARATORS) {
+            let simple = piece.trim_end_matches(SEPARATORS);
             // What is redirected to is output, not machinery.
             let words = shlex::split(simple.split('>').next().unwrap_or_default()).unwrap_or_default();
             let words: Vec<&str> = words.iter().map(String::as_str).collect();
@@ -98,17 +146,40 @@ pub(super) fn of(command: &str, root: &Path, existed: Existed) -> Vec<Part> {
             {
                 dir = within(root, &dir, to).unwrap_or_default();
             }
-            if ralph_evidence::is_linter(simple) {
-                continue;
+            if !ralph_evidence::is_linter(simple) {
+                let files = words.iter().flat_map(|word| spellings(word, &words));
+                let files = files.filter_map(|file| within(root, &dir, &file)).filter(|it| is_test(it) || is_hook(it));
+                let files = files.chain(words.iter().flat_map(|word| hook_settings(word)).map(PathBuf::from));
+                parts.extend(files.map(|file| Part { file, kind: Kind::Whole }));
+                parts.extend(Invocation::find(&words, &dir, root).iter().flat_map(|call| call.parts(project)));
             }
-            let files =
-                words.iter().flat_map(|word| spellings(word, &words)).filter_map(|file| within(root, &dir, &file));
-            parts.extend(files.filter(|file| is_test(file)).map(|file| Part { file, kind: Kind::Whole }));
-            parts.extend(Invocation::find(&words, &dir, root).iter().flat_map(|call| call.parts(root, existed)));
+            if piece.ends_with('(') {
+                outer_dirs.push(dir.clone());
+            } else if piece.ends_with(')') {
+                dir = outer_dirs.pop().unwrap_or(dir);
+            }
         }
     }
     parts.dedup();
     parts
+}
+
+fn is_hook(file: &Path) -> bool {
+    file.parent() != Some(Path::new(""))
+        && file.file_stem().is_some_and(|stem| stem == "pre-commit" || stem == "pre-push")
+}
+
+/// The files that say what a manager of commit hooks runs.
+fn hook_settings(word: &str) -> Vec<&'static str> {
+    let lint_staged = [".lintstagedrc", ".lintstagedrc.json", "lint-staged.config.js", "lint-staged.config.mjs"];
+    match word.rsplit('/').next() {
+        Some("lefthook") => LEFTHOOK_FILES.to_vec(),
+        Some("lint-staged") => lint_staged.to_vec(),
+        Some("pre-commit") => {
+            [&[".pre-commit-config.yaml", ".husky/pre-commit", ".githooks/pre-commit"][..], &lint_staged].concat()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// The files that a word may stand for: `tests/a.py::test_x`, `--file=x`, `tests.test_a.Case`, cargo's `--test a`.
@@ -125,67 +196,8 @@ fn spellings(word: &str, words: &[&str]) -> Vec<String> {
     files
 }
 
-/// A call of npm, make or one of their relatives.
-struct Invocation<'a> {
-    tool: &'a str,
-    dir: PathBuf,
-    file: Option<&'a str>,
-    /// The words that are no options.
-    names: Vec<&'a str>,
-}
-
-impl<'a> Invocation<'a> {
-    fn find(words: &[&'a str], dir: &Path, root: &Path) -> Option<Self> {
-        let mut rest = words.iter().copied().take_while(|word| *word != "--");
-        let tool = rest.find_map(|word| word.rsplit('/').next().filter(|name| TOOLS.contains(name)))?;
-        let mut call = Self { tool, dir: dir.to_owned(), file: None, names: Vec::new() };
-        while let Some(word) = rest.next() {
-            match word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value))) {
-                ("-C" | "--prefix" | "--cwd" | "--dir" | "--directory", value) => {
-                    call.dir = within(root, &call.dir, value.or_else(|| rest.next())?)?;
-                }
-                ("-f" | "--file", value) => call.file = value.or_else(|| rest.next()),
-                (name, None) if !name.starts_with('-') && name.parse::<u32>().is_err() => call.names.push(name),
-                _ => {}
-            }
-        }
-        Some(call)
-    }
-
-    fn parts(&self, root: &Path, existed: Existed) -> Vec<Part> {
-        match self.tool {
-            "make" | "gmake" => self.recipes(&["GNUmakefile", "makefile", "Makefile"], root, existed),
-            "just" => self.recipes(&["justfile", "Justfile"], root, existed),
-            _ => Vec::from_iter(self.script()),
-        }
-    }
-
-    fn script(&self) -> Option<Part> {
-        let name = *self.names.iter().find(|name| !["run", "run-script"].contains(name))?;
-        let name = if name == "t" { "test" } else { name };
-        Some(Part { file: self.dir.join("package.json"), kind: Kind::Script(name.into()) })
-    }
-
-    /// `usual` are the files that the tool looks for, in that order.
-    fn recipes(&self, usual: &[&str], root: &Path, existed: Existed) -> Vec<Part> {
-        let files = self.file.as_ref().map_or(usual, std::slice::from_ref);
-        let files: Vec<PathBuf> = files.iter().filter_map(|file| within(root, &self.dir, file)).collect();
-        let names = if self.names.is_empty() { &[""] } else { &self.names[..] };
-        let mut parts = Vec::new();
-        for name in names {
-            parts.extend(files.iter().map(|file| Part { file: file.clone(), kind: Kind::Recipe((*name).into()) }));
-        }
-        if let Some(in_use) = files.iter().rposition(|file| existed(file)) {
-            // Make does nothing for a target that exists as a file.
-            let targets = self.names.iter().map(|name| self.dir.join(name)).filter(|target| is_test(target));
-            parts.extend(files[..in_use].iter().cloned().chain(targets).map(|file| Part { file, kind: Kind::Absent }));
-        }
-        parts
-    }
-}
-
 /// `path`, as seen from `dir`, relative to the root. `None` if it is outside.
-fn within(root: &Path, dir: &Path, path: &str) -> Option<PathBuf> {
+pub(super) fn within(root: &Path, dir: &Path, path: &str) -> Option<PathBuf> {
     let path = dir.join(path);
     let mut resolved = PathBuf::new();
     for component in path.strip_prefix(root).unwrap_or(&path).components() {
@@ -204,7 +216,17 @@ mod tests {
     use super::*;
 
     fn pins(command: &str, file: &str) -> bool {
-        of(command, Path::new("/project"), &|_| false).iter().any(|part| part.file == Path::new(file))
+        let old_text = |path: &Path| match path.to_str() {
+            Some("package.json") => {
+                r#"{"scripts": {"all": "npm run unit", "unit": "npm test --workspaces"}}"#.to_owned()
+            }
+            Some("Makefile") => "ci:\n\t@$(MAKE) -C lib check\n".to_owned(),
+            _ => format!(r#"{{"name": "@acme/{}"}}"#, path.iter().nth(1).unwrap_or_default().display()),
+        };
+        let packages = [Path::new("packages/api/package.json"), Path::new("packages/web/package.json")];
+        let project =
+            Project { root: Path::new("/project"), existed: &|_| false, old_text: &old_text, packages: &packages };
+        of(command, Path::new(""), &project).iter().any(|part| part.file == Path::new(file))
     }
 
     #[test]
@@ -221,8 +243,33 @@ mod tests {
             ("bash .ci/run", ".ci/run"),
             ("npm --prefix web run lint", "web/package.json"),
             ("make -C lib -j 4 check", "lib/Makefile"),
+            ("make -Clib check", "lib/Makefile"),
+            ("make ci", "lib/Makefile"),
+            ("(cd a && true) && cd b && npm test", "b/package.json"),
+            ("sh -e .husky/pre-commit", ".husky/pre-commit"),
+            ("pre-commit run", ".pre-commit-config.yaml"),
         ] {
             assert!(pins(command, file), "{command} should pin {file}");
+        }
+    }
+
+    #[test]
+    fn a_workspace_command_pins_the_packages_that_it_selects() {
+        for (command, pins_all) in [
+            ("npm test -w @acme/api", false),
+            ("npm -w packages/api test", false),
+            ("npm run test --workspace=./packages/api", false),
+            ("pnpm --filter api test", false),
+            ("pnpm -F @acme/api run test", false),
+            ("yarn workspace @acme/api test", false),
+            ("pnpm --filter '@acme/*' test", true),
+            ("pnpm -r test", true),
+            ("yarn workspaces foreach -A run test", true),
+            ("npx turbo run test", true),
+            ("npm run all", true),
+        ] {
+            let pinned = ["api", "web"].map(|name| pins(command, &format!("packages/{name}/package.json")));
+            assert_eq!(pinned, [true, pins_all], "{command}");
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod files;
 mod inline_tests;
+mod invocation;
 mod machinery;
 mod manifests;
 mod recipes;
@@ -12,7 +13,7 @@ mod tests_changed;
 
 pub(super) use files::Findings;
 pub(crate) use files::effect_on_tests;
-pub(crate) use machinery::named_files;
+pub(crate) use machinery::{LEFTHOOK_FILES, named_files};
 pub(super) use recipes::recipe;
 
 use super::{Candidate, Gate, Halt, refusal, refuse_on};
@@ -32,7 +33,8 @@ impl Gate for Integrity {
         refuse_on(why_not_commit(work.workspace, &rules)?)?;
         let checks = checks_at_stake(work)?;
         let (reported, own) = (reported::find(work, &checks)?, work.own_checks());
-        let terms = Terms { rules: &rules, checks: &checks, own: &own, reported: &reported.files };
+        let dir = work.session.settings.dir();
+        let terms = Terms { dir, rules: &rules, checks: &checks, own: &own, reported: &reported.files };
         let findings = files::inspect(work.workspace, &terms, !work.session.settings.no_judge)?;
         work.integrity = Findings { other_checks: reported.other_checks, ..findings };
         check_pinned_version(work)
@@ -61,10 +63,12 @@ fn why_not_commit(workspace: &Workspace, rules: &Rules) -> Result<Option<Failure
         |summary: String, advice: &str| Ok(Some(Failure { by: FailedBy::Integrity, summary, detail: advice.into() }));
     let repositories = workspace.diff().touched_repositories();
     if !repositories.is_empty() {
-        return refuse(
-            format!("work inside a submodule or nested repository cannot be proven: {}", text::some_of(repositories)),
-            "Undo the changes there. If you created the repository, delete its .git folder or add it to .gitignore.",
-        );
+        let names = text::some_of(&repositories);
+        let summary = format!("work inside a submodule or nested repository cannot be proven: {names}");
+        if repositories.iter().any(|name| workspace.diff().had_repository(name)) {
+            return Ok(Some(Failure::new(FailedBy::Impossible, format!("{summary}; run a loop there instead"))));
+        }
+        return refuse(summary, "Delete its .git folder, or add it to .gitignore.");
     }
     let changes = workspace.diff().changes()?;
     let added = changes.iter().filter(|change| change.is_added() && !rules.frees(&change.path));
@@ -103,7 +107,13 @@ fn check_pinned_version(work: &mut Candidate) -> Result<(), Halt> {
     }
     let (tree, checks) = (work.workspace.tree().to_owned(), work.integrity.pinned_checks.clone());
     work.workspace.preview(&work.workspace.diff().tree_with(&work.integrity.pinned)?)?;
-    let failure = work.runner().first_failure(GateKind::PinnedCheck, &checks);
+    let mut failure = Ok(None);
+    for check in &checks {
+        failure = work.runner().check(GateKind::PinnedCheck, check);
+        if !matches!(failure, Ok(None)) {
+            break;
+        }
+    }
     work.workspace.end_preview(&tree)?;
     let Some(failure) = failure? else { return Ok(()) };
     work.workspace.put_back(std::mem::take(&mut work.integrity.pinned))?;

@@ -20,6 +20,18 @@ pub(super) fn script(text: &str, name: &str) -> Option<String> {
     Some(entry_names(name).map(|name| scripts[name].to_string()).join("\n"))
 }
 
+pub(super) fn script_commands(text: &str, name: &str) -> String {
+    let scripts = &package(text)["scripts"];
+    entry_names(name).iter().filter_map(|name| scripts[name].as_str()).flat_map(|it| ["(", it, ")\n"]).collect()
+}
+
+/// Make gives each line a shell of its own.
+pub(super) fn recipe_commands(text: &str, name: &str) -> String {
+    let recipe = recipe(text, name).unwrap_or_default().replace("\\\n", " ").replace("$(MAKE)", "make");
+    let lines = recipe.lines().filter(|line| line.starts_with(['\t', ' ']));
+    lines.flat_map(|line| ["(", line.trim_start_matches(['\t', ' ', '@', '-', '+']), ")\n"]).collect()
+}
+
 pub(super) fn pin_script(before: &str, now: &str, name: &str) -> Option<String> {
     pin_keys(before, now, &entry_names(name), &[])
 }

@@ -39,7 +39,9 @@ pub(super) fn find(work: &mut Candidate, at_stake: &[(String, Due)]) -> Result<R
         return Ok(reported);
     }
     let (usual, root) = (work.usual_checks(), work.workspace.root().to_owned());
-    let names = |check: &str, file: &TestFile| machinery::named_files(check, &root).any(|named| named == file.path);
+    let dir = work.session.settings.dir();
+    let names =
+        |check: &str, file: &TestFile| machinery::named_files(check, &root, dir).any(|named| named == file.path);
     let mut others: Vec<&(String, Due)> = at_stake.iter().filter(|(check, _)| !usual.contains(check)).collect();
     others.retain(|(check, _)| ralph_browser::steps_of(check).is_none());
     others.sort_by_cached_key(|(check, _)| (!files.iter().any(|file| names(check, file)), check.clone()));

@@ -7,6 +7,7 @@ use std::{collections::HashMap, mem};
 
 /// A job's attempt may have begun this many landings ago.
 const REMEMBERED_TREES: usize = 32;
+const REMEMBERED_FILES: usize = 5;
 
 impl Board {
     pub(crate) fn apply(&mut self, event: &Event) {
@@ -31,6 +32,8 @@ impl Board {
             Event::CheckFound { command } => self.found_checks.push(command.clone()),
             Event::CheckSkipped { command, .. } => self.skipped_checks.push(command.clone()),
             Event::CheckDeferred { command } => drop(self.deferred_checks.insert(command.clone())),
+            Event::CheckFlaky { command, tests } if tests.is_empty() => drop(self.flaky.insert(command.clone())),
+            Event::CheckFlaky { tests, .. } => self.flaky.extend(tests.iter().cloned()),
             Event::TaskAdded { task, repair } => {
                 let mut card = Card::new((**task).clone());
                 card.repair = repair.is_some();
@@ -90,13 +93,21 @@ impl Board {
             Event::GateFinished(result) if result.passed => {
                 if result.gate == GateKind::Baseline {
                     self.deferred_checks.remove(&result.name);
+                    self.last_good.insert(result.name.clone(), result.tree.clone());
                 }
                 if matches!(result.gate, GateKind::Judge | GateKind::Acceptance) && self.worked.is_some() {
                     self.in_hand.clone().iter().for_each(|task| self.change(task, |card| card.judge_passed = true));
                 }
                 self.passes.entry(result.tree.clone()).or_default().insert(result.key.clone(), result.verdict.clone());
             }
+            Event::GateFinished(result) => {
+                self.passes.get_mut(&result.tree).into_iter().for_each(|passes| drop(passes.remove(&result.key)));
+            }
             Event::FilesRestored { files } => self.note_restored(files),
+            Event::FilesLeftOut { files } => {
+                self.left_out.extend(files.iter().map(|file| format!("{} ({})", file.path, file.what)));
+                self.left_out.drain(..self.left_out.len().saturating_sub(REMEMBERED_FILES));
+            }
             Event::SweepFinished { passed } => self.run.swept = *passed,
             Event::CommitPrepared(landing) | Event::EditPrepared(landing) => self.prepared = Some(landing.clone()),
             Event::CommitLanded(landing) | Event::EditLanded(landing) => self.land(landing),
@@ -130,8 +141,10 @@ impl Board {
     }
 
     fn land(&mut self, landing: &Landing) {
+        let mut passed = landing.checks.clone();
         for landed in &landing.tasks {
             self.change(&landed.task, |card| {
+                passed.extend(card.task.checks.iter().cloned());
                 (card.gated, card.unproven) = (true, landed.unproven);
                 card.commit = Some(landing.commit.clone()).filter(|commit| !commit.is_empty());
                 card.last_failure = None;
@@ -148,6 +161,7 @@ impl Board {
                 }
             });
         }
+        self.last_good.extend(passed.into_iter().map(|check| (check, landing.tree.clone())));
         if !landing.tasks.is_empty() {
             self.worked = None;
             self.in_hand.clear();

@@ -30,7 +30,7 @@ impl Board {
 
     /// As much of the board as the prompt for `tasks` in a job needs.
     pub(crate) fn for_prompt(&self, tasks: &[String], restored: Vec<String>) -> Self {
-        let (notes, reflection) = (self.notes.clone(), self.reflection.clone());
-        Self { notes, reflection, in_hand: tasks.to_vec(), restored, ..Self::default() }
+        let (notes, reflection, left_out) = (self.notes.clone(), self.reflection.clone(), self.left_out.clone());
+        Self { notes, reflection, left_out, in_hand: tasks.to_vec(), restored, ..Self::default() }
     }
 }

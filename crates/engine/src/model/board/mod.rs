@@ -41,6 +41,10 @@ pub struct Board {
     pub deferred_checks: BTreeSet<String>,
     /// Passes by tree and key.
     passes: HashMap<String, HashMap<String, Option<Verdict>>>,
+    /// For each check, the last tree without unproven work on which it passed.
+    last_good: HashMap<String, String>,
+    /// The tests that were seen to be flaky, or the check itself where it names none.
+    pub flaky: BTreeSet<String>,
 
     /// The last few trees that landed, oldest first, each with the tree that its gates saw.
     landed_trees: VecDeque<(String, String)>,
@@ -52,6 +56,8 @@ pub struct Board {
     pub reflected_at: u32,
     /// What was put back since the last attempt began, for the next prompt.
     pub restored: Vec<String>,
+    /// The last few files that were kept out of the work, each with what it is.
+    pub left_out: VecDeque<String>,
     /// Where the edits of the plan that were put back are kept, oldest first, for `ralph reload`.
     pub displaced_plans: Vec<PathBuf>,
     /// The loop has written to the plan or the log since its last commit.
@@ -122,6 +128,10 @@ impl Board {
     /// A tree that landed differs from what its gates saw only in the plan and the log, so their runs stand for it.
     pub(crate) fn as_gated<'a>(&'a self, tree: &'a str) -> &'a str {
         self.landed_trees.iter().find(|(landed, _)| landed == tree).map_or(tree, |(_, gated)| gated)
+    }
+
+    pub(crate) fn last_good_tree(&self, check: &str) -> Option<&String> {
+        self.last_good.get(check)
     }
 
     /// A remembered pass, with the judge's verdict if it was a judge's.
