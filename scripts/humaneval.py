@@ -202,7 +202,9 @@ def main() -> None:
     parser.add_argument("--agent", default="local")
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--skip", type=int, default=0, help="problems to pass over first")
-    parser.add_argument("--arm", choices=[*LOOPS, "tester"], action="append", help="the loop to run; `tester` needs pytest")
+    parser.add_argument(
+        "--arm", choices=[*LOOPS, "tester"], action="append", help="the loop to run; `tester` needs pytest"
+    )
     parser.add_argument("--jobs", type=int, default=1, help="problems at once, each with its own copy of the model")
     parser.add_argument("--report", action="store_true", help="only print the results so far")
     options = parser.parse_args()

@@ -104,11 +104,15 @@ class Scene:
         self.git("commit", "-qm", subject)
 
     def set_worker(self, script: str) -> None:
-        (self.notes / "agent").write_text(f"cat > /dev/null\ncase $RALPH_ROLE in\nworker) {script};;{OTHER_ROLES}esac\n")
+        (self.notes / "agent").write_text(
+            f"cat > /dev/null\ncase $RALPH_ROLE in\nworker) {script};;{OTHER_ROLES}esac\n"
+        )
 
     def ralph(self, code: int, *args: str, stdin: str = "") -> str:
         command = [str(self.binary), *args]
-        done = subprocess.run(command, cwd=self.root, env=self.env, input=stdin, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.root, env=self.env, input=stdin, capture_output=True, text=True, check=False
+        )
         if done.returncode != code:
             raise SystemExit(f"{command} exited {done.returncode}, not {code}:\n{done.stdout}{done.stderr}")
         return done.stdout

@@ -69,7 +69,7 @@ fn a_broken_button_is_refused_though_the_unit_tests_pass_and_lands_once_it_is_fi
     }
     assert_eq!(project.landed(), ["Make the Add button work"]);
     let shots = of_type(&events, "browser.screenshots");
-    assert_eq!(shots.len(), 4, "before any work, for each attempt, and at the end");
+    assert_eq!(shots.len(), 6, "twice before any work, twice for the failure, once for the pass, and at the end");
     for event in shots {
         let file = event["files"][0].as_str().unwrap();
         assert!(file.contains("/.git/ralph/") && fs::read(file).unwrap().starts_with(b"\x89PNG"), "{file}");

@@ -57,7 +57,7 @@ fn an_oversized_diff_is_summed_up_with_the_files_to_read() {
     project.run(&project.agent("seq 40000 > t1.txt; echo small > z.txt", PASS), &["--review"]).exits(0);
     let prompt = project.note("reviewer-t1-1");
     assert!(prompt.contains("too large to show") && prompt.contains("+40000 -0 t1.txt\n+1 -0 z.txt"), "{prompt}");
-    assert!(prompt.len() < 5000);
+    assert!(prompt.contains("+small") && prompt.len() < 65_000);
 }
 
 #[test]

@@ -191,7 +191,7 @@ pub(crate) fn inherited(project: &Project, scope: &Place) -> Vec<Place> {
         for base in &class.file.scopes[class.index].bases {
             let mut reach = Reach::new(project);
             for name in base {
-                let scopes = std::mem::replace(&mut reach.opened, Vec::new());
+                let scopes = std::mem::take(&mut reach.opened);
                 let scopes = if scopes.is_empty() { vec![Place::new(&class.file, TOP)] } else { scopes };
                 scopes.iter().for_each(|scope| reach.search(scope, name));
                 let mut at = 0;

@@ -63,6 +63,9 @@ impl<'r, 'a> Blame<'r, 'a> {
 
     /// Takes the run that failed, and returns the failure if it is the work's. A fault of the machine ends the run.
     pub fn settle(mut self, first: Red) -> Result<Option<Failure>, Ending> {
+        if self.good.is_none() && self.ratchet.is_none() && lacks_the_work(&first, self.command, self.runner) {
+            return Ok(Some(first.failure));
+        }
         self.look_again(Some(first), 0)
     }
 
@@ -75,7 +78,7 @@ impl<'r, 'a> Blame<'r, 'a> {
         // Work that has been flaky gets no failure by chance.
         let (is_suspect, began) = (first.is_none(), Instant::now());
         let (mut seen, mut last) = (first.iter().flat_map(|red| self.culprits(red)).collect::<Culprits>(), first);
-        let mut recurs = last.as_ref().is_some_and(|red| self.has_timed_out(red));
+        let mut recurs = last.as_ref().is_some_and(|red| has_timed_out(red, self.runner));
         for run in 0..PASSES {
             if recurs || run >= 2 && began.elapsed() > ENOUGH {
                 break;
@@ -258,10 +261,6 @@ impl<'r, 'a> Blame<'r, 'a> {
             && before.results.unloaded.is_empty()
             && culprits.iter().all(|name| name != self.command && is_new(name))
     }
-
-    fn has_timed_out(&self, red: &Red) -> bool {
-        self.runner.session.settings.limits.check_timeout.is_some_and(|limit| red.outcome.took >= limit)
-    }
 }
 
 /// Runs a check on files that hold no work. A red that may be chance counts only if it comes twice.
@@ -271,7 +270,7 @@ pub(crate) fn red_before_work(
     command: &str,
 ) -> Result<Option<Failure>, Ending> {
     let Some(first) = runner.run_check(Reach::AsWritten, kind, command, true)? else { return Ok(None) };
-    if is_surely_red(&first, command, runner) {
+    if has_timed_out(&first, runner) || lacks_the_work(&first, command, runner) {
         return Ok(Some(first.failure));
     }
     let second = runner.run_check(Reach::AsWritten, kind, command, false)?;
@@ -283,8 +282,12 @@ pub(crate) fn red_before_work(
     Ok(second.map(|red| red.failure))
 }
 
-/// Whether a check failed for want of a name or a file, or only looks at files, or is too slow to run again.
-fn is_surely_red(red: &Red, command: &str, runner: &GateRunner) -> bool {
+fn has_timed_out(red: &Red, runner: &GateRunner) -> bool {
+    runner.session.settings.limits.check_timeout.is_some_and(|limit| red.outcome.took >= limit)
+}
+
+/// Whether a check failed for want of a name or a file, or only looks at files. Neither comes about by chance.
+fn lacks_the_work(red: &Red, command: &str, runner: &GateRunner) -> bool {
     let (results, session) = (&red.outcome.results, runner.session);
     let only_looks =
         |part: &str| matches!(part.split_whitespace().find(|word| *word != "!"), None | Some("test" | "[" | "grep"));
@@ -292,11 +295,10 @@ fn is_surely_red(red: &Red, command: &str, runner: &GateRunner) -> bool {
         let mut named = super::integrity::named_files(command, &session.place.dir, session.settings.dir());
         named.any(|file| file.extension().is_some() && !session.place.dir.join(file).exists())
     };
-    session.settings.limits.check_timeout.is_some_and(|limit| red.outcome.took >= limit)
-        || match results.is_empty() {
-            true => command.split([';', '&', '|', '\n', '(', '`']).all(only_looks) || lacks_a_file(),
-            false => results.tests.iter().all(|test| test.status != Status::Failed),
-        }
+    match results.is_empty() {
+        true => command.split([';', '&', '|', '\n', '(', '`']).all(only_looks) || lacks_a_file(),
+        false => results.tests.iter().all(|test| test.status != Status::Failed),
+    }
 }
 
 fn culprits(red: &Red, command: &str) -> Culprits {

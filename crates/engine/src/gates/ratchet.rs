@@ -70,7 +70,8 @@ pub(crate) fn survey(mut runner: GateRunner) -> Result<(), Ending> {
 pub(crate) fn survey_rest(mut runner: GateRunner) -> Result<(), Ending> {
     for check in runner.session.deferred_checks() {
         let results = runner.session.outcomes().get(runner.workspace.tree(), &check).unwrap_or_default().results;
-        if !results.is_empty() && !(results.complete && results.unloaded.is_empty()) {
+        let has_every_test = results.complete && results.unloaded.is_empty();
+        if !results.is_empty() && !has_every_test {
             runner.run_check(Reach::EveryTest, GateKind::Check, &check, true)?;
         }
     }

@@ -106,12 +106,13 @@ pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)
     let mut checkout = Checkout::of(repo, &head, &settings, host, confinement.sandbox.clone())?;
     for setup in setups(&plans, &settings, &checkout, repo, host)? {
         let Some(failure) = checkout.set_up(&setup, repo)? else { continue };
-        if !setup.is_detected {
+        // A recorded setup may need what only the loop's machine had, and the checks may do without it.
+        if settings.setup.is_some() {
             return Err(
                 Error::new(format!("--setup `{}` {failure}", setup.command), "Give another with --setup.").into()
             );
         }
-        warnings.push(format!("The detected setup `{}` {failure}", setup.command));
+        warnings.push(format!("The setup `{}` {failure}", setup.command));
         warnings.last().into_iter().for_each(|warning| warn(warning));
     }
     let mut checks = Vec::new();

@@ -14,5 +14,5 @@ pub fn skip(why: &str) {
 /// The test harness hides what a passing test prints with `eprintln!`, but not what it writes to the stream itself.
 pub fn say_skipped(why: &str) {
     let line = format!("SKIPPED, in whole or in part: {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
+    std::io::stderr().write_all(line.as_bytes()).ok();
 }

@@ -56,10 +56,10 @@ def describe(error: BaseException) -> dict[str, str]:
     """The exception's type and text, and the file whose own code raised it."""
     frames = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
     looks_up_names = not frames or frames[-1].co_name in ("__getattr__", "__getattribute__", "__setattr__")
-    try:
+    message = ""
+    # An exception of the project's own may fail to describe itself.
+    with contextlib.suppress(Exception):
         message = str(error)
-    except Exception:
-        message = ""
     return {
         "kind": type(error).__name__,
         "message": message[:4000].encode("utf-8", "replace").decode(),

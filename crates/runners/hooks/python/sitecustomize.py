@@ -75,7 +75,7 @@ def import_the_next_sitecustomize() -> None:
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 if "RALPH_MOVED_FROM" in os.environ:
     load("ralph_moved").attach()
-if "RALPH_RECORD" in os.environ:
-    sys.meta_path.insert(0, Finder())
-    atexit.register(report_crash)
+# A worker of pytest-xdist has no record of its own, and still needs the hook.
+sys.meta_path.insert(0, Finder())
+atexit.register(report_crash)
 import_the_next_sitecustomize()

@@ -7,7 +7,7 @@ case " $* " in
 *) exec "$_rustdoc" "$@" ;;
 esac
 : >"$_run/started"
-_log=$(mktemp "$_run/doc.XXXXXX") && mkfifo "$_log.pipe" || exec "$_rustdoc" "$@"
+{ _log=$(mktemp "$_run/doc.XXXXXX") && mkfifo "$_log.pipe"; } || exec "$_rustdoc" "$@"
 pwd -P >"$_log"
 
 # Rustdoc opens the log once for each group of tests, which would empty a file, so the log is a pipe.

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 #[test]
 fn each_lock_file_has_its_installer() {
     let extras = "[project.optional-dependencies]\ndocs = []\ntest = [\n  \"pytest\",\n]\n[tool.x]\ndev = 1\n";
-    let cases: [(&[(&str, &str)], &str, &str); 11] = [
+    let cases: [(&[_], &str, &str); 11] = [
         (&[("package-lock.json", "")], "", "npm ci --no-audit --no-fund"),
         (&[("pnpm-lock.yaml", ""), ("api/package.json", "{}")], "api", "pnpm install --frozen-lockfile"),
         (&[("yarn.lock", ""), (".yarnrc.yml", "")], "", "yarn install --immutable"),
