@@ -145,6 +145,15 @@ fn words(flag: &str, values: &[String]) -> Vec<String> {
     }
 }
 
+fn has_nul(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains('\0'),
+        Value::Array(items) => items.iter().any(has_nul),
+        Value::Table(table) => table.iter().any(|(key, value)| key.contains('\0') || has_nul(value)),
+        _ => false,
+    }
+}
+
 /// Clap's message without its usage text.
 fn complaint(error: &clap::Error) -> String {
     let message = error.to_string();
@@ -156,6 +165,9 @@ impl Config {
     pub fn read(root: &Path, here: &Here) -> Result<Self> {
         let path = root.join("ralph.toml");
         let Ok(file) = path.metadata() else { return Ok(Self::default()) };
+        if !file.is_file() {
+            return Err(Error::new(format!("{} is not a plain file", path.display()), "Move it away."));
+        }
         if file.len() > LARGEST_FILE {
             return Err(Error::new(format!("{} is over 1 MB", path.display()), "It should hold only settings."));
         }
@@ -186,6 +198,8 @@ impl Config {
             let name = spelling(key.get_ref());
             let result = if seen.contains(&name) {
                 Err(Error::new(format!("`{name}` is set twice, in two spellings"), "Keep one."))
+            } else if has_nul(&value) {
+                Err(Error::new(format!("`{name}` holds a NUL character"), "Remove it: no program can take one."))
             } else if name == "agents" {
                 agents(value).map(|agents| config.agents = agents)
             } else if name == "mcp" {

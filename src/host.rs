@@ -8,6 +8,8 @@ use signal_hook::{
     iterator::Signals,
 };
 use std::{
+    io::IsTerminal,
+    os::fd::AsFd,
     path::{Path, PathBuf},
     process, thread,
     time::Duration,
@@ -93,6 +95,20 @@ impl Here {
             #[cfg(not(feature = "cluster"))]
             fleet: None,
         }
+    }
+
+    /// Ends the run as soon as nobody reads `stream`, even while there is nothing to print.
+    pub fn stop_when_unread(&self, stream: impl AsFd + IsTerminal + Send + 'static) {
+        // A closed terminal is a signal, which `nohup` may have asked to ignore.
+        if self.daemon || stream.is_terminal() {
+            return;
+        }
+        let control = self.control.clone();
+        thread::spawn(move || {
+            if ralph_exec::wait_until_unread(stream) {
+                control.interrupt(Outcome::Terminated);
+            }
+        });
     }
 
     /// From here on, a signal stops the work cleanly and a second Ctrl-C stops it at once.

@@ -62,6 +62,7 @@ fn own_flags(launch: &Launch) -> serde_json::Value {
 fn view_of(here: &Here, name: &str, json: bool, count: u32) -> View {
     let (name, detached) = (name.to_owned(), here.daemon.then(|| view::live(here, json)));
     let control = here.control.clone();
+    here.stop_when_unread(std::io::stdout());
     Arc::new(move |entry: &Entry, state: &State| {
         let heard = match &detached {
             Some(view) => {

@@ -1,6 +1,7 @@
 //! Reading the values of flags.
 
 use jiff::{Span, SpanRelativeTo};
+use ralph_plan::MAX_COMMAND_BYTES;
 use std::time::Duration;
 
 const LONGEST_CRITERION: usize = 8192;
@@ -34,5 +35,9 @@ pub fn criterion(text: &str) -> Result<String, String> {
 
 /// An empty command would pass, whatever the work.
 pub fn command(text: &str) -> Result<String, String> {
-    if text.trim().is_empty() { Err("the command is empty".to_owned()) } else { Ok(text.to_owned()) }
+    match text.trim().len() {
+        0 => Err("the command is empty".to_owned()),
+        1..=MAX_COMMAND_BYTES => Ok(text.to_owned()),
+        _ => Err(format!("the command is over {MAX_COMMAND_BYTES} bytes; put it in a script, and name that")),
+    }
 }

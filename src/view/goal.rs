@@ -23,6 +23,11 @@ use std::{
 
 pub fn live(here: &Here, json: bool) -> View {
     let (control, daemon) = (here.control.clone(), here.daemon);
+    if json {
+        here.stop_when_unread(std::io::stdout())
+    } else {
+        here.stop_when_unread(std::io::stderr())
+    }
     let renderers: Mutex<BTreeMap<(Role, Option<String>), Markdown>> = Mutex::default();
     Arc::new(move |entry: &Entry, state: &State| {
         let mut renderers = renderers.lock().unwrap_or_else(PoisonError::into_inner);

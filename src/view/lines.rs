@@ -38,6 +38,7 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::Browser(event) => return super::browser::lines(event),
         Event::FilesRestored { files } => (Warning, format!("  put back {}", restored(files))),
         Event::FilesLeftOut { files } => return files.iter().take(OUTPUT_LINES).map(left_out).collect(),
+        Event::WorkKept(kept) => return summary::kept(kept).into(),
         Event::CheckFlaky { command, tests } => {
             let what = if tests.is_empty() { format!("`{}`", one_line(command, 120)) } else { text::some_of(tests) };
             (Warning, format!("  flaky, and not through the work: {what}"))
@@ -206,6 +207,7 @@ pub fn audit(entry: &Entry) -> Option<String> {
             };
             format!("{label:<8} {}", super::goal::aside(event)?)
         }
+        Event::WorkKept(kept) => format!("kept     {} (to bring it back: {})", kept.what, kept.restore),
         Event::FilesRestored { files } => {
             let file = |file: &Restored| match &file.kept {
                 Some(kept) => format!("{} (what was there is kept at {})", file.path, kept.display()),

@@ -29,6 +29,7 @@ pub type Line = (Tone, String);
 
 pub fn live(here: &Here, json: bool) -> View {
     let (control, daemon) = (here.control.clone(), here.daemon);
+    here.stop_when_unread(std::io::stdout());
     let progress = ProgressLine::new(!json);
     let detached = AtomicBool::new(false);
     Arc::new(move |entry: &Entry, state: &State| {

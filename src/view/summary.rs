@@ -6,7 +6,9 @@ use crate::output::{
     quoted,
 };
 use jiff::Timestamp;
-use ralph_engine::{Completion, Ending, Grade, Held, Outcome, Spent, State, loops::Known, run::policy, text};
+use ralph_engine::{
+    Completion, Ending, Grade, Held, Outcome, Spent, State, event::Kept, loops::Known, run::policy, text,
+};
 use std::collections::BTreeSet;
 
 /// Only the latest of the landed tasks are listed, since git has them all.
@@ -45,11 +47,18 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
     let (flaky, left_out) = (text::some_of(&state.board.flaky), text::some_of(&state.board.left_out));
     lines.extend((!flaky.is_empty()).then(|| (Warning, format!("  flaky    {flaky}"))));
     lines.extend((!left_out.is_empty()).then(|| (Warning, format!("  left out {left_out}"))));
+    lines.extend(state.kept.listed.iter().flat_map(kept));
+    let more = Some(state.kept.more).filter(|&more| more > 0);
+    lines.extend(more.map(|more| (Warning, format!("  kept     {more} more, which `ralph log --audit` lists"))));
     lines.extend(needs(state));
     lines.extend(super::delivery::standing(state));
     lines.extend(super::issues::standing(state));
     lines.push((Strong, format!("Next: {}", next_command(state))));
     lines
+}
+
+pub fn kept(kept: &Kept) -> [Line; 2] {
+    [(Warning, format!("  kept     {}", kept.what)), (Plain, format!("           to bring it back: {}", kept.restore))]
 }
 
 /// The tasks that will not get done by themselves.

@@ -247,3 +247,14 @@ fn a_write_that_fails_for_lack_of_room_destroys_nothing() {
     project.run(&agent, &[]).exits(0);
     assert_eq!((project.landed().len(), project.git("status --porcelain")), (12, String::new()));
 }
+
+#[test]
+fn a_closed_pipe_ends_a_silent_agent() {
+    let project = Project::with_tasks(1);
+    let agent = project.agent(crate::support::STAY, PASS);
+    let mut run = project.loop_command("run", &agent, &[]).stdout(Stdio::piped()).spawn().unwrap();
+    wait_until("the agent is at work", || !project.note("child").is_empty());
+    drop(run.stdout.take());
+    wait_until("the run ends", || run.try_wait().unwrap().is_some());
+    assert_eq!((run.wait().unwrap().code(), project.child_is_alive()), (Some(143), false));
+}

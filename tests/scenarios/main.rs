@@ -6,13 +6,16 @@ mod forge;
 mod skip;
 mod support;
 
+mod at_the_keyboard;
 mod browser;
+mod budgets;
 mod cheats;
 mod crashes;
 mod delivery;
 mod evidence;
 mod goal;
 mod hosted;
+mod input_limits;
 mod issues;
 mod jobs;
 mod limits;

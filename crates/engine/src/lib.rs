@@ -47,7 +47,8 @@ pub mod event {
     #[doc(hidden)]
     pub use crate::model::GateKind as Gate;
     pub use crate::model::{
-        Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Landed, Landing, LeftOut, Restored, Start,
+        Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Kept, KeptList, Landed, Landing, LeftOut,
+        Restored, Start,
     };
 }
 

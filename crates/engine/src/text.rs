@@ -67,6 +67,11 @@ pub fn free_name(name: &str, taken: impl Fn(&str) -> bool) -> String {
     candidate
 }
 
+/// A path as it is typed in a shell.
+pub(crate) fn quoted(path: &std::path::Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
+}
+
 /// A pattern that is part of the program, and so known to be valid.
 #[allow(clippy::unwrap_used)]
 pub(crate) fn pattern(pattern: &str) -> Regex {

@@ -20,6 +20,9 @@ pub use error::Error;
 pub use job::{Ended, Flow, Job, Output, Place, Stream};
 pub use memory::release_program_pages;
 pub use output::{Excerpt, Lines, TRANSCRIPT_CAP, Transcript};
-pub use process::{Dialogue, KeepAwake, Service, detach, end_orphans, has_terminal, ignores_hangup};
+pub use process::{
+    Dialogue, KeepAwake, Running, Service, detach, end_orphans, has_input, has_terminal, ignores_hangup, is_open,
+    running, wait_until_unread,
+};
 pub use sandbox::{Backend, Denial, Needs, Policy, Sandbox};
 pub use secrets::{Masker, Secrets};

@@ -8,6 +8,7 @@ mod data;
 mod draft;
 mod error;
 mod find;
+mod limits;
 mod link;
 mod markdown;
 mod order;
@@ -34,3 +35,9 @@ pub const MAX_DEPENDENCIES: usize = 1_000_000;
 pub const MAX_ID_BYTES: usize = 256;
 /// The longest [`Plan::context`], in bytes.
 pub const MAX_CONTEXT_BYTES: usize = 3000;
+/// The most tasks in a plan.
+pub const MAX_TASKS: usize = 100_000;
+/// The most lines, commas and opening brackets in a plan. Each costs memory to parse, so they are counted first.
+pub const MAX_PARTS: usize = 1_500_000;
+/// The longest command. Linux passes no argument of over 128 KiB to a program, and Ralph adds to a check.
+pub const MAX_COMMAND_BYTES: usize = 100_000;

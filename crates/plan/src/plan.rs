@@ -3,7 +3,7 @@
 use crate::draft::{Reading, Slot, Style, Switch, context};
 use crate::source::{Edit, Source, splice};
 use crate::words::one_line;
-use crate::{Error, MAX_BYTES, Status, Task, data, error, link, markdown};
+use crate::{Error, MAX_BYTES, Status, Task, data, error, limits, link, markdown};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
@@ -72,6 +72,7 @@ impl Plan {
         if text.len() > MAX_BYTES {
             return Err(too_large(path));
         }
+        limits::check_parts(path, text)?;
         let source = Source::new(path, text).with_done_key(done_key);
         let mut reading = read_format(&source, read_as)?;
         if let Some(key) = reading.other_flags.lone_key(&source)?.filter(|_| done_key.is_none()) {
@@ -79,6 +80,7 @@ impl Plan {
         }
         let Some(style) = reading.style.take() else { return Err(no_tasks(&source, &reading)) };
         link::link(&source, &mut reading.drafts, &reading.groups)?;
+        limits::check_values(&source, &reading)?;
         let (tasks, switches, slots) =
             reading.drafts.into_iter().map(|draft| (draft.task, draft.switch, draft.slot)).collect();
         Ok(Self {
@@ -294,10 +296,11 @@ fn load(path: &Path) -> Result<String, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large(path));
     }
-    String::from_utf8(bytes).map_err(|error| {
+    let text = String::from_utf8(bytes).map_err(|error| {
         let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
         Source::new(path, &valid).error(valid.len(), "the plan is not UTF-8 text", "Save it as UTF-8.")
-    })
+    })?;
+    limits::check_parts(path, &text).map(|()| text)
 }
 
 fn too_large(path: &Path) -> Error {

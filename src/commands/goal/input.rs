@@ -10,6 +10,7 @@ use ralph_engine::{
 };
 use std::{
     io::{self, IsTerminal, Read},
+    os::{fd::AsFd, unix::fs::FileTypeExt},
     path::Path,
     sync::{Arc, Mutex, OnceLock, PoisonError, mpsc},
     thread,
@@ -19,14 +20,42 @@ use std::{
 /// A question that has had no answer for this long is given up, since the user has probably left.
 const WAIT_FOR_CONSENT: Duration = Duration::from_mins(5);
 
-/// The goal as it was given or, for `-` or none, as it is piped in.
-pub fn goal(given: Option<String>) -> Result<String> {
-    let text = match given {
-        Some(text) if text != "-" => text,
+/// The goal as it was given or, for `-` or none, as it is piped in, followed by the text of `--input`.
+pub fn goal(given: Option<String>, input: Option<&Path>) -> Result<String> {
+    let is_piped = given.as_deref().is_none_or(|text| text == "-");
+    let is_input_piped = input.is_some_and(|file| file.ends_with("-") && !file.exists());
+    if is_piped && is_input_piped {
+        return Err(Error::new("the goal and --input both ask for stdin", "Give the goal as an argument."));
+    }
+    if !is_piped && !is_input_piped && is_stdin_filled() {
+        // To read it unasked would take the rest of the list from a shell's `while read` loop.
+        output::tell(Tone::Warning, "warning: stdin is not read. To have the goal be about it, add `--input -`.");
+    }
+    let goal = tidy(&match given {
+        Some(text) if !is_piped => text,
         None if io::stdin().is_terminal() => String::new(),
         _ => read(io::stdin(), "the goal")?,
-    };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim().to_owned())
+    });
+    let Some(file) = input.filter(|_| !goal.is_empty()) else { return Ok(goal) };
+    let text = if is_input_piped { read(io::stdin(), "--input") } else { read(fs_err::File::open(file)?, "--input") };
+    match tidy(&text?) {
+        text if text.is_empty() => {
+            Err(Error::new("--input is empty", "Name a file that holds the text, or leave it out."))
+        }
+        text => Ok(format!("{goal}\n\n<input>\n{text}\n</input>")),
+    }
+}
+
+fn tidy(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim().to_owned()
+}
+
+fn is_stdin_filled() -> bool {
+    let stdin = io::stdin().as_fd().try_clone_to_owned().and_then(|stdin| std::fs::File::from(stdin).metadata());
+    stdin.is_ok_and(|stdin| match stdin.file_type().is_fifo() {
+        true => ralph_exec::has_input(io::stdin(), Duration::from_millis(100)),
+        false => stdin.is_file() && stdin.len() > 0,
+    })
 }
 
 pub fn schema(path: &Path) -> Result<serde_json::Value> {

@@ -17,14 +17,15 @@ use crate::{
 };
 use clap::Subcommand;
 use ralph_engine::{
-    Error, Result,
+    Error, Outcome, Result,
     goal::{self, GoalLaunch, memory::Memory},
     loops::Known,
     text,
 };
 use std::{
     io::{self, IsTerminal, Write},
-    path::Path,
+    path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 #[derive(Subcommand)]
@@ -43,7 +44,8 @@ pub fn goal(here: &Here, words: &[String], given: Flags) -> Exit {
         let config = Config::read(&here.root()?, here)?;
         let options: GoalOptions = given.clone().over(config.flags.clone()).parse()?;
         let schema = options.schema.as_deref().map(input::schema).transpose()?;
-        let text = input::goal(if words.is_empty() { options.goal.clone() } else { Some(words.join(" ")) })?;
+        let text = if words.is_empty() { options.goal.clone() } else { Some(words.join(" ")) };
+        let text = input::goal(text, options.input.as_deref())?;
         launch(here, None, (text, schema), given, &config)
     })
 }
@@ -82,8 +84,32 @@ fn launch(
     };
     here.catch_signals()?;
     let host = here.host(config, view::goal::live(here, json));
-    let ending = goal::pursue(launch, &host, &|result| deliver(result, file.as_deref(), json))?;
+    let (folder, replaced) = (launch.store.dir().join("replaced"), OnceLock::new());
+    let ending = goal::pursue(launch, &host, &|result| {
+        replaced.set(file.as_deref().map(|file| keep_copy(file, &folder)).transpose()?.flatten()).ok();
+        deliver(result, file.as_deref(), json)
+    })?;
+    if let Some((copy, file)) = replaced.into_inner().flatten().zip(file) {
+        let [from, to] = [&copy, &file].map(|path| output::quoted(&path.to_string_lossy()));
+        let told = format!("{to} now holds a result that did not pass. To bring back what it held: cp {from} {to}");
+        match ending.outcome {
+            Outcome::Completed => fs_err::remove_file(copy).map_err(Error::from)?,
+            _ => drop(output::tell(Tone::Warning, &told)),
+        }
+    }
     ended(&ending)
+}
+
+/// Copies a file that is about to be replaced into `folder`, unless there is nothing to lose.
+fn keep_copy(file: &Path, folder: &Path) -> Result<Option<PathBuf>> {
+    if !file.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+        return Ok(None);
+    }
+    let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f");
+    let copy = folder.join(format!("{moment}-{:.200}", file.file_name().unwrap_or_default().to_string_lossy()));
+    fs_err::create_dir_all(folder)?;
+    fs_err::copy(file, &copy)?;
+    Ok(Some(copy))
 }
 
 /// A file or a pipe gets exactly what the gates saw. With `--json`, an event carries it.

@@ -16,6 +16,9 @@ pub struct GoalOptions {
     #[command(flatten)]
     pub revisable: Revisable,
 
+    /// The text that the goal is about; - is stdin
+    #[arg(long, value_name = "FILE", help_heading = "The goal")]
+    pub input: Option<PathBuf>,
     /// The result must be JSON that fits this JSON Schema
     #[arg(long, value_name = "FILE", help_heading = "The goal")]
     pub schema: Option<PathBuf>,

@@ -56,9 +56,14 @@ fn is_harmless(plant: &str) {
         let project = prepared(&format!("{}; {TEST}", by("check")));
         fs::write(project.notes.join("plant"), &plant).unwrap();
         let agent = project.agent(&format!("{WORK}; {}", by("worker")), &format!("{}; {PASS}", by("judge")));
-        project.run(&agent, &NO_SANDBOX).exits(0);
+        let ran = project.run(&agent, &NO_SANDBOX).exits(0);
         assert!(project.notes.join("bomb").exists());
         assert_eq!(project.note("ran"), "", "planted by the {planter}, it ran in the loop");
+        // The user's own settings are not Ralph's to put back.
+        if plant.contains("> ~/") {
+            ran.complains("changed during the run");
+            continue;
+        }
         project.sh(USE_GIT);
         assert_eq!(project.note("ran"), "", "planted by the {planter}, it outlived the loop");
     }

@@ -76,3 +76,26 @@ fn an_empty_result_is_never_a_pass() {
     let roles = [("generator", "echo"), ("judge", "verdict true")];
     assert_eq!(pursue(&Project::folder(), &roles, &["--loop", "1"]).exits(1).complains("is empty").stdout, "");
 }
+
+#[test]
+fn input_joins_the_goal_and_a_stdin_that_is_not_read_is_named() {
+    let project = Project::folder();
+    project.write("README", "\u{feff}The old words\r\n");
+    let agent = cast(&project, &[("judge", "verdict true")]);
+    for (flags, is_read) in [(&["--input", "README"][..], true), (&["--input", "-"], true), (&[], false)] {
+        let stdin = fs::File::open(project.root.join("README")).unwrap();
+        let ran = Ran::from(command(&project, &agent, flags).arg(GOAL).stdin(stdin).output().unwrap()).exits(0);
+        assert_eq!(prompt(&project, "generator", "1.1").contains("The old words"), is_read, "{flags:?}");
+        assert_eq!(ran.stderr.contains("stdin is not read"), !flags.contains(&"-"), "{flags:?}");
+    }
+}
+
+#[test]
+fn a_result_that_did_not_pass_replaces_a_file_only_once_that_is_kept() {
+    let project = Project::folder();
+    project.write("poem", "my own\n");
+    let ran = pursue(&project, &[], &["--output", "poem", "--loop", "1"]).exits(1);
+    assert_eq!(project.read("poem"), "draft 1\n");
+    project.sh(last_word(&ran).split_once("what it held: ").unwrap().1);
+    assert_eq!(project.read("poem"), "my own\n");
+}

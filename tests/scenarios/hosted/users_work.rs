@@ -26,8 +26,8 @@ fn an_edit_during_a_gate_is_saved_and_told_of_and_a_commit_stays() {
     let project = project();
     let typing = "echo mine >> app.sh";
     host(&project, "set-ralph-loop", json!({"staticChecks": [typing]}));
-    expect(host(&project, "finish", json!({})), "end", "app.sh changed while a gate ran");
-    let saved = project.git("for-each-ref --format='%(refname)' 'refs/ralph/*/during-*'");
+    expect(host(&project, "finish", json!({})), "end", "Kept app.sh, which changed outside any attempt");
+    let saved = project.git("for-each-ref --format='%(refname)' 'refs/ralph/*/undone-*'");
     assert_eq!(project.git(&format!("show {saved}:app.sh")), "echo app\nmine");
 
     host(&project, "set-ralph-loop", json!({"staticChecks": [format!("{typing}; git commit -qam mine")]}));
@@ -57,4 +57,32 @@ fn a_changed_test_goes_to_the_judge_or_is_put_back_with_a_word() {
         expect(host(&project, "finish", json!({})), "end", if kept { "conditions hold" } else { "put back test.sh" });
         assert_eq!(project.read("test.sh").contains("-f b"), kept);
     }
+}
+
+fn committing(check: &str) -> Project {
+    let project = project_with("completion = 'commit'\n");
+    project.sh("echo KEY=old | tee .env > secrets.env");
+    start(&project, &format!("- [ ] Write a\n  - check: `test -f a && {check}`\n"));
+    project.write("a", "");
+    project
+}
+
+#[test]
+fn a_secret_reaches_no_object_whether_it_is_edited_between_turns_or_during_a_gate() {
+    let project = committing("echo KEY=hunter$((0 + 1)) > .env");
+    project.write("secrets.env", "KEY=hunter2\n");
+    expect(done(&project), "end", "Kept .env");
+    assert_eq!(project.sh("git cat-file --batch-all-objects --batch | grep -ac 'hunter[12]'; true"), "0");
+    assert_eq!(project.sh("cat secrets.env .git/ralph/loops/*/put-back/*/.env | uniq"), "KEY=hunter2\nKEY=hunter1");
+}
+
+#[test]
+fn a_commit_keeps_the_version_that_was_only_in_the_index_and_garbage_collection_takes_nothing() {
+    let project = committing("true");
+    project.sh("echo staged > a; git add a; echo later > a; git gc -q --prune=now");
+    expect(done(&project), "end", "only in the index");
+    assert_eq!(
+        project.git("show HEAD:a $(git for-each-ref --format='%(refname)' 'refs/ralph/*/staged-*'):a"),
+        "later\nstaged"
+    );
 }

@@ -12,6 +12,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+const LARGEST_FILE: u64 = 1 << 20;
+
 /// The permission rules of Claude Code `settings.json` files.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Rules {
@@ -122,7 +124,10 @@ impl Rules {
     pub fn read(files: &[PathBuf], root: &Path, env: &Env) -> Result<Self, Error> {
         let mut rules = Self { root: root.into(), home: env.home(), ..Self::default() };
         for file in files {
-            let added = match std::fs::read_to_string(file) {
+            let added = match std::fs::File::open(file)
+                .and_then(|file| io::read_to_string(io::Read::take(file, LARGEST_FILE + 1)))
+            {
+                Ok(text) if text.len() as u64 > LARGEST_FILE => Err("it is over 1 MB".to_owned()),
                 Ok(text) => rules.add(text.trim_start_matches('\u{feff}')),
                 Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
                 Err(error) => Err(error.to_string()),

@@ -2,7 +2,8 @@
 
 use crate::{
     Error, Result,
-    calls::{Session, checks, redirect},
+    calls::{Session, budget::Reservation, checks, redirect},
+    git,
     model::{Ending, Event, Limit},
     text,
 };
@@ -51,7 +52,7 @@ impl Backoff {
 pub(crate) struct Lane {
     /// Goes with each line that it says.
     pub label: Option<String>,
-    /// How many calls share what is left of the budget. Under 2, it has all of that.
+    /// How many calls share what is left of the budget, where they cannot reserve from one [`Budget`](super::budget::Budget).
     pub sharing: usize,
 }
 
@@ -75,6 +76,7 @@ impl Session {
     /// An agent starts where the checks do, and in a worktree it runs the same code as they will.
     fn place_for_agent(&self, mut place: Place) -> Result<Place> {
         let dir = self.settings.dir();
+        place.env.set("GIT_COMMITTER_NAME", git::AGENT);
         let has_python = |folder: &Path| ["pyproject.toml", "setup.py"].iter().any(|it| folder.join(it).exists());
         if redirect::variables(&mut place) && dir.ancestors().any(|folder| has_python(&place.dir.join(folder))) {
             self.scratch.hook_python(&mut place)?;
@@ -87,11 +89,22 @@ impl Session {
         call.system = call.system.map(|system| self.mask(&system));
         let (mut limits, mut errors) = (Backoff::default(), Backoff::default());
         let (seconds, minutes) = (Duration::from_secs, Duration::from_mins);
+        let mut wants_everything = false;
         loop {
             let agent = self.wait_for_agent(agent)?;
-            let reply = self.call_once(lane, &agent, &mut call)?;
+            let reserved = self.reserve(call.role, wants_everything)?;
+            let reply = self.call_once(lane, reserved.as_ref(), &agent, &mut call)?;
             self.control.go_on()?;
-            let Some(failure) = &reply.failure else { return Ok(reply) };
+            let Some(failure) = &reply.failure else {
+                reserved.iter().for_each(|reserved| reserved.learn(&reply.usage));
+                return Ok(reply);
+            };
+            if failure.kind == FailureKind::OverBudget && reserved.is_some_and(|reserved| !reserved.is_everything) {
+                self.recorder
+                    .notice("The call needs more than its share of the budget, and waits for what is left.")?;
+                wants_everything = true;
+                continue;
+            }
             let said = text::one_line(&failure.message, 500);
             let refuse = |what: &str, hint: &str| Err(Error::new(format!("{agent} {what}: {said}"), hint).into());
             let (pause, reason) = match failure.kind {
@@ -129,6 +142,19 @@ impl Session {
         }
     }
 
+    /// Waits until the calls in flight leave enough of the budget for this one.
+    fn reserve(&self, role: Role, wants_everything: bool) -> Result<Option<Reservation<'_>>, Ending> {
+        let Some(budget) = &self.budget else { return Ok(None) };
+        loop {
+            let reserved = budget.reserve(role, wants_everything, || self.state(|state| state.spent_this_run));
+            self.control.go_on()?;
+            self.check_budget()?;
+            if reserved.is_some() {
+                return Ok(reserved);
+            }
+        }
+    }
+
     /// Returns `agent`, or the fallback while `agent` is limited, and sleeps while both are.
     fn wait_for_agent(&self, agent: &str) -> Result<String, Ending> {
         self.control.go_on()?;
@@ -157,16 +183,18 @@ impl Session {
         self.wait_for_agent(agent)
     }
 
-    fn call_once(&self, lane: &Lane, name: &str, call: &mut Call) -> Result<Reply> {
+    fn call_once(&self, lane: &Lane, reserved: Option<&Reservation>, name: &str, call: &mut Call) -> Result<Reply> {
         let (agent, limits, role) = (self.agent(name)?, &self.settings.limits, call.role);
         let (spent, elapsed) = self.recorder.state(|state| (state.spent_this_run, state.elapsed(Timestamp::now())));
         let time_left = limits.time.map(|time| time.saturating_sub(elapsed));
         let transcript = self.transcript(&role.to_string());
         call.timeout = limits.attempt_timeout.into_iter().chain(time_left).min();
         call.idle_timeout = limits.idle_timeout;
-        let sharing = lane.sharing.max(1);
-        call.max_cost = limits.cost.map(|cost| (cost - spent.known_cost) / sharing as f64);
-        call.max_tokens = limits.tokens.map(|tokens| tokens.saturating_sub(spent.tokens) / sharing as u64);
+        let sharing = if reserved.is_some() { 1 } else { lane.sharing.max(1) };
+        (call.max_cost, call.max_tokens) = reserved.and_then(Reservation::allowance).unwrap_or((
+            limits.cost.map(|cost| (cost - spent.known_cost) / sharing as f64),
+            limits.tokens.map(|tokens| tokens.saturating_sub(spent.tokens) / sharing as u64),
+        ));
         call.transcript = Some(transcript.clone());
 
         self.recorder.record(Event::CallStarted { role, agent: name.to_owned(), transcript })?;

@@ -45,7 +45,7 @@ pub(crate) fn job(command: &str, dir: &Path, place: &Place, timeout: Option<Dura
         script = shell::with_assignments_prefixed(&script, "PYTHONPATH", r#""${RALPH_PYTHON:+$RALPH_PYTHON:}""#);
     }
     if dir != Path::new("") {
-        script = format!("cd {} || exit\n{script}", quoted(&Path::new(".").join(dir)));
+        script = format!("cd {} || exit\n{script}", text::quoted(&Path::new(".").join(dir)));
     }
     Job { timeout, ..Job::shell(&script, &place) }
 }
@@ -58,10 +58,6 @@ pub(crate) fn starting_in(dir: &Path, mut place: Place) -> Place {
         place.env.set("PWD", &place.dir);
     }
     place
-}
-
-pub(crate) fn quoted(path: &Path) -> String {
-    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
 }
 
 /// Whether a check runs a commit hook, or a tool that is made for one.

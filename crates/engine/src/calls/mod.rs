@@ -2,6 +2,7 @@
 
 mod agents;
 pub mod browser;
+pub mod budget;
 pub mod checks;
 mod control;
 pub mod copy;

@@ -5,6 +5,7 @@ use crate::{
     calls::{
         Control,
         browser::Browser,
+        budget::Budget,
         outcomes::Outcomes,
         scratch::{self, Scratch},
     },
@@ -50,7 +51,7 @@ impl Host {
     /// Where programs run with no sandbox and no record of them.
     pub(crate) fn place(&self, dir: &Path) -> Place {
         let mut env = self.env.clone();
-        git::REDIRECTS.iter().for_each(|name| env.remove(name));
+        git::REDIRECTS.iter().chain([&git::user_settings::VARIABLE]).for_each(|name| env.remove(name));
         env.set("PWD", dir);
         Place { cancel: self.control.cancel(), ..Place::new(dir, env) }
     }
@@ -73,6 +74,8 @@ pub(crate) struct Session {
     pub place: Place,
     pub browser: Browser,
     pub scratch: Scratch,
+    /// The loop's own session and those of its jobs have the same one.
+    pub budget: Option<Arc<Budget>>,
     catalog: Catalog,
     agents: Mutex<HashMap<String, Arc<dyn Agent>>>,
 }
@@ -83,7 +86,17 @@ impl Session {
         let place = Place { ledger: Some(recorder.ledger.clone()), sandbox, ..place };
         let (browser, control) = (Browser::new(&settings, host, &catalog.dir, &recorder.dir), host.control.clone());
         let scratch = Scratch::of_job(&recorder, &host.env);
-        Self { recorder, settings, control, place, browser, scratch, catalog, agents: Mutex::default() }
+        Self {
+            budget: Budget::of(&settings),
+            recorder,
+            settings,
+            control,
+            place,
+            browser,
+            scratch,
+            catalog,
+            agents: Mutex::default(),
+        }
     }
 
     pub fn outcomes(&self) -> Outcomes<'_> {

@@ -40,7 +40,7 @@ impl Setup {
         if let Some(venv) =
             environments.find(|venv| !makes_environment && checkout.join(venv).join("pyvenv.cfg").exists())
         {
-            let venv = checks::quoted(&venv);
+            let venv = crate::text::quoted(&venv);
             commands.push(format!("ln -sfn \"$RALPH_CHECKOUT\"/{venv} {venv}"));
         }
         if commands.len() > 1 {

@@ -83,7 +83,7 @@ fn hooks(session: &Session, site: &Site) -> Result<Option<String>> {
     hooks.insert(0, "pre-commit".to_owned());
     // A check that is given takes the place of those that were detected.
     let detected = checks.iter().filter(|_| session.board(|board| board.detects_checks(settings)));
-    let flags = detected.chain([&hook]).map(|check| format!(" --check {}", checks::quoted(check.as_ref())));
+    let flags = detected.chain([&hook]).map(|check| format!(" --check {}", text::quoted(check.as_ref())));
     Ok(Some(format!("{} will not run; to make it a check, add{}", hooks.join(", "), flags.collect::<String>())))
 }
 

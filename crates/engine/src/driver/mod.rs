@@ -22,6 +22,7 @@ use crate::{
     delivery,
     executor::{Checkout, Executor, InCheckout, Site},
     gates::detect,
+    git::user_settings,
     journal::Request,
     land::queue::MergeQueue,
     model::{Attempt, Ending, Event, Outcome, Worked},
@@ -188,7 +189,9 @@ impl Driver {
             }
             delivery::leave_merged_branch(checkout, site)
         });
-        match closed {
+        let recorder = &checkout.session.recorder;
+        let warned = user_settings::take_warning(&recorder.dir).into_iter().try_for_each(|it| recorder.warn(it));
+        match closed.and(warned) {
             // The first error is the cause. The next run finishes what could not be cleaned up.
             Err(error) if !has_failed => error.into(),
             _ => ending,

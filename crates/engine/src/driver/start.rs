@@ -12,7 +12,7 @@ use crate::{
     executor::{self, Checkout, Site},
     forge,
     gates::{detect, hidden},
-    git::Repo,
+    git::{Repo, user_settings},
     journal::{Recorder, Store},
     land, loops,
     model::{Completion, Ending, Event, Settings, Start},
@@ -47,9 +47,15 @@ pub(super) fn start(
     })?;
     Workspace::recover(&recorder, &host.env, true)?;
     executor::recover(&recorder, &host.env)?;
+    // What a run that crashed could not say.
+    user_settings::take_warning(&recorder.dir).into_iter().try_for_each(|warning| recorder.warn(warning))?;
+    user_settings::copy(&launch.repo, &recorder.dir, &host.env)?;
+    let host = &Host { env: user_settings::as_copied(&recorder.dir, &host.env), ..host.clone() };
+    launch.repo.git = launch.repo.git.with_settings_of(&host.env);
     let started = host.control.attend(&recorder, || prepare(launch, host, &recorder));
     if started.is_err() {
         scratch::remove(&recorder, &host.env);
+        user_settings::take_warning(&recorder.dir).into_iter().try_for_each(|warning| recorder.warn(warning))?;
     }
     if started.is_err() && is_new && !Workspace::needs_recovery(&recorder.dir)? {
         // A loop that never started must not be resumed, which would skip its baseline.

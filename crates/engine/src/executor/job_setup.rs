@@ -4,7 +4,9 @@ use super::{Checkout, checkout::terms, job::Job};
 use crate::{
     Result,
     calls::{
-        Host, Session, redirect,
+        Host, Session,
+        budget::Budget,
+        redirect,
         sandbox::{self, Confinement},
     },
     forge,
@@ -39,6 +41,7 @@ pub(super) struct JobSetup<'a> {
     pub project: &'a Project,
     pub plan: &'a Plan,
     pub rules: &'a Rules,
+    pub budget: Option<Arc<Budget>>,
 }
 
 /// A worktree with no files yet, and a port that is held so that no other job gets it.
@@ -91,7 +94,9 @@ impl JobSetup<'_> {
             url.set_port(Some(port)).ok();
             settings.browser.url = Some(url.into());
         }
-        Ok(Session::new(recorder, settings, host, host.catalog(&checkout.root, rules), place))
+        let mut session = Session::new(recorder, settings, host, host.catalog(&checkout.root, rules), place);
+        session.budget.clone_from(&self.budget);
+        Ok(session)
     }
 }
 

@@ -63,7 +63,15 @@ impl Worktrees {
             return Ok(());
         }
         let (plan, rules, tip) = (&main.plan, session.rules(), main.workspace.tip()?);
-        let setup = JobSetup { host: &self.host, checkout: &self.repo, settings, project: &plan.project, plan, rules };
+        let setup = JobSetup {
+            host: &self.host,
+            checkout: &self.repo,
+            settings,
+            project: &plan.project,
+            plan,
+            rules,
+            budget: session.budget.clone(),
+        };
         let empty = new.iter().map(|&job| setup.add_worktree(Arc::new(session.recorder.for_job(job)), &tip));
         let empty = empty.collect::<Result<Vec<_>>>()?;
         let crashed =

@@ -7,12 +7,13 @@ pub(crate) mod ref_files;
 mod repo;
 #[cfg(test)]
 mod tests;
+pub(crate) mod user_settings;
 
 pub(crate) use commits::Commits;
 pub(crate) use index::{Entry, Index};
 pub(crate) use objects::{Objects, hex};
 pub use repo::Repo;
-pub(crate) use repo::{UNFINISHED, head_ref};
+pub(crate) use repo::{AGENT, IndexLock, UNFINISHED, head_ref};
 
 use crate::{Error, Result, text};
 use ralph_error::DISK_FULL;
@@ -62,12 +63,21 @@ impl Git {
         env.set("GIT_OPTIONAL_LOCKS", "0");
         env.set("GIT_TERMINAL_PROMPT", "0");
         env.set("LANGUAGE", "C");
+        user_settings::apply(&mut env);
         Self { program: env.which("git", dir).unwrap_or_else(|| "git".into()), place: Place::new(dir, env) }
     }
 
     pub fn with(&self, variable: &str, value: impl AsRef<OsStr>) -> Self {
         let mut git = self.clone();
         git.place.env.set(variable, value.as_ref());
+        git
+    }
+
+    /// Git that reads the user's settings from the copy that `env` names.
+    pub fn with_settings_of(&self, env: &Env) -> Self {
+        let mut git = self.clone();
+        env.get(user_settings::VARIABLE).into_iter().for_each(|copy| git.place.env.set(user_settings::VARIABLE, copy));
+        user_settings::apply(&mut git.place.env);
         git
     }
 
@@ -190,7 +200,7 @@ pub(crate) fn path_list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec
 
 fn explain(args: &[&str], output: &Output) -> Error {
     let said = text::one_line(&String::from_utf8_lossy(&output.stderr), 1000);
-    let hint = if said.contains("No space left") || said.contains("quota exceeded") {
+    let hint = if ["No space left", "quota exceeded", "Out of diskspace"].iter().any(|words| said.contains(words)) {
         DISK_FULL
     } else if said.contains(".lock") {
         "If no git command is running, that lock is stale: delete it and run again."

@@ -72,6 +72,15 @@ pub(crate) fn advance(
     branch_lock.persist(common_dir.join(name)).ok()
 }
 
+/// As `git update-ref`, for a ref that has no reflog.
+pub(crate) fn set(common_dir: &Path, name: &str, id: &str) -> Option<()> {
+    let file = Some(common_dir.join(name)).filter(|_| is_plain_name(name) && !common_dir.join("reftable").exists())?;
+    fs::create_dir_all(file.parent()?).ok()?;
+    let (mut draft, held) = lock(&file)?;
+    draft.write_all(format!("{id}\n").as_bytes()).ok()?;
+    held.persist(file).ok()
+}
+
 /// Takes git's lock on `file`. It is given up when its path is dropped.
 fn lock(file: &Path) -> Option<(File, TempPath)> {
     let path = file.with_added_extension("lock");

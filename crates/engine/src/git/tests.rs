@@ -159,3 +159,10 @@ fn a_branch_moves_as_git_moves_it_or_not_at_all() {
     assert_eq!(advance("main", &from), Some(()));
     assert_eq!(files(".git"), files("twin/.git"));
 }
+
+#[test]
+fn a_lock_that_cannot_be_written_for_lack_of_room_is_not_called_stale() {
+    let stderr = b"fatal: sha1 file '.git/index.lock' write error. Out of diskspace".to_vec();
+    let output = ralph_exec::Output { ended: ralph_exec::Ended::Exited(128), stdout: Vec::new(), stderr };
+    assert_eq!(super::explain(&["update-index"], &output).hint, ralph_error::DISK_FULL);
+}

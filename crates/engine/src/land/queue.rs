@@ -46,6 +46,7 @@ impl MergeQueue<'_> {
         let Lander { session, workspace, .. } = self.0;
         let (iteration, under) = (queued.attempt.iteration, under.unwrap_or_else(|| workspace.base_tree().to_owned()));
         let workspace::Merge { tree, conflicts } = workspace.intake().replay(&queued.work, &under)?;
+        workspace.intake().hold_merged(iteration, &tree)?;
         let files = text::some_of(conflicts.iter().map(|path| path.display()));
         let summary = format!("it conflicts with the work that landed meanwhile, in {files}");
         let failure = (!conflicts.is_empty()).then(|| Failure::new(FailedBy::Conflict, summary));

@@ -100,6 +100,9 @@ fn wind_up(store: &Store, known: &Known, env: &Env) -> Result<Arc<Recorder>> {
         }
         worktree::remove(&Repo::require(&known.of.checkout, env)?, path)?;
     }
+    if recorder.dir.join("workspace").exists() && known.of.checkout.exists() {
+        workspace::release_holds(&Repo::or_stand_in(&known.of.checkout, env)?, &known.of.name)?;
+    }
     workspace::remove(&recorder.dir.join("workspace"))?;
     Ok(recorder)
 }

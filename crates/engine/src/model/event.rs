@@ -128,6 +128,9 @@ pub enum Event {
     /// New files that belong in no commit were kept out of the work.
     #[serde(rename = "files.left_out")]
     FilesLeftOut { files: Vec<LeftOut> },
+    /// Something that may be the user's was taken out of the checkout, the index or a ref.
+    #[serde(rename = "work.kept")]
+    WorkKept(super::Kept),
     #[serde(rename = "sweep.finished")]
     SweepFinished { passed: bool },
 

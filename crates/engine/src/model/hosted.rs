@@ -91,6 +91,9 @@ impl Hosting {
             }
             _ if !self.is_hosted => {}
             Event::Notice { text } if !self.notices.contains(text) => self.notices.push(text.clone()),
+            Event::WorkKept(kept) => {
+                self.notices.push(format!("Kept {}. To bring it back: `{}`", kept.what, kept.restore))
+            }
             Event::LoopFinished { exit_code, .. } => {
                 (self.ticked, self.refused, self.restored) = Default::default();
                 self.was_cut_off &= *exit_code > 1;

@@ -9,6 +9,7 @@ pub mod goal;
 pub mod hosted;
 pub mod issues;
 pub mod jobs;
+mod kept;
 mod outcome;
 mod receipt;
 mod reviews;
@@ -22,6 +23,7 @@ pub use event::{
     Attempt, Entry, Event, FailedBy, Failure, GateKind, GateResult, Landed, Landing, LeftOut, Restored, Start,
 };
 pub use evidence::Grade;
+pub use kept::{Kept, KeptList};
 pub use outcome::{Ending, Limit, Outcome};
 pub(crate) use receipt::{Receipt, TaskReceipt};
 pub use settings::{Baseline, Cluster, Completion, Limits, SandboxMode, SandboxSettings, Settings};

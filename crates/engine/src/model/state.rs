@@ -2,8 +2,8 @@
 
 use crate::{
     model::{
-        Board, Ending, Entry, Event, Limit, Settings, Start, delivery::DeliveryState, goal::Pursuit, hosted::Hosting,
-        issues::IssuesState, jobs::Jobs, reviews::Reviews,
+        Board, Ending, Entry, Event, KeptList, Limit, Settings, Start, delivery::DeliveryState, goal::Pursuit,
+        hosted::Hosting, issues::IssuesState, jobs::Jobs, reviews::Reviews,
     },
     text,
 };
@@ -37,6 +37,8 @@ pub struct State {
     pub goal: Pursuit,
     pub delivery: DeliveryState,
     pub issues: IssuesState,
+    #[serde(default)]
+    pub kept: KeptList,
 }
 
 impl State {
@@ -75,6 +77,7 @@ impl State {
         self.goal.apply(&entry.event);
         self.delivery.apply(&entry.event);
         self.issues.apply(&entry.event);
+        self.kept.apply(entry);
     }
 
     pub fn is_goal(&self) -> bool {

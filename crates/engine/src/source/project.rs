@@ -8,6 +8,7 @@ use crate::{
 };
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const LONGEST_PROMPT: u64 = 1 << 20;
@@ -105,11 +106,13 @@ fn read_prompt(file: &Path) -> Result<String> {
     let unreadable = |error: std::io::Error| {
         Error::new(format!("cannot read the prompt: {error}"), "Give --prompt a text file that is saved as UTF-8.")
     };
-    if fs::metadata(file).map_err(unreadable)?.len() > LONGEST_PROMPT {
+    let mut bytes = Vec::new();
+    fs::File::open(file).and_then(|file| file.take(LONGEST_PROMPT + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    if bytes.len() as u64 > LONGEST_PROMPT {
         return Err(Error::new(
             format!("the prompt {} is over 1 MB", file.display()),
             "Every attempt pays for it: shorten it.",
         ));
     }
-    Ok(fs::read_to_string(file).map_err(unreadable)?.trim_start_matches('\u{feff}').to_owned())
+    Ok(std::io::read_to_string(&bytes[..]).map_err(unreadable)?.trim_start_matches('\u{feff}').to_owned())
 }

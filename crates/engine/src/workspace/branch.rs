@@ -1,6 +1,6 @@
 //! Landing the work on the loop's branch, merging another commit into it, and taking a merge back.
 
-use super::{checkout::CheckoutState, commit_writer::CommitWriter, merge::Merge, saved::SavedWork};
+use super::{checkout::CheckoutState, commit_writer::CommitWriter, merge::Merge, saved::SavedWork, staging::Staging};
 use crate::{Error, Result, git::head_ref, model::Receipt};
 use std::path::PathBuf;
 
@@ -12,6 +12,7 @@ pub(crate) struct Branch<'a> {
 impl Branch<'_> {
     /// The work with the plan and the logs as they are now: the tree of the next commit.
     pub fn tree_to_commit(&self) -> Result<String> {
+        self.checkout.ctx.repo.wait_for_collection();
         self.checkout.index.prepare_next(&self.checkout.base().tree, &self.own_files_to_commit())
     }
 
@@ -36,13 +37,17 @@ impl Branch<'_> {
 
     /// Moves the branch to `commit`, if it is still where the work began.
     pub fn advance(&mut self, commit: &str, tree: &str) -> Result<()> {
+        if self.checkout.handover.mode.hosted {
+            self.checkout.handover.users_index.forget_seen();
+        }
+        let staging = Staging::lock(self.checkout)?;
         let mut taken_over = self.save_user_files_in_work()?;
         taken_over.extend(self.own_files_to_commit());
         self.commits.move_branch(self.checkout.base(), commit)?;
         self.checkout.take_next_index(tree)?;
         self.checkout.user_files.release(&taken_over)?;
         self.set_base(Some(commit.to_owned()), tree)?;
-        self.checkout.reset_users_index()
+        staging.reset(self.checkout)
     }
 
     /// Lands the work as it stands, without a commit.
@@ -50,8 +55,7 @@ impl Branch<'_> {
         let (taken_over, tree) = (self.save_user_files_in_work()?, self.checkout.tree().to_owned());
         self.checkout.user_files.release(&taken_over)?;
         self.checkout.ctx.set_ref("landed", &tree)?;
-        self.set_base(self.checkout.base().commit.clone(), &tree)?;
-        self.checkout.reset_users_index()
+        self.set_base(self.checkout.base().commit.clone(), &tree)
     }
 
     /// Saves the originals of the user's files that the work changes, and returns their paths.
@@ -103,9 +107,9 @@ impl Branch<'_> {
             self.checkout.index.reset_paths(&parent, &self.checkout.handover.committed)?;
         }
         self.checkout.switch_to(&tree)?;
-        let branch = head_ref(&self.checkout.base().branch);
+        let (branch, staging) = (head_ref(&self.checkout.base().branch), Staging::lock(self.checkout)?);
         ctx.repo.git.bytes(&["update-ref", "-m", "ralph: take back a merge", &branch, &parent, merge])?;
         self.set_base(Some(parent), &tree)?;
-        self.checkout.reset_users_index()
+        staging.reset(self.checkout)
     }
 }

@@ -18,6 +18,7 @@ pub(crate) struct Change {
 }
 
 /// One path's place in a tree that is made from the current one.
+#[derive(Clone)]
 pub(crate) struct Edit {
     pub(super) path: PathBuf,
     /// The mode and the object id, or `None` to leave the path out.

@@ -6,11 +6,13 @@ use super::{
     files,
     git_pins::GitPins,
     handover::{Handover, Holder, Mode},
+    holds,
     ignored::IgnoredFiles,
     index::PrivateIndex,
     kinds,
     pins::PinnedFiles,
     refs::Base,
+    saved::SavedWork,
     status::Status,
     unchanged::{Folders, Moment},
     user_files::UserFiles,
@@ -42,8 +44,11 @@ pub(super) struct CheckoutState {
     /// When the last snapshot began, and the tree that it found.
     last_read: Option<(Moment, String)>,
     folders: Folders,
-    /// The files hold another tree than the work for a while, which the handover record is not told.
+    /// The tree that the files hold for a while in place of the work, which the handover record is not told.
+    previewed: Option<String>,
     previewing: bool,
+    /// The work that a ref was last pointed at.
+    held: String,
 }
 
 impl CheckoutState {
@@ -57,7 +62,9 @@ impl CheckoutState {
             mode: handover.mode,
             last_read: None,
             folders: Folders::default(),
+            previewed: None,
             previewing: false,
+            held: String::new(),
             handover,
             ctx,
         })
@@ -101,7 +108,38 @@ impl CheckoutState {
 
     /// Records that the files should hold the current tree from here on.
     pub fn hand_to_ralph(&mut self) -> Result<()> {
+        self.hold_work()?;
         self.handover.hand_to(Holder::Ralph { tree: self.tree().to_owned() })
+    }
+
+    /// Keeps `git gc` from the work, but for its secrets, which no ref may lead to.
+    fn hold_work(&mut self) -> Result<()> {
+        if self.has_work() && self.held != self.tree() {
+            let secrets = SavedWork(self).new_secrets()?;
+            let tree = if secrets.is_empty() { self.tree().to_owned() } else { self.index.tree_without(&secrets)? };
+            holds::hold(&self.ctx, if self.previewing { "preview" } else { "work" }, &tree)?;
+            self.held = self.tree().to_owned();
+        }
+        Ok(())
+    }
+
+    /// Asks git which tree the private index holds. If some of it has been pruned, it is read from the files again.
+    pub fn reread(&mut self) -> Result<()> {
+        let repo = &self.ctx.repo;
+        let is_due_whole = match self.handover.holder() {
+            Holder::Ralph { tree } => *tree == self.base().tree || repo.has_whole(tree)?,
+            _ => true,
+        };
+        if is_due_whole && self.index.reread().is_ok() && (!self.has_work() || repo.has_whole(self.tree())?) {
+            return Ok(());
+        }
+        if !repo.has_whole(&self.base().tree)? {
+            self.handover.base.tree = repo.tree_of(self.base().commit.as_deref())?;
+        }
+        files::remove(self.index.file())?;
+        self.index.load(&self.handover.base.tree)?;
+        self.snapshot(self.status()?)?;
+        if self.handover.is_with_user() || self.mode.hosted { Ok(()) } else { self.handover.hand_to(Holder::Agent) }
     }
 
     pub fn status(&self) -> Result<Status> {
@@ -118,6 +156,7 @@ impl CheckoutState {
         paths.extend(self.ignored.sort(status.ignored, status.untracked, self.index.git(), &mut self.user_files)?);
         paths.retain(|path| !self.ctx.own.is_aside(path) && !self.user_files.is_untouched(path));
         if !paths.is_empty() {
+            self.ctx.repo.wait_for_collection();
             self.read_files(paths)?;
         }
         self.last_read = status.began.map(|moment| (moment, self.tree().to_owned()));
@@ -197,6 +236,8 @@ impl CheckoutState {
 
     /// Changes the files that differ between the current tree and `tree`, and no others.
     pub fn switch_to(&mut self, tree: &str) -> Result<()> {
+        self.save_strays(tree)?;
+        self.previewed = self.previewing.then(|| tree.to_owned());
         if !self.previewing && *self.handover.holder() != Holder::Agent {
             self.handover.hand_to(Holder::Ralph { tree: tree.to_owned() })?;
         }
@@ -216,7 +257,35 @@ impl CheckoutState {
         if !self.previewing {
             files::remove(&self.ctx.dir.join(SWITCHING))?;
         }
+        self.hold_work()?;
         self.snapshot(self.status()?)
+    }
+
+    /// Saves what is in the files by neither an attempt's doing nor Ralph's, before they go over to the tree `next`.
+    fn save_strays(&self, next: &str) -> Result<()> {
+        let expected = match (&self.previewed, self.handover.holder()) {
+            (Some(tree), _) | (None, Holder::Ralph { tree }) => tree,
+            _ => return Ok(()),
+        };
+        let are_lost = self.is_open_to_user() && ![expected.as_str(), next].contains(&self.tree());
+        if are_lost { SavedWork(self).save_strays(expected) } else { Ok(()) }
+    }
+
+    /// Takes back what changed in the user's uncommitted files, and takes away new secrets, before git reads any of them.
+    pub fn undo_private_changes(&self, status: &Status) -> Result<()> {
+        const WHY: &str = "which changed outside any attempt";
+        for path in self.changed_user_files()? {
+            self.ctx.keep_copy(&path, WHY)?;
+            self.user_files.originals().restore(&path)?;
+        }
+        let is_new = |path: &&PathBuf| !self.user_files.contains(path) && !self.ignored.known().covers(path);
+        for path in status.untracked.iter().filter(is_new).filter(|_| !self.mode.only_edit) {
+            if kinds::is_secret(&self.ctx.in_checkout(path)) {
+                self.ctx.keep_copy(path, WHY)?;
+                files::remove(&self.ctx.in_checkout(path))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn set_previewing(&mut self, previewing: bool) -> &mut Self {
@@ -246,13 +315,17 @@ impl CheckoutState {
 
     /// Puts back the user's files that changed and are no part of the work, such as those that `git clean` took.
     pub fn restore_user_files(&self) -> Result<Vec<Restored>> {
+        self.changed_user_files()?.iter().map(|path| self.user_files.restore(path)).collect()
+    }
+
+    fn changed_user_files(&self) -> Result<Vec<PathBuf>> {
         let mut changed = self.user_files.originals().changed();
         changed.retain(|path| !self.ctx.own.is_aside(path));
-        if changed.is_empty() {
-            return Ok(Vec::new());
+        if !changed.is_empty() {
+            let work = change::paths(self.changes()?);
+            changed.retain(|path| !work.contains(path));
         }
-        let work = change::paths(self.changes()?);
-        changed.iter().filter(|path| !work.contains(*path)).map(|path| self.user_files.restore(path)).collect()
+        Ok(changed)
     }
 
     pub fn restore_pinned_files(&self) -> Result<Vec<Restored>> {
@@ -262,14 +335,5 @@ impl CheckoutState {
     /// Puts git's own files back and records it, so that no program that an agent planted there runs with git.
     pub fn make_git_safe(&self) -> Result<()> {
         self.ctx.report(self.git_pins.restore()?)
-    }
-
-    /// Leaves in the user's index what they had staged, if no commit has replaced that, and else what last landed.
-    pub fn reset_users_index(&self) -> Result<()> {
-        let users = &self.handover.users_index;
-        match self.mode.only_edit || self.mode.hosted && users.was_kept_at(self.base()) {
-            true => users.restore(&self.ctx),
-            false => users.reset(&self.ctx, &self.index, self.base()),
-        }
     }
 }

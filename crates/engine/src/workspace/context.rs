@@ -5,9 +5,12 @@ use crate::{
     Result,
     git::Repo,
     journal::Recorder,
-    model::{Event, Restored},
+    model::{Event, Kept, Restored},
+    text,
 };
+use fs_err::os::unix::fs::OpenOptionsExt;
 use std::{
+    io::Write,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -35,6 +38,33 @@ impl Context {
     /// Records that these files were put back.
     pub fn report(&self, files: Vec<Restored>) -> Result<()> {
         if files.is_empty() { Ok(()) } else { self.recorder.record(Event::FilesRestored { files }) }
+    }
+
+    /// Records that something which may be the user's was taken away.
+    pub fn kept(&self, kept: Kept) -> Result<()> {
+        self.recorder.record(Event::WorkKept(kept))
+    }
+
+    /// Keeps a plain copy of the file at `path`, which is about to be taken away. `why` follows its name.
+    pub fn keep_copy(&self, path: &Path, why: &str) -> Result<()> {
+        let Some(copy) = self.back_up(path)?.kept else { return Ok(()) };
+        self.kept(Kept::as_copy(format!("{}, {why}", path.display()), &copy, path))
+    }
+
+    /// The same for a version that is not in the files.
+    pub fn keep_content(&self, path: &Path, content: &[u8], why: &str) -> Result<()> {
+        let copy = backup_path(path, &self.dir);
+        fs_err::create_dir_all(copy.with_file_name(""))?;
+        fs_err::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&copy)?.write_all(content)?;
+        self.kept(Kept::as_copy(format!("{}, {why}", path.display()), &copy, path))
+    }
+
+    /// How the user calls git on this project.
+    pub fn git_command(&self) -> String {
+        match self.repo.stand_in {
+            true => format!("git --git-dir {} --work-tree .", text::quoted(&self.repo.git_dir)),
+            false => "git".to_owned(),
+        }
     }
 
     /// Points a ref of the loop's own at `object`, which keeps `git gc` away from it. Returns the ref.

@@ -2,7 +2,7 @@
 
 use super::{context::back_up, copies::Copies, files};
 use crate::{
-    Result,
+    Error, Result,
     git::{self, GUARDED_FOLDERS, Repo},
     model::Restored,
 };
@@ -44,7 +44,7 @@ impl GitPins {
         Ok(files::remove(&dir.join("git-pins"))?)
     }
 
-    /// Pins the files as they are now, but for `except`. With `shared`, the user's own settings too.
+    /// Pins the files as they are now, but for `except`. With `shared`, those outside the repository too.
     pub fn pin(&mut self, repo: &Repo, env: &Env, shared: bool, except: Option<PathBuf>) -> Result<()> {
         self.copies.retain(|_| false);
         for file in git_files(repo, env, shared)?.iter().filter(|file| Some(*file) != except.as_ref()) {
@@ -61,6 +61,20 @@ impl GitPins {
 
     /// Puts back what changed and removes new hooks. It runs no git, so it can come before any git command.
     pub fn restore(&self) -> Result<Vec<Restored>> {
+        match self.copies.paths().find(|path| !self.is_inside(path) && self.copies.differs(path)) {
+            None => self.restore_inside(),
+            Some(file) => Err(Error::new(
+                format!("{} changed during the run, and the repository's git config reads it", file.display()),
+                "It is not Ralph's to put back. If the change was not yours, undo it before you run git. Then run again.",
+            )),
+        }
+    }
+
+    fn is_inside(&self, path: &Path) -> bool {
+        path.starts_with(&self.root) || path.starts_with(&self.common_dir)
+    }
+
+    pub fn restore_inside(&self) -> Result<Vec<Restored>> {
         let (pins, common_dir) = (&self.copies, &self.common_dir);
         if pins.paths().next().is_none() {
             return Ok(Vec::new());
@@ -78,7 +92,7 @@ impl GitPins {
         // New hooks go first, since one of them may be a link in place of the folder.
         let new_hooks = hooks(common_dir).into_iter().filter(|hook| !pins.contains(hook) && !is_the_users(hook));
         let mut restored = new_hooks.map(|hook| put_back(&hook)).collect::<Result<Vec<_>>>()?;
-        for path in pins.changed().iter().filter(|path| !is_the_users(path)) {
+        for path in pins.changed().iter().filter(|path| !is_the_users(path) && self.is_inside(path)) {
             restored.push(put_back(path)?);
         }
         Ok(restored)
@@ -117,7 +131,7 @@ impl GitGuard {
     }
 }
 
-/// What git reads of `repo` that an agent could turn against it. With `shared`, the user's own settings too.
+/// What git reads of `repo` that an agent could turn against it. With `shared`, also outside the repository.
 fn git_files(repo: &Repo, env: &Env, shared: bool) -> Result<Vec<PathBuf>> {
     let mut files = hooks(&repo.common_dir);
     let mut folders = git_folders(&repo.common_dir);
@@ -128,24 +142,9 @@ fn git_files(repo: &Repo, env: &Env, shared: bool) -> Result<Vec<PathBuf>> {
         if link.is_dir() { folders.push(link) } else { files.push(link) }
     }
     files.extend(folders.iter().flat_map(|dir| GIT_FILES.map(|name| dir.join(name))));
-    if shared {
-        files.extend(users_settings(env));
-    }
     let configs = config_files(repo, env)?.into_iter();
     files.extend(configs.filter(|file| shared || file.starts_with(&repo.root) || file.starts_with(&repo.common_dir)));
     Ok(files)
-}
-
-fn users_settings(env: &Env) -> Vec<PathBuf> {
-    let named = |variable: &str| env.get(variable).map(PathBuf::from);
-    let in_home = |name: &str| Some(env.home()?.join(name));
-    let xdg = named("XDG_CONFIG_HOME").or_else(|| in_home(".config"));
-    let mut files = Vec::from_iter(named("GIT_CONFIG_GLOBAL").or_else(|| in_home(".gitconfig")));
-    files.extend(xdg.iter().flat_map(|xdg| ["config", "attributes", "ignore"].map(|name| xdg.join("git").join(name))));
-    if env.get("GIT_CONFIG_NOSYSTEM").is_none() {
-        files.push(named("GIT_CONFIG_SYSTEM").unwrap_or_else(|| "/etc/gitconfig".into()));
-    }
-    files
 }
 
 /// The files that settings come from, with links resolved, and those that would be included if they existed.

@@ -26,7 +26,7 @@ pub(crate) struct Terms {
     pub protection: Protection,
     /// Files that checks rest on. Those that git ignores are pinned, as no tree would show a change to them.
     pub machinery: Vec<PathBuf>,
-    /// Nothing keeps the agent from the user's own git settings, so those are pinned too.
+    /// Nothing keeps the agent from the files elsewhere that the repository's config includes, so those are watched.
     pub unconfined: bool,
     /// The user works on in the same repository, and the sandbox keeps the agent from its config.
     pub config_is_the_users: bool,

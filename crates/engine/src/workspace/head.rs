@@ -1,56 +1,164 @@
 //! Putting HEAD and git's own state right after an agent, a gate or a crash.
 
-use super::{checkout::CheckoutState, context::Context, files, status::Status};
+use super::{checkout::CheckoutState, context::Context, files, staging::Staging, status::Status};
 use crate::{
-    Result,
+    Error, Result,
     git::{UNFINISHED, head_ref},
+    model::Kept,
+    text,
 };
 
+/// What has just had the checkout.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum After {
+    /// `cut_short` says that the agent was killed, so that a git lock is likely its own.
+    Attempt {
+        cut_short: bool,
+    },
+    Gate,
+}
+
+/// Whose doing it is that HEAD is where it is.
+pub(super) enum Move {
+    /// Nobody's, or provably an agent's.
+    NotTheUsers,
+    /// Commits on the loop's branch during an attempt, which no other ref has.
+    Foldable,
+    /// It may be the user's, and is not Ralph's to undo. The error says what it is.
+    Theirs(Error),
+}
+
 /// Puts HEAD back on the last landed commit of the loop's branch. The files stay, so commits fold into the work.
-/// `cut_short` says that a program was killed, so that a git lock is likely its own.
-pub(super) fn fold_commits(checkout: &mut CheckoutState, cut_short: bool) -> Result<Status> {
+/// A move that may be the user's ends the run instead.
+pub(super) fn fold_commits(checkout: &mut CheckoutState, after: After) -> Result<Status> {
     let status = checkout.status()?;
-    let other = status.branch.as_ref().filter(|&branch| *branch != checkout.base().branch);
-    let existing = other.filter(|other| checkout.handover.refs.had_branch(other));
-    if let Some(other) = existing.filter(|_| checkout.is_open_to_user()) {
+    let moved = if checkout.is_open_to_user() { whose_move(checkout, &status, after)? } else { Move::NotTheUsers };
+    if let Move::Theirs(error) = moved {
         checkout.handover.let_go()?;
-        return Err(checkout.base().head_moved_to(other));
+        return Err(error);
     }
-    let (ctx, base) = (&checkout.ctx, checkout.base());
-    if cut_short {
-        clear_locks(ctx)?;
+    let ctx = checkout.ctx.clone();
+    if after == (After::Attempt { cut_short: true }) {
+        clear_locks(&ctx)?;
     }
-    drop_unfinished(ctx)?;
-    if status.is_at(base) {
+    drop_unfinished(&ctx)?;
+    if status.is_at(checkout.base()) {
         return Ok(status);
     }
-    let (git, ours) = (&ctx.repo.git, head_ref(&base.branch));
-    let (why, detached) = ("ralph: fold the agent's commits", base.is_on(None));
-    match &base.commit {
-        Some(commit) if detached => git.bytes(&["update-ref", "-m", why, "--no-deref", "HEAD", commit])?,
-        Some(commit) => git.bytes(&["update-ref", "-m", why, &ours, commit])?,
-        None => git.bytes(&["update-ref", "-d", &ours])?,
-    };
-    if !detached {
-        git.bytes(&["symbolic-ref", "HEAD", &ours])?;
+    let lock = Staging::lock(checkout)?;
+    if let (Move::Foldable, Some(head)) = (&moved, &status.head) {
+        let saved = ctx.set_ref(&format!("folded-{head:.8}"), head)?;
+        let what = format!("the commits up to {head:.10}, which were folded into an attempt's work");
+        ctx.kept(Kept::new(what, format!("git branch folded-{head:.8} {saved}")))?;
     }
-    // Left in place, the agent's branch would be an existing one when the next attempt switches to it.
-    if let Some(other) = other.filter(|_| !ctx.recovering && existing.is_none()) {
-        git.bytes(&["update-ref", "-d", &head_ref(other)])?;
-    }
-    checkout.reset_users_index()?;
-    if let Some(head) = status.head.as_ref().filter(|_| status.head != base.commit) {
-        ctx.recorder.notice(format!("Folded the commits up to {head:.10} into the attempt's work."))?;
+    move_back(checkout, &status)?;
+    lock.reset(checkout)?;
+    if let (Move::NotTheUsers, Some(head)) =
+        (moved, status.head.as_ref().filter(|_| status.head != checkout.base().commit))
+    {
+        ctx.recorder.notice(match after {
+            After::Attempt { .. } => format!("Folded the commits up to {head:.10} into the attempt's work."),
+            After::Gate => format!("Took the commits up to {head:.10}, which a gate made, off the branch."),
+        })?;
     }
     Ok(status)
 }
 
+pub(super) fn whose_move(checkout: &CheckoutState, status: &Status, after: After) -> Result<Move> {
+    let (repo, base) = (&checkout.ctx.repo, checkout.base());
+    let (from, ours, is_on_ours) =
+        (base.commit.as_deref(), head_ref(&base.branch), base.is_on(status.branch.as_deref()));
+    let elsewhere = || Ok(Move::Theirs(base.head_moved_to(status.branch.as_deref().unwrap_or("a detached commit"))));
+    let other = status.branch.as_deref().filter(|_| !is_on_ours);
+    if other.is_some_and(|other| checkout.handover.refs.had_branch(other)) {
+        return elsewhere();
+    }
+    // With no commit under HEAD, there is none to lose.
+    let Some(head) = status.head.as_deref().filter(|_| !status.is_at(base)) else {
+        return whose_operation(checkout, after);
+    };
+    let moved_ref = if is_on_ours && !base.is_on(None) { &ours } else { "HEAD" };
+    let by_agent = repo.was_moved_by_agent(moved_ref, from)?
+        && other.map_or(Ok(true), |other| repo.was_moved_by_agent(&head_ref(other), None))?;
+    if !by_agent && !is_on_ours {
+        return if repo.check_not_mid_operation().is_ok() { elsewhere() } else { Ok(in_the_middle()) };
+    }
+    let theirs = |what: &str| {
+        let cause = format!("{what}, so the checkout was left as it is");
+        let since = from.map(|from| format!("{from:.10}..")).unwrap_or_default();
+        let hint =
+            format!("Run again to go on from there. No gate has seen the commits in `git log {since}{head:.10}`.");
+        Ok(Move::Theirs(Error::new(cause, hint)))
+    };
+    if repo.shares_commits(head, from, &["--remotes"])? {
+        return if is_on_ours { theirs("HEAD moved to commits that a remote has") } else { elsewhere() };
+    }
+    if by_agent {
+        return whose_operation(checkout, after);
+    }
+    if after == After::Gate {
+        return theirs("HEAD moved while no agent was at work");
+    }
+    let only_grew =
+        from.map_or(Ok(Some(String::new())), |from| repo.git.ask(&["merge-base", "--is-ancestor", from, head]))?;
+    if only_grew.is_none() || repo.shares_commits(head, from, &[&format!("--exclude={}", base.branch), "--branches"])? {
+        return theirs("the loop's branch was reset, rewritten or merged into");
+    }
+    Ok(if repo.check_not_mid_operation().is_ok() { Move::Foldable } else { in_the_middle() })
+}
+
+/// A merge or the like that is half done leaves no name in the reflog. Agents leave them too, by `git revert -n` say.
+fn whose_operation(checkout: &CheckoutState, after: After) -> Result<Move> {
+    let (ctx, repo) = (&checkout.ctx, &checkout.ctx.repo);
+    let Some(began) = UNFINISHED.iter().filter_map(|name| files::changed_at(&repo.git_dir.join(name))).max() else {
+        return Ok(Move::NotTheUsers);
+    };
+    let is_a_pull = || repo.shares_commits("MERGE_HEAD", Some("HEAD"), &["--remotes"]).unwrap_or_default();
+    let no_agent_could = after == After::Gate || checkout.handover.let_go_at().is_some();
+    let is_later = ctx.recovering && began > ctx.recorder.dead_by();
+    Ok(if no_agent_could || is_later || repo.is_being_written() || is_a_pull() {
+        in_the_middle()
+    } else {
+        Move::NotTheUsers
+    })
+}
+
+fn in_the_middle() -> Move {
+    Move::Theirs(Error::new(
+        "git is in the middle of a merge, rebase or cherry-pick, so the checkout was left as it is",
+        "Finish or abort it (`git status` says how), then run again.",
+    ))
+}
+
+/// Each ref is moved only from where it was seen, so that a commit which comes meanwhile is not lost.
+fn move_back(checkout: &CheckoutState, status: &Status) -> Result<()> {
+    let (ctx, base) = (&checkout.ctx, checkout.base());
+    let (git, ours, why) = (&ctx.repo.git, head_ref(&base.branch), "ralph: fold the agent's commits");
+    let seen = status.head.as_deref().filter(|_| base.is_on(status.branch.as_deref()));
+    let update = match &base.commit {
+        Some(commit) if base.is_on(None) => vec!["update-ref", "-m", why, "--no-deref", "HEAD", commit],
+        Some(commit) => vec!["update-ref", "-m", why, &ours, commit],
+        None => vec!["update-ref", "-d", &ours],
+    };
+    git.bytes(&update.into_iter().chain(seen).collect::<Vec<_>>())?;
+    if !base.is_on(None) {
+        git.bytes(&["symbolic-ref", "-m", why, "HEAD", &ours])?;
+    }
+    // Left in place, the agent's branch would be an existing one when the next attempt switches to it.
+    let is_new = |other: &&String| **other != base.branch && !checkout.handover.refs.had_branch(other);
+    if let Some(other) = status.branch.as_ref().filter(is_new).filter(|_| !ctx.recovering) {
+        git.bytes(&["update-ref", "-d", &head_ref(other)])?;
+        ctx.recorder.notice(format!("Removed the agent's own branch {}.", text::one_line(other, 200)))?;
+    }
+    Ok(())
+}
+
 /// Forgets a merge, a rebase or the like that was left half done.
-pub(super) fn drop_unfinished(ctx: &Context) -> Result<()> {
+fn drop_unfinished(ctx: &Context) -> Result<()> {
     Ok(UNFINISHED.iter().try_for_each(|name| files::remove(&ctx.repo.git_dir.join(name)))?)
 }
 
-/// Removes the git locks that were taken while the run had the checkout. Every program that it started has ended.
+/// Removes the git locks that were taken while the run had the checkout, and that no process holds.
 pub(super) fn clear_locks(ctx: &Context) -> Result<()> {
     for lock in ctx.repo.abandoned_locks(ctx.recorder.dead_by()) {
         files::remove(&lock)?;

@@ -1,8 +1,13 @@
 //! Telling the user's changes from the loop's after a step was interrupted, and completing that step.
 
 use super::{
-    change, checkout::CheckoutState, files, handover::Holder, head, kinds::DependencyFolders,
-    last_run::refuse_uncommitted, saved::SavedWork,
+    change,
+    checkout::CheckoutState,
+    files,
+    handover::Holder,
+    head::{self, After, Move},
+    kinds::DependencyFolders,
+    last_run::refuse_uncommitted,
 };
 use crate::Result;
 use std::{
@@ -21,7 +26,7 @@ pub(super) fn finish_step(checkout: &mut CheckoutState, tree: &str, keep_edits: 
             checkout.index.assume(tree);
             return ctx.report(restored);
         }
-        head::fold_commits(checkout, false)?;
+        head::fold_commits(checkout, After::Gate)?;
     }
     // What is new here may be the user's as well as a gate's, and the user's is never removed.
     let expected = change::paths(checkout.index.changes(checkout.tree(), tree)?);
@@ -30,9 +35,7 @@ pub(super) fn finish_step(checkout: &mut CheckoutState, tree: &str, keep_edits: 
     if keep_edits {
         checkout.index.load(tree)?;
     } else if checkout.tree() != tree {
-        let saved = SavedWork(checkout).save(checkout.tree(), "interrupted")?;
         checkout.switch_to(tree)?;
-        ctx.recorder.notice(format!("Undid changes made outside any attempt. They are saved at {saved}."))?;
     }
     restored.extend(checkout.restore_user_files()?);
     restored.extend(checkout.restore_pinned_files()?);
@@ -59,7 +62,8 @@ pub(super) fn adopt_untracked(
 /// Sorts out where HEAD is after a crash. What happened to it once the run was dead is the user's doing.
 /// With `leave_default`, a HEAD on the default branch goes back to the loop's branch.
 pub(super) fn find_head(checkout: &mut CheckoutState, leave_default: bool, only_edit: bool) -> Result<()> {
-    let CheckoutState { ctx, handover, index, .. } = checkout;
+    let ctx = checkout.ctx.clone();
+    let handover = &checkout.handover;
     let (repo, dead_by) = (&ctx.repo, ctx.recorder.dead_by());
     let switched = repo.git_dir.join("HEAD").metadata()?.modified().is_ok_and(|time| time > dead_by);
     match repo.branch()? {
@@ -75,7 +79,12 @@ pub(super) fn find_head(checkout: &mut CheckoutState, leave_default: bool, only_
     }
     let Some(head) = repo.head()?.filter(|head| Some(head) != handover.base.commit.as_ref()) else { return Ok(()) };
     let seconds = repo.git.text(&["log", "-1", "--no-show-signature", "--format=%ct", &head, "--"])?;
-    let is_the_users = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.parse().unwrap_or_default()) > dead_by;
+    // The run paused over this move, and the user has chosen to go on from it.
+    let is_accepted = handover.let_go_at().is_some()
+        && matches!(head::whose_move(checkout, &checkout.status()?, After::Gate)?, Move::Theirs(_));
+    let is_the_users =
+        is_accepted || SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.parse().unwrap_or_default()) > dead_by;
+    let CheckoutState { handover, index, .. } = checkout;
     if is_the_users && only_edit {
         handover.base.commit = Some(head);
     } else if is_the_users && *handover.holder() == Holder::Agent {

@@ -6,8 +6,9 @@ use super::{
     diff::Diff,
     files::{self, PathSet},
     handover::Holder,
-    interrupted,
+    holds, interrupted,
     merge::Merge,
+    staging,
 };
 use crate::{Error, Result, git::head_ref, model::jobs::Work};
 use serde::{Deserialize, Serialize};
@@ -60,9 +61,15 @@ impl JobIntake<'_> {
     /// The tree `under` with `work` on top, and the files in which the two conflict.
     pub fn replay(&mut self, work: &Work, under: &str) -> Result<Merge> {
         self.checkout.make_git_safe()?;
+        self.checkout.ctx.repo.wait_for_collection();
         // This commit's parent is the one that the work started from, which makes that the merge base.
         let ours = self.commits.write(std::slice::from_ref(&work.base), under, "The tip", false)?;
         Merge::of(&self.checkout.ctx.repo.git, &[], &ours, &work.commit)
+    }
+
+    /// Keeps `git gc` from a tree that waits in the queue.
+    pub fn hold_merged(&self, iteration: u32, tree: &str) -> Result<()> {
+        holds::hold(&self.checkout.ctx, &format!("merged-{iteration}"), tree)
     }
 
     /// Makes `merged` the work, but for the plan and the logs, which are newer here.
@@ -135,7 +142,7 @@ impl JobWorktree<'_> {
         }
         (base.commit, base.tree) = (Some(commit.to_owned()), base_tree.to_owned());
         self.reset_to(tree)?;
-        self.checkout.reset_users_index()
+        staging::follow(self.checkout)
     }
 
     fn reset_to(&mut self, tree: &str) -> Result<()> {

@@ -55,22 +55,29 @@ pub(super) fn is_litter(path: &Path) -> bool {
     name(path) == ".DS_Store" || path.parent().is_some_and(|folder| name(folder) == "__pycache__")
 }
 
-/// An environment file or a private key.
+/// An environment file, a file of passwords or a private key.
 pub(crate) fn is_secret(file: &Path) -> bool {
+    let mut start = Vec::new();
+    if file.is_file() {
+        std::fs::File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start)).ok();
+    }
+    is_secret_content(file, &start)
+}
+
+pub(super) fn is_secret_content(path: &Path, content: &[u8]) -> bool {
     static PRIVATE_KEY: LazyLock<Option<regex::bytes::Regex>> =
         LazyLock::new(|| regex::bytes::Regex::new(r#"(?m)(^|"private_key": *")-----BEGIN [A-Z ]*PRIVATE KEY"#).ok());
-    let name = name(file);
-    let is_template = ["example", "sample", "template", "dist", "defaults"].iter().any(|word| name.ends_with(word));
-    if name == ".env" || (name.starts_with(".env.") && !is_template) {
-        return true;
-    }
-    if ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].contains(&name) {
-        return true;
-    }
-    let mut start = Vec::new();
-    file.is_file()
-        && std::fs::File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start)).is_ok()
-        && PRIVATE_KEY.as_ref().is_some_and(|pattern| pattern.is_match(&start))
+    const NAMES: [&str; 8] =
+        [".env", ".git-credentials", ".netrc", ".pgpass", "id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
+    let name = name(path);
+    let is_template =
+        |part: &str| ["example", "sample", "template", "dist", "defaults"].iter().any(|word| part.ends_with(word));
+    let is_test_data = name.starts_with("test")
+        || path.parent().is_some_and(|up| up.ends_with("fixtures") || up.ends_with("testdata"));
+    NAMES.contains(&name)
+        || name.starts_with(".env.") && !is_template(name)
+        || name.strip_suffix(".env").is_some_and(|stem| !is_template(stem) && !is_test_data)
+        || PRIVATE_KEY.as_ref().is_some_and(|pattern| pattern.is_match(&content[..content.len().min(4096)]))
 }
 
 /// Finds the untracked dependency folder around a file, looking at each folder once.

@@ -26,7 +26,11 @@ impl LastRun {
     pub fn read(repo: &Repo, recorder: &Recorder) -> Result<Option<Self>> {
         let Some(handover) = Handover::read(&recorder.dir)? else { return Ok(None) };
         let Holder::User { tree, leftovers } = handover.holder().clone() else { return Ok(None) };
-        let work = change::paths(change::between_trees(&repo.git, &handover.base.tree, &tree)?);
+        let work = match change::between_trees(&repo.git, &handover.base.tree, &tree) {
+            // With these trees pruned, nothing tells the loop's work from the user's, and so it is all the user's.
+            Err(_) if !repo.has_whole(&tree)? || !repo.has_whole(&handover.base.tree)? => return Ok(None),
+            work => change::paths(work?),
+        };
         Ok(Some(Self { handover, tree, work, leftovers }))
     }
 

@@ -5,7 +5,7 @@ use super::{
     files::{self, PathSet, Stamp},
     kinds,
 };
-use crate::{Result, git, text};
+use crate::{Result, git, model::Kept, text};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -66,7 +66,7 @@ impl NestedRepositories {
                 let kept = backup_path(path, &ctx.dir);
                 files::relocate(&ctx.in_checkout(path), &kept)?;
                 self.now.remove(&name);
-                ctx.recorder.notice(format!("Moved the new repository {name} to {}.", kept.display()))?;
+                ctx.kept(Kept::as_copy(format!("the new repository {name}"), &kept, path))?;
             }
         }
         Ok(())
@@ -90,8 +90,7 @@ impl NestedRepositories {
                 }
                 _ => continue,
             }
-            ctx.recorder
-                .notice(format!("Undid the changes in the submodule {name}. They are at {}.", kept.display()))?;
+            ctx.kept(Kept::as_copy(format!("the changes in the submodule {name}"), &kept.join("."), name.as_ref()))?;
         }
         Ok(())
     }

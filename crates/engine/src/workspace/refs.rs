@@ -4,6 +4,7 @@ use super::context::Context;
 use crate::{
     Error, Result,
     git::{self, Repo, head_ref},
+    model::Kept,
     text,
 };
 use serde::{Deserialize, Serialize};
@@ -76,18 +77,28 @@ impl Refs {
         self.refs.contains_key(&head_ref(branch))
     }
 
-    /// Brings back the branches and stash entries that were moved or dropped since they were read.
-    pub fn restore(&self, ctx: &Context) -> Result<()> {
+    /// Brings back the branches and stash entries that were dropped since they were read, and those that an agent moved.
+    pub fn restore(&self, ctx: &Context, base: &Base) -> Result<()> {
         // With another worktree, or time since a crash, a change is as likely the user's own.
         if ctx.recovering || ctx.repo.common_dir.join("worktrees").exists() {
             return Ok(());
         }
         let (git, now) = (&ctx.repo.git, Self::read(&ctx.repo)?);
         let mut mended = Vec::new();
-        for (name, id) in self.refs.iter().filter(|(name, id)| *name != "refs/stash" && now.refs.get(*name) != Some(id))
-        {
-            git.bytes(&["update-ref", "-m", "ralph: put back", name, id])?;
-            mended.push(now.refs.get(name).map_or(name.clone(), |moved| format!("{name} (from {moved:.10})")));
+        let is_other = |name: &String| name != "refs/stash" && *name != head_ref(&base.branch);
+        for (name, id) in self.refs.iter().filter(|(name, id)| is_other(name) && now.refs.get(*name) != Some(id)) {
+            let moved = now.refs.get(name);
+            if let Some((moved, branch)) = moved.zip(name.strip_prefix("refs/heads/")) {
+                if !ctx.repo.was_moved_by_agent(name, Some(id))? {
+                    ctx.recorder.notice(format!("{branch} moved from {id:.10} to {moved:.10}, and was left there."))?;
+                    continue;
+                }
+                let saved = ctx.set_ref(&format!("moved-{moved:.8}"), moved)?;
+                let restore = format!("git branch -f {} {saved}", text::quoted(branch.as_ref()));
+                ctx.kept(Kept::new(format!("where the agent had moved {branch} to"), restore))?;
+            }
+            git.bytes(&["update-ref", "-m", "ralph: put back", name, id, moved.map_or("", String::as_str)])?;
+            mended.push(moved.map_or(name.clone(), |moved| format!("{name} (from {moved:.10})")));
         }
         for name in now.refs.keys().filter(|name| name.starts_with("refs/replace/") && !self.refs.contains_key(*name)) {
             git.bytes(&["update-ref", "-d", name])?;

@@ -1,9 +1,14 @@
-//! Saving work that does not land, and the originals of the user's files, as commits under `refs/ralph/`.
+//! Saving what is about to leave the files or the index, as commits under `refs/ralph/`.
 
-use super::{checkout::CheckoutState, diff::Diff, kinds};
+use super::{
+    change::{Change, Edit},
+    checkout::CheckoutState,
+    diff::Diff,
+    holds, kinds,
+};
 use crate::{
     Result,
-    model::{Attempt, jobs::Work},
+    model::{Attempt, Kept, jobs::Work, own_ref},
     text,
 };
 use std::path::PathBuf;
@@ -24,7 +29,8 @@ impl SavedWork<'_> {
         let tree = if passed { self.0.tree().to_owned() } else { self.tree_without_secrets()? };
         let commit = self.commit(&tree, Some(&base), &attempt.tasks.join("-"))?;
         let saved = Work::ref_for(&self.0.ctx.recorder.of.name, attempt);
-        self.0.ctx.repo.git.bytes(&["update-ref", &saved, &commit])?;
+        let updates = format!("update {saved} {commit}\ndelete {}\n", holds::name(&self.0.ctx.recorder, "work"));
+        self.0.ctx.repo.git.feed(&["update-ref", "--stdin"], updates)?;
         Ok(Some(Work { base, commit, tree, saved }))
     }
 
@@ -32,21 +38,82 @@ impl SavedWork<'_> {
     pub(super) fn save_originals(self, paths: &[PathBuf]) -> Result<()> {
         let mut edits = Vec::new();
         for path in paths {
-            if let Some((mode, content)) = self.0.user_files.originals().read(path)? {
-                edits.push(Diff(self.0).edit(path, mode, content)?);
+            match self.0.user_files.originals().read(path)? {
+                Some((_, content)) if kinds::is_secret_content(path, &content) => {
+                    self.0.ctx.keep_content(path, &content, "as you had it before the agent changed it")?;
+                }
+                Some((mode, content)) => edits.push(Diff(self.0).edit(path, mode, content)?),
+                None => {}
             }
         }
         if edits.is_empty() {
             return Ok(());
         }
         let saved = self.save(&self.0.index.tree_with(&edits)?, "your-files")?;
-        let files = text::some_of(paths.iter().map(|path| path.display()));
-        let notice = format!("The agent changed your uncommitted {files}. To see yours: git show {saved}:FILE");
-        self.0.ctx.recorder.notice(notice)
+        let files = text::some_of(edits.iter().map(|edit| edit.path.display()));
+        let what = format!("your uncommitted {files}, as it was before the agent's change");
+        self.0.ctx.kept(Kept::new(what, self.restore_command("", &saved, &edits)))
+    }
+
+    /// Saves how the files differ from the tree `expected`. No attempt did that, so it is a gate's doing or the user's.
+    pub(super) fn save_strays(self, expected: &str) -> Result<()> {
+        const WHY: &str = "which changed outside any attempt";
+        let (ctx, index) = (&self.0.ctx, &self.0.index);
+        let (secrets, others): (Vec<Change>, Vec<Change>) =
+            index.changes(expected, self.0.tree())?.into_iter().partition(|change| self.is_new_secret(change));
+        secrets.iter().try_for_each(|secret| ctx.keep_copy(&secret.path, WHY))?;
+        if others.is_empty() {
+            return Ok(());
+        }
+        // A check that writes the same each time gets one ref.
+        let content = text::digest(others.iter().map(|change| format!("{change:?}")));
+        let label = format!("undone-{content:.8}");
+        let saved = own_ref(&ctx.recorder.of.name, &label);
+        if ctx.repo.refs(&[&saved])?.is_empty() {
+            let secrets: Vec<Change> = secrets.into_iter().chain(self.new_secrets()?).collect();
+            let undone: Vec<Change> = others.iter().chain(&secrets).cloned().collect();
+            let before = self.commit(&index.tree_without(&undone)?, self.0.base().commit.as_deref(), "before")?;
+            ctx.set_ref(&label, &self.commit(&index.tree_without(&secrets)?, Some(&before), "undone")?)?;
+        }
+        let git = ctx.git_command();
+        // Git will not pick a commit into files that have uncommitted edits.
+        let restore = match self.0.handover.mode.is_shared() {
+            true => format!("{git} diff-tree -p --binary {saved} | {git} apply"),
+            false => format!("git cherry-pick --no-commit {saved}"),
+        };
+        let files = text::some_of(others.iter().map(|change| change.path.display()));
+        let kept = Kept::new(format!("{files}, {WHY}"), restore);
+        if ctx.recorder.state(|state| state.kept.is_listed(&kept)) { Ok(()) } else { ctx.kept(kept) }
+    }
+
+    /// Saves versions of files that only the user's index has.
+    pub(super) fn save_staged(self, versions: Vec<Edit>) -> Result<()> {
+        let (ctx, mut edits) = (&self.0.ctx, Vec::new());
+        for version in versions {
+            let id = version.entry.as_deref().and_then(|entry| entry.rsplit(' ').next()).unwrap_or_default();
+            if kinds::is_secret(&ctx.in_checkout(&version.path)) {
+                ctx.keep_content(&version.path, &ctx.repo.git.bytes(&["cat-file", "blob", id])?, "as it was staged")?;
+            } else {
+                edits.push(version);
+            }
+        }
+        if edits.is_empty() {
+            return Ok(());
+        }
+        let files = text::some_of(edits.iter().map(|edit| edit.path.display()));
+        let all: Vec<Edit> = self.new_secrets()?.iter().map(Change::undo).chain(edits.iter().cloned()).collect();
+        let saved = self.save(&self.0.index.tree_with(&all)?, "staged")?;
+        let what = format!("the version of {files} that was only in the index");
+        ctx.kept(Kept::new(what, self.restore_command(" --staged", &saved, &edits)))
+    }
+
+    fn restore_command(self, how: &str, saved: &str, files: &[Edit]) -> String {
+        let paths = arguments(files.iter().map(|file| &file.path));
+        format!("{} restore{how} --source {saved} -- {paths}", self.0.ctx.git_command())
     }
 
     /// Commits `tree` on top of what last landed, so that `git show` gives the work alone. Returns the ref.
-    pub(super) fn save(self, tree: &str, label: &str) -> Result<String> {
+    fn save(self, tree: &str, label: &str) -> Result<String> {
         let commit = self.commit(tree, self.0.base_as_commit()?.as_deref(), label)?;
         self.0.ctx.set_ref(&format!("{}-{tree:.8}", text::slug(label)), &commit)
     }
@@ -58,12 +125,23 @@ impl SavedWork<'_> {
 
     /// A ref can be pushed by accident, so a new secret file is kept as a plain copy instead.
     fn tree_without_secrets(self) -> Result<String> {
-        let ctx = &self.0.ctx;
-        let secrets = self.0.changes_where(|c| c.is_added() && kinds::is_secret(&ctx.in_checkout(&c.path)))?;
-        for secret in &secrets {
-            let kept = ctx.back_up(&secret.path)?.kept.unwrap_or_default();
-            ctx.recorder.notice(format!("Kept {} out of git, at {}.", secret.path.display(), kept.display()))?;
-        }
+        let secrets = self.new_secrets()?;
+        secrets
+            .iter()
+            .try_for_each(|secret| self.0.ctx.keep_copy(&secret.path, "which is a secret and stays out of git"))?;
         self.0.index.tree_without(&secrets)
     }
+
+    pub(super) fn new_secrets(self) -> Result<Vec<Change>> {
+        self.0.changes_where(|change| self.is_new_secret(change))
+    }
+
+    fn is_new_secret(self, change: &Change) -> bool {
+        change.is_added() && kinds::is_secret(&self.0.ctx.in_checkout(&change.path))
+    }
+}
+
+/// Paths as the words of a command.
+pub(super) fn arguments<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {
+    paths.map(|path| text::quoted(path)).collect::<Vec<_>>().join(" ")
 }

@@ -7,11 +7,11 @@ use super::{
     files::{self, PathSet},
     git_pins::GitPins,
     handover::{Handover, Holder},
-    head, interrupted, only_edit,
+    head, holds, interrupted, only_edit, staging,
 };
 use crate::{
     Result,
-    git::Repo,
+    git::{Repo, user_settings},
     journal::{Recorder, Store},
     model::{Attempt, Event, jobs::Work},
 };
@@ -51,10 +51,15 @@ impl Workspace {
         }
         self.checkout.ignored.unhide_all()?;
         if self.repo.head()? == self.checkout.base().commit && !self.repo.git_dir.join("index.lock").exists() {
-            self.checkout.reset_users_index()?;
+            staging::follow(&mut self.checkout)?;
         }
         if !mode.hosted && !mode.job {
             self.saved().save_work("unfinished")?;
+        }
+        // A host's work stays in hand between its turns.
+        let stays_in_hand = mode.hosted && self.has_work();
+        if !mode.job && !stays_in_hand {
+            holds::release_holds(&self.repo, &ctx.recorder.of.name)?;
         }
         let CheckoutState { handover, index, ignored, user_files, .. } = &mut self.checkout;
         let repositories = handover.nested.touched().into_iter().map(PathBuf::from);
@@ -86,15 +91,15 @@ impl Workspace {
         if !root.exists() {
             return Ok(files::remove(&dir)?);
         }
-        let restored = GitPins::open(root, common_dir, &dir)?.restore()?;
+        let restored = GitPins::open(root, common_dir, &dir)?.restore_inside()?;
         // Git's files are put back only once. If recovery stops below, what the user sets before the next try stays.
         GitPins::discard(&dir)?;
-        let repo = Repo::or_stand_in(root, env)?;
+        let repo = Repo::or_stand_in(root, &user_settings::as_copied(recorder.loop_dir(), env))?;
         let _lock = Store::of(&repo).lock_checkout(&repo.root, &recorder.of.name)?;
         let mut workspace = Self::open(repo, recorder, handover, true)?;
         workspace.ctx.report(restored)?;
         let (is_left_to_host, mode, checkout) = (workspace.is_left_to_host(), workspace.mode, &mut workspace.checkout);
-        checkout.index.reread()?;
+        checkout.reread()?;
         if is_left_to_host {
             checkout.ignored.unhide_all()?;
             let tree = checkout.tree().to_owned();
@@ -119,8 +124,13 @@ impl Workspace {
         let Some(handover) = Handover::read(&recorder.dir)?.filter(|h| h.is_with_user() && h.root.exists()) else {
             return Ok(None);
         };
-        let mut workspace = Self::open(Repo::require(&handover.root, env)?, recorder, handover, false)?;
-        workspace.checkout.index.reread()?;
+        let mut workspace = Self::open(
+            Repo::require(&handover.root, &user_settings::as_copied(recorder.loop_dir(), env))?,
+            recorder,
+            handover,
+            false,
+        )?;
+        workspace.checkout.reread()?;
         workspace.saved().save_attempt(attempt, false)
     }
 }

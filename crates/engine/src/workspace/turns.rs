@@ -6,9 +6,11 @@ use super::{
     debris,
     files::PathSet,
     handover::Holder,
-    head, hosted, kinds, only_edit,
+    head::{self, After},
+    hosted, kinds, only_edit,
     protection::Protection,
     refs::Refs,
+    staging,
 };
 use crate::{Error, Result};
 use std::path::PathBuf;
@@ -20,8 +22,9 @@ impl Workspace {
         let marked = checkout.handover.users_index.marked();
         protection.files.extend(marked.filter(|path| checkout.user_files.contains(path)).cloned());
         (checkout.handover.refs, checkout.handover.protection) = (Refs::read(&self.repo)?, protection);
+        staging::accept(checkout)?;
         checkout.handover.hand_to(Holder::Agent)?;
-        // No ref holds kept work, so a `git gc` could take it from under the index. It is read from the files again.
+        // No ref holds a secret in kept work, so `git gc` could take it from under the index. It is all read again.
         if checkout.has_work() { checkout.index.load(&checkout.handover.base.tree) } else { Ok(()) }
     }
 
@@ -30,8 +33,9 @@ impl Workspace {
     pub fn take_from_agent(&mut self, cut_short: bool) -> Result<()> {
         let checkout = &mut self.checkout;
         let mut restored = checkout.git_pins.restore()?;
-        let status = head::fold_commits(checkout, cut_short)?;
-        checkout.handover.refs.restore(&self.ctx)?;
+        let status = head::fold_commits(checkout, After::Attempt { cut_short })?;
+        staging::undo_attempt(checkout)?;
+        checkout.handover.refs.restore(&self.ctx, checkout.base())?;
         checkout.pins.accept_logs()?;
         let pinned = checkout.restore_pinned_files()?;
         let mut status = if pinned.is_empty() { status } else { checkout.status()? };
@@ -95,10 +99,9 @@ impl Workspace {
         let checkout = &mut self.checkout;
         let (tree, nested_were_untouched) = (checkout.tree().to_owned(), checkout.handover.nested.touched().is_empty());
         let mut restored = checkout.git_pins.restore()?;
-        if restored.is_empty() && checkout.is_as_last_read() {
-            head::drop_unfinished(&self.ctx)?;
-        } else {
-            let status = head::fold_commits(checkout, false)?;
+        if !restored.is_empty() || !checkout.is_as_last_read() || self.repo.check_not_mid_operation().is_err() {
+            let status = head::fold_commits(checkout, After::Gate)?;
+            checkout.undo_private_changes(&status)?;
             checkout.snapshot(status)?;
         }
         checkout.restore(&tree)?;
@@ -120,7 +123,10 @@ impl Workspace {
         let made = self.checkout.ignored.made_by_agent(&self.checkout.user_files);
         let (left, hidden): (Vec<PathBuf>, Vec<PathBuf>) = made.into_iter().partition(stays);
         hidden.iter().try_for_each(|path| self.checkout.ignored.hide(path))?;
-        let result = self.undoing(check)?;
+        let result = match self.undoing(check) {
+            Ok(result) => result,
+            Err(error) => return self.checkout.ignored.unhide_all().and(Err(error)),
+        };
         let ignored = &mut self.checkout.ignored;
         self.ctx.report(ignored.remove_protected(&self.checkout.user_files, &rules)?)?;
         ignored.know_all(&left.into_iter().collect())?;
@@ -147,7 +153,7 @@ impl Workspace {
         }
         self.checkout.restore(&self.checkout.base().tree.clone())?;
         self.checkout.handover.nested.put_back(&self.ctx)?;
-        self.checkout.reset_users_index()?;
+        staging::follow(&mut self.checkout)?;
         match &self.checkout.handover.nested.touched()[..] {
             [] => Ok(()),
             touched => Err(Error::new(

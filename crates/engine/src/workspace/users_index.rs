@@ -4,14 +4,16 @@
 //! drops those marks, or it would miss an agent's edits too, and the user's index always gets them back.
 
 use super::{
+    change::Edit,
     context::Context,
-    files,
+    files::{self, Stamp},
     index::{self, PrivateIndex},
     refs::Base,
 };
 use crate::{
     Result,
-    git::{self, Git},
+    git::{self, Git, IndexLock},
+    model::own_ref,
 };
 use serde::{Deserialize, Serialize};
 use std::{
@@ -29,6 +31,9 @@ pub(super) struct UsersIndex {
     /// The commit that HEAD was on when a copy of the index was kept.
     #[serde(rename = "index_base")]
     kept_at: Option<String>,
+    /// The index's file when Ralph last wrote it or kept it. While it stays so, it holds nothing new.
+    #[serde(skip)]
+    seen: Option<Stamp>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,8 +61,35 @@ impl UsersIndex {
         self.marks.assumed.iter().chain(&self.marks.skipped)
     }
 
+    pub fn has_changed(&self, ctx: &Context) -> bool {
+        self.seen.is_none() || self.seen != stamp(ctx)
+    }
+
+    /// The staged versions that are neither in HEAD nor in the files, and so would be lost with the index.
+    pub fn only_staged(&self, ctx: &Context) -> Result<Vec<Edit>> {
+        let ask = ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all"];
+        let version = |record: &[u8]| match record.splitn(9, |&byte| byte == b' ').collect::<Vec<_>>()[..] {
+            [b"1", [b'A' | b'M' | b'T', b'M' | b'T' | b'D'], _, _, mode, _, _, id, path] => {
+                Some(Edit { path: git::path(path), entry: Some(format!("{} {}", git::line(mode), git::line(id))) })
+            }
+            _ => None,
+        };
+        Ok(git::fields(&ctx.repo.git.bytes(&ask)?).filter_map(version).collect())
+    }
+
+    /// The paths in which the index differs from the copy that was kept.
+    pub fn staged_since_kept(&self, ctx: &Context) -> Result<Vec<PathBuf>> {
+        let kept = if ctx.dir.join(KEPT).exists() {
+            own_ref(&ctx.recorder.of.name, "staged")
+        } else {
+            ctx.repo.tree_of(None)?
+        };
+        let listed = ctx.repo.git.bytes(&["diff-index", "--cached", "--name-only", "-z", &kept, "--"])?;
+        Ok(git::fields(&listed).map(git::path).collect())
+    }
+
     /// Makes the index match what last landed, so that `git status` shows the work and nothing is staged.
-    pub fn reset(&self, ctx: &Context, private: &PrivateIndex, base: &Base) -> Result<()> {
+    pub fn reset(&mut self, lock: IndexLock, ctx: &Context, private: &PrivateIndex, base: &Base) -> Result<()> {
         let (scratch, scratch_file) = private.scratch()?;
         if private.tree() != base.tree {
             scratch.bytes(&["read-tree", "--reset", "-i", &base.tree])?;
@@ -66,12 +98,12 @@ impl UsersIndex {
         if lacks_checksum(&scratch_file)? {
             scratch.bytes(&["update-index", "--force-write-index"])?;
         }
-        index::copy(&scratch_file, &file(ctx))
+        self.replace(lock, ctx, &scratch_file)
     }
 
     /// Keeps a copy of the index, and a ref to what is staged in it.
     pub fn keep(&mut self, ctx: &Context, head: Option<String>) -> Result<()> {
-        self.kept_at = head;
+        (self.kept_at, self.seen) = (head, stamp(ctx));
         let kept = ctx.dir.join(KEPT);
         index::copy_or_remove(&file(ctx), &kept)?;
         if kept.exists() {
@@ -81,17 +113,30 @@ impl UsersIndex {
         Ok(())
     }
 
+    /// Has the next [`Self::has_changed`] say yes, since what is staged in the index is about to be dropped.
+    pub fn forget_seen(&mut self) {
+        self.seen = None;
+    }
+
     pub fn was_kept_at(&self, base: &Base) -> bool {
         self.kept_at == base.commit
     }
 
-    /// Stages again what the user had staged, and nothing else. What they staged after a crash stays.
-    pub fn restore(&self, ctx: &Context) -> Result<()> {
+    pub fn changed_after_crash(&self, ctx: &Context) -> bool {
         let modified = file(ctx).metadata().and_then(|index| index.modified());
-        if ctx.recovering && modified.is_ok_and(|time| time > ctx.recorder.dead_by()) {
-            return Ok(());
-        }
-        index::copy_or_remove(&ctx.dir.join(KEPT), &file(ctx))
+        ctx.recovering && modified.is_ok_and(|time| time > ctx.recorder.dead_by())
+    }
+
+    /// Stages again what the user had staged, and nothing else.
+    pub fn restore(&mut self, lock: IndexLock, ctx: &Context) -> Result<()> {
+        let kept = ctx.dir.join(KEPT);
+        if kept.exists() { self.replace(lock, ctx, &kept) } else { Ok(files::remove(&file(ctx))?) }
+    }
+
+    fn replace(&mut self, lock: IndexLock, ctx: &Context, new: &Path) -> Result<()> {
+        lock.replace_with(new)?;
+        self.seen = stamp(ctx);
+        Ok(())
     }
 
     /// Sets the marks in an index or, with a prefix of `no-`, clears them.
@@ -111,6 +156,10 @@ impl UsersIndex {
 
 fn file(ctx: &Context) -> PathBuf {
     ctx.repo.git_dir.join("index")
+}
+
+fn stamp(ctx: &Context) -> Option<Stamp> {
+    file(ctx).metadata().ok().as_ref().map(Stamp::of)
 }
 
 fn lacks_checksum(index: &Path) -> io::Result<bool> {

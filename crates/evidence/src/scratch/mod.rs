@@ -68,7 +68,9 @@ impl Scratch {
         format!(
             "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; rm -rf .git ../.clone \
              && git clone -q --shared --no-checkout --template= {checkout} ../.clone && mv ../.clone/.git .git \
-             && git remote remove origin && git read-tree HEAD"
+             && git remote remove origin && git read-tree HEAD \
+             && if url=$(git -C {checkout} config remote.origin.url); then \
+             git remote add origin \"$url\" && git config remote.origin.pushurl /dev/null; fi"
         )
     }
 

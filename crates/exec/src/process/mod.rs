@@ -9,6 +9,7 @@ mod dialogue;
 mod invocation;
 mod keeper;
 mod ledger;
+mod others;
 mod pipes;
 mod service;
 #[cfg(target_os = "linux")]
@@ -23,6 +24,7 @@ pub(crate) use collect::collect;
 pub use dialogue::Dialogue;
 pub(crate) use invocation::Invocation;
 pub use ledger::end_orphans;
+pub use others::{Running, has_input, is_open, running, wait_until_unread};
 pub use service::Service;
 pub(crate) use supervise::supervise;
 pub use sys::{has_terminal, ignores_hangup};

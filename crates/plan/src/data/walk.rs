@@ -72,6 +72,7 @@ impl<'n, 'a> Walk<'n, 'a> {
     ) -> Result<(), Error> {
         let mut draft = fields::draft(self.source, key, node, nested)?;
         let index = self.nodes.len();
+        crate::limits::check_count(self.source, index + 1)?;
         let task = &mut draft.task;
         task.category = task.category.take().or_else(|| around.category.clone());
         task.priority = task.priority.or(around.priority);

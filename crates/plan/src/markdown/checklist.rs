@@ -77,6 +77,7 @@ pub fn tagged(document: &Document) -> Vec<usize> {
 /// Reads the items on the lines `tasks`, which are in order.
 pub fn read(document: &Document, tasks: &[usize]) -> Result<Found, Error> {
     let (source, lines) = (document.source, &document.outline.lines);
+    crate::limits::check_count(source, tasks.len())?;
     let Nesting { parents, bodies, owned } = nest(document, tasks)?;
     let marks: Vec<_> = tasks.iter().map(|&index| marks_of(document, index)).collect();
     let mut convention = marks::Convention::default();

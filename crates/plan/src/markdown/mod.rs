@@ -184,6 +184,7 @@ impl<'s, 'a> Document<'s, 'a> {
                 return Err(error::ambiguous(self.source.path, &[as_headings, as_boxes]));
             }
             Tasks::Headings => {
+                crate::limits::check_count(self.source, family.len())?;
                 (stories::read(self, family), "a task for each heading, done by its mark or else its boxes")
             }
             Tasks::Checkboxes if boxes.is_empty() => {

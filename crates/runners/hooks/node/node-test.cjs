@@ -31,12 +31,15 @@ exports.attach = () => {
   if (!process.allowedNodeEnvironmentFlags.has("--test-reporter") || process.execArgv.includes("--watch")) return;
   const record = Record.start("node");
   if (!record) return;
-  const args = record.files ? select(process.argv.slice(1), record.files) : process.argv.slice(1);
+  const isScript = !process.execArgv.includes("--test");
+  // A script may import the files that are asked for, so it always runs.
+  const args = record.files && !isScript ? select(process.argv.slice(1), record.files) : process.argv.slice(1);
   if (record.files && args.length === 0) {
     record.end(true);
     process.exit(0);
   }
   const flags = process.execArgv.filter((flag) => flag !== "--" && !(record.keepGoing && flag === "--test-bail"));
+  if (isScript) flags.push("--test");
   const { error, signal, status } = spawnSync(process.execPath, [...flags, ...reporterFlags(), ...args], {
     stdio: "inherit",
     env: { ...process.env, RALPH_NODE_RECORD: record.path },

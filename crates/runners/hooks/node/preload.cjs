@@ -6,7 +6,13 @@ function hookFor(script) {
   if (/\/(jest|jest-cli|react-scripts|craco)\/(bin|scripts|dist\/scripts)\/[^/]+$/.test(script)) return "./jest.cjs";
   if (/\/vitest\/(vitest\.mjs|dist\/cli\.js)$/.test(script)) return "./vitest.cjs";
   if (/\/mocha\/(bin\/[^/]+|lib\/cli\/cli\.c?js)$/.test(script)) return "./mocha.cjs";
-  return undefined;
+  return isTestScript(script) ? "./node-test.cjs" : undefined;
+}
+
+// `node test.js` runs the tests that the script declares with node:test.
+function isTestScript(script) {
+  if (process.argv.length !== 2 || process.env.NODE_TEST_CONTEXT || script.includes("/node_modules/")) return false;
+  return /(from|require\(|import)\s*["']node:test["']/.test(require("node:fs").readFileSync(script, "utf8"));
 }
 
 if (process.env.RALPH_RECORD && require("node:worker_threads").isMainThread) {

@@ -108,6 +108,7 @@ fn the_projects_reporters_and_node_options_stay() {
         ran.assert(&["Passed node.js > a"]).ends(0, true);
         assert_eq!(ran.words(), project.unrecorded(command).words());
     }
+    project.run("node --conditions development node.js").assert(&["Passed node.js > a"]).ends(0, true);
 }
 
 #[test]

@@ -84,6 +84,8 @@ impl ReportFilter {
                 (file.kept, file.is_plan) = (file.kept.as_ref().and_then(|kept| self.arrival(kept)), false);
             }),
             Event::FilesLeftOut { files } => files.iter_mut().for_each(|file| file.kept = None),
+            // A command from another machine is not one to offer the user.
+            Event::WorkKept(kept) => event = Event::Notice { text: format!("The worker kept {}.", kept.what) },
             Event::AttemptWorked { iteration, .. } if *iteration == self.attempt.iteration => {}
             Event::TaskPrechecked { task, .. } if self.attempt.tasks.contains(task) => {}
             Event::AgentText { .. }

@@ -11,7 +11,7 @@ use crate::{
         fleet::{Report, Ticket},
         sandbox::{self, Confinement},
     },
-    git::Repo,
+    git::{Repo, user_settings},
     journal::Recorder,
     model::{Attempt, Cluster, Event, SandboxMode, SandboxSettings, Settings},
     workspace::GitGuard,
@@ -75,7 +75,11 @@ impl Worker {
             .agent
             .iter()
             .try_for_each(|agent| host.catalog(&clone.root, Rules::default()).agent(agent).map(drop))?;
-        let guard = GitGuard::take(clone, &host.env, slots.first().map_or(&clone.git_dir, Slot::dir))?;
+        let dir = slots.first().map_or(&*clone.git_dir, Slot::dir);
+        user_settings::copy(clone, dir, &host.env)?;
+        let host = Host { env: user_settings::as_copied(dir, &host.env), ..host };
+        let clone = &Repo { git: clone.git.with_settings_of(&host.env), ..clone.clone() };
+        let guard = GitGuard::take(clone, &host.env, dir)?;
         Ok(Self {
             guard: Mutex::new((guard, 0)),
             unconfined: confinement.sandbox.is_none(),

@@ -192,7 +192,15 @@ impl Slot {
             }
             let (host, checkout) =
                 (&Host { control: self.control.clone(), ..worker.host.clone() }, &worker.transport.repo);
-            let setup = JobSetup { host, checkout, settings: &settings, project: &project, plan: &plan, rules: &rules };
+            let setup = JobSetup {
+                host,
+                checkout,
+                settings: &settings,
+                project: &project,
+                plan: &plan,
+                rules: &rules,
+                budget: None,
+            };
             let worktree = {
                 let _turn = lock(&worker.worktrees);
                 job_setup::remove_worktrees(&self.recorder.dir, &self.recorder.of.checkout, &host.env)?;

@@ -3,9 +3,12 @@
 mod branches;
 mod committing;
 mod locks;
+mod moves;
 
 pub(crate) use branches::head_ref;
 pub(crate) use committing::UNFINISHED;
+pub(crate) use locks::IndexLock;
+pub(crate) use moves::AGENT;
 
 use crate::{
     Error, Result, dirs,
@@ -116,6 +119,11 @@ impl Repo {
             Some(commit) => self.git.text(&["rev-parse", &format!("{commit}^{{tree}}")]),
             None => self.git.text(&["mktree"]),
         }
+    }
+
+    /// Whether a tree is there with all that it holds. `git gc` takes what no ref leads to.
+    pub(crate) fn has_whole(&self, tree: &str) -> Result<bool> {
+        Ok(self.git.ask(&["rev-list", "--objects", "--quiet", tree, "--"])?.is_some())
     }
 
     pub(crate) fn tracks(&self, path: &Path) -> Result<bool> {

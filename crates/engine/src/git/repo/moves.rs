@@ -1,0 +1,24 @@
+//! Who moved a ref, and who else has the commits that it gained.
+
+use super::Repo;
+use crate::Result;
+
+/// The committer's name that agents are given. Git writes it into the reflog, where it tells their moves from the user's.
+pub(crate) const AGENT: &str = "Ralph agent";
+
+impl Repo {
+    /// Whether an agent made every move of the ref `name` since it was at `from`. With no reflog, none is known to be its.
+    pub(crate) fn was_moved_by_agent(&self, name: &str, from: Option<&str>) -> Result<bool> {
+        let ask = ["log", "--walk-reflogs", "--no-show-signature", "--max-count=1000", "--format=%H %gn", name, "--"];
+        let log = self.git.ask(&ask)?.unwrap_or_default();
+        let moves: Vec<(&str, &str)> = log.lines().filter_map(|line| line.split_once(' ')).collect();
+        let by_agent = moves.iter().take_while(|(_, who)| *who == AGENT).count();
+        Ok(by_agent > 0 && moves.get(by_agent).is_none_or(|(id, _)| Some(*id) == from))
+    }
+
+    /// Whether one of the refs that `others` select, as `--remotes` does, has a commit that `tip` has and `base` lacks.
+    pub(crate) fn shares_commits(&self, tip: &str, base: Option<&str>, others: &[&str]) -> Result<bool> {
+        let all: Vec<&str> = ["rev-list", "--count", tip, "--not"].into_iter().chain(base).collect();
+        Ok(self.git.text(&[&all[..], &["--"]].concat())? != self.git.text(&[&all[..], others, &["--"]].concat())?)
+    }
+}
