@@ -8,6 +8,7 @@ commit that a remote has must be unsquashed, and the loop must be able to finish
 import argparse
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -67,7 +68,9 @@ class User:
     def stage(self) -> None:
         """Leaves a version that only the index has."""
         word = self.word()
-        staged = self.does(f"git update-index --add --cacheinfo 100644,$(echo {word} | git hash-object -w --stdin),{word}")
+        staged = self.does(
+            f"git update-index --add --cacheinfo 100644,$(echo {word} | git hash-object -w --stdin),{word}"
+        )
         self.written += [word] if staged else []
 
     def commit(self) -> None:
@@ -94,7 +97,7 @@ class User:
 
     def follow_hint(self, output: str) -> None:
         """Does what the last error asks."""
-        error = output.rpartition("error:")[2]
+        error = re.split(r'^error:|"ok":false', output, flags=re.MULTILINE)[-1]
         if "in the middle of" in error:
             self.does("git rebase --continue || git rebase --quit; git commit -q --no-edit || true")
         elif "`git switch " in error:
@@ -118,7 +121,9 @@ def check_result(project: Project, user: User, output: str) -> None:
     theirs = project.sh("git log --format= --name-only --grep=Theirs --remotes").split()
     squashed = project.sh("git log --format= --name-only --diff-filter=A --grep=Ralph-Task --branches").split()
     expect(not set(theirs) & set(squashed), f"a pulled commit was squashed: {set(theirs) & set(squashed)}")
-    for ref in project.sh("git for-each-ref --format='%(refname)' 'refs/ralph/*/undone-*' 'refs/ralph/*/staged-*'").split():
+    for ref in project.sh(
+        "git for-each-ref --format='%(refname)' 'refs/ralph/*/undone-*' 'refs/ralph/*/staged-*'"
+    ).split():
         expect(ref in output, f"nothing was said of {ref}")
 
 
@@ -130,17 +135,23 @@ class Loop:
         agent = f"cmd:{project.program('agent', AGENT)}"
         settings = f'agent = "{agent}"\ncheck = "sleep 0.1; test -f app.sh"\nsandbox = "off"\nmax-iterations = 0\n'
         (project.root / "ralph.toml").write_text(settings + ('completion = "commit"\n' if self.is_hosted else ""))
-        project.sh("git add ralph.toml; git commit -qm Settings; git clone -q . ../remote; git remote add origin ../remote")
+        project.sh(
+            "git add ralph.toml; git commit -qm Settings; git clone -q . ../remote; git remote add origin ../remote"
+        )
         self.ralph, self.command = str(ralph), [str(ralph), "run", "prd.json", *MODES[mode]]
         self.turns = 0
         if self.is_hosted:
             items = "".join(f"- [ ] Write {id}\n  - check: `test -f {id}.txt`\n" for id in project.ids)
-            self.launch([self.ralph, "host", "ralph_start", "--session", "stress"], {"name": "night", "taskContent": items}).wait()
+            self.launch(
+                [self.ralph, "host", "ralph_start", "--session", "stress"], {"name": "night", "taskContent": items}
+            ).wait()
 
     def launch(self, command: list[str], request: object) -> subprocess.Popen[bytes]:
         (self.project.folder / "request").write_text(json.dumps(request))
         with self.log.open("ab") as log, (self.project.folder / "request").open() as stdin:
-            return subprocess.Popen(command, cwd=self.project.root, env=self.project.env, stdin=stdin, stdout=log, stderr=log)
+            return subprocess.Popen(
+                command, cwd=self.project.root, env=self.project.env, stdin=stdin, stdout=log, stderr=log
+            )
 
     def start(self) -> subprocess.Popen[bytes]:
         if not self.is_hosted:

@@ -68,6 +68,7 @@ impl Site {
             (None, None, None) => free_branch(checkout, &of.name)?,
         };
         if branch.is_empty() && !only_edit {
+            checkout.check_not_mid_operation()?;
             return Err(Error::new(
                 "HEAD is detached, so there is no branch to commit on",
                 "Switch to a branch first.",

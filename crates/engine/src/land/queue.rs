@@ -45,7 +45,16 @@ impl MergeQueue<'_> {
     pub fn merge(self, queued: &Queued, on: Vec<u32>, under: Option<String>) -> Result<Option<String>> {
         let Lander { session, workspace, .. } = self.0;
         let (iteration, under) = (queued.attempt.iteration, under.unwrap_or_else(|| workspace.base_tree().to_owned()));
-        let workspace::Merge { tree, conflicts } = workspace.intake().replay(&queued.work, &under)?;
+        let workspace::Merge { tree, conflicts } = match workspace.intake().replay(&queued.work, &under) {
+            // Like a conflict, this gets a fresh attempt and uses up none.
+            Err(_) if workspace.intake().is_pruned(&queued.work)? => {
+                let failure = Some(Failure::new(FailedBy::Conflict, "`git gc` pruned the work as it was being saved"));
+                return session
+                    .record(Event::Job(JobEvent::Merged { iteration, on, tree: under, failure }))
+                    .map(|()| None);
+            }
+            replayed => replayed?,
+        };
         workspace.intake().hold_merged(iteration, &tree)?;
         let files = text::some_of(conflicts.iter().map(|path| path.display()));
         let summary = format!("it conflicts with the work that landed meanwhile, in {files}");
@@ -61,8 +70,10 @@ impl MergeQueue<'_> {
     /// Takes work that cannot land out of the queue. The task's next attempt is shown its diff.
     pub fn send_back(mut self, Queued { job, attempt, work, merge, .. }: Queued) -> Result<()> {
         let Some(Merge { outcome: Some(Err(mut failure)), .. }) = merge else { return Ok(()) };
-        let (session, diff) = (self.0.session, self.0.workspace.diff().patch_of(&work, LONGEST_DIFF)?);
-        let diff = diff.as_deref().unwrap_or("It is too long to show here.");
+        let (session, diff) = (self.0.session, self.0.workspace.diff().patch_of(&work, LONGEST_DIFF));
+        let diff = diff
+            .as_ref()
+            .map_or("It can no longer be read.", |diff| diff.as_deref().unwrap_or("It is too long to show here."));
         // A worker on another machine gets the commit, but not the ref.
         let name = if session.settings.cluster.is_some() { &work.commit } else { &work.saved };
         let advice = format!("The files now hold the other work and not yours. Your earlier diff (`git show {name}`):");

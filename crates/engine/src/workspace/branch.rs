@@ -41,6 +41,12 @@ impl Branch<'_> {
             self.checkout.handover.users_index.forget_seen();
         }
         let staging = Staging::lock(self.checkout)?;
+        // While the index is locked, nobody can switch to another branch.
+        let (repo, base) = (&self.checkout.ctx.repo, self.checkout.base());
+        if !base.is_surely_head(repo) && (!base.is_on(repo.branch()?.as_deref()) || repo.head()? != base.commit) {
+            let hint = format!("The work is kept. When you are ready, run again on {}.", base.branch);
+            return Err(Error::new("HEAD moved as the work was about to land, so it did not", hint));
+        }
         let mut taken_over = self.save_user_files_in_work()?;
         taken_over.extend(self.own_files_to_commit());
         self.commits.move_branch(self.checkout.base(), commit)?;
@@ -72,6 +78,9 @@ impl Branch<'_> {
     /// Records that `tree`, which the private index holds, has landed.
     pub(super) fn set_base(&mut self, commit: Option<String>, tree: &str) -> Result<()> {
         let base = &mut self.checkout.handover.base;
+        if base.commit != commit {
+            self.checkout.handover.users_index.forget_seen();
+        }
         (base.commit, base.tree) = (commit, tree.to_owned());
         self.checkout.index.assume(tree);
         self.checkout.pins.pin_own_files()?;

@@ -27,7 +27,8 @@ impl CommitWriter {
     }
 
     pub fn write(&mut self, parents: &[String], tree: &str, message: &str, sign: bool) -> Result<String> {
-        let objects = self.objects.as_ref().filter(|_| !sign);
+        self.repo.wait_for_collection();
+        let objects = self.objects.as_ref().filter(|objects| !sign && objects.has(tree));
         match objects.and_then(|objects| self.commits.write(&self.repo.git, objects, tree, parents, message)) {
             Some(commit) => Ok(commit),
             None => self.repo.commit_tree(tree, parents.iter().map(String::as_str), message, sign),

@@ -58,10 +58,15 @@ impl JobIntake<'_> {
         ))
     }
 
+    /// Whether a `git gc --prune=now` took some of the work while it was being saved.
+    pub fn is_pruned(&self, work: &Work) -> Result<bool> {
+        let repo = &self.checkout.ctx.repo;
+        Ok(repo.git.ask(&["cat-file", "-e", &work.commit])?.is_none() || !repo.has_whole(&work.tree)?)
+    }
+
     /// The tree `under` with `work` on top, and the files in which the two conflict.
     pub fn replay(&mut self, work: &Work, under: &str) -> Result<Merge> {
         self.checkout.make_git_safe()?;
-        self.checkout.ctx.repo.wait_for_collection();
         // This commit's parent is the one that the work started from, which makes that the merge base.
         let ours = self.commits.write(std::slice::from_ref(&work.base), under, "The tip", false)?;
         Merge::of(&self.checkout.ctx.repo.git, &[], &ours, &work.commit)
@@ -117,8 +122,11 @@ impl JobWorktree<'_> {
     /// Puts earlier work in the files: on the tip if it applies there, and else on the commit that it started from.
     pub fn carry_on(&mut self, work: &Work) -> Result<()> {
         let tip = self.checkout.base().tree.clone();
-        let Merge { tree, conflicts } =
-            JobIntake { checkout: self.checkout, commits: self.commits }.replay(work, &tip)?;
+        let mut intake = JobIntake { checkout: self.checkout, commits: self.commits };
+        let Merge { tree, conflicts } = match intake.replay(work, &tip) {
+            Err(_) if intake.is_pruned(work)? => return Ok(()),
+            replayed => replayed?,
+        };
         if conflicts.is_empty() { self.reset_to(&tree) } else { self.check_out_work(work) }
     }
 
@@ -142,6 +150,7 @@ impl JobWorktree<'_> {
         }
         (base.commit, base.tree) = (Some(commit.to_owned()), base_tree.to_owned());
         self.reset_to(tree)?;
+        self.checkout.handover.users_index.forget_seen();
         staging::follow(self.checkout)
     }
 

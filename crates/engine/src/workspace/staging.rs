@@ -51,7 +51,8 @@ fn is_the_users(checkout: &CheckoutState) -> bool {
 
 /// Makes the index follow what last landed, where that is Ralph's to do.
 pub(super) fn follow(checkout: &mut CheckoutState) -> Result<()> {
-    if is_the_users(checkout) { Ok(()) } else { Staging::lock(checkout)?.reset(checkout) }
+    let is_due = !is_the_users(checkout) && checkout.handover.users_index.has_changed(&checkout.ctx);
+    if is_due { Staging::lock(checkout)?.reset(checkout) } else { Ok(()) }
 }
 
 /// Before an attempt, all that is staged is the user's doing.

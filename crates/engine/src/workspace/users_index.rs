@@ -113,7 +113,7 @@ impl UsersIndex {
         Ok(())
     }
 
-    /// Has the next [`Self::has_changed`] say yes, since what is staged in the index is about to be dropped.
+    /// Has the next [`Self::has_changed`] say yes, since the index is about to be out of step with HEAD.
     pub fn forget_seen(&mut self) {
         self.seen = None;
     }

@@ -31,6 +31,7 @@ impl Repo {
         message: &str,
         sign: bool,
     ) -> Result<String> {
+        self.wait_for_collection();
         let mut args = vec!["commit-tree", tree, if sign { "-S" } else { "--no-gpg-sign" }];
         args.extend(parents.into_iter().flat_map(|parent| ["-p", parent]));
         Ok(git::line(&self.git.feed(&args, message)?))
