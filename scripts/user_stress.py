@@ -100,6 +100,8 @@ class User:
         error = re.split(r'^error:|"ok":false', output, flags=re.MULTILINE)[-1]
         if "in the middle of" in error:
             self.does("git rebase --continue || git rebase --quit; git commit -q --no-edit || true")
+        elif "HEAD is detached" in error:
+            self.does(f"git switch -qc {self.word()}; git switch -q main")
         elif "`git switch " in error:
             self.does("git switch -q " + error.partition("`git switch ")[2].partition("`")[0])
         if "uncommitted changes" in error or "in the way" in error:

@@ -50,3 +50,8 @@ fn a_call_that_needs_more_than_its_share_waits_for_it() {
     let (done, spent) = run(16, json!({"worker": [0.1, 0], "t1": [7, 0]}), &["--max-cost", "10"], 0);
     assert!(done == 16 && spent < 10.0, "{done} done for ${spent}");
 }
+
+#[test]
+fn jobs_that_have_no_task_take_no_share() {
+    assert_eq!(run(2, json!({"worker": [4, 0.5]}), &["--max-cost", "10"], 0), (2, 8.0));
+}

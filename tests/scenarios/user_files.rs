@@ -164,15 +164,18 @@ fn files_that_the_user_hid_from_git_are_neither_overlooked_nor_lost() {
 fn a_new_repository_that_is_rolled_back_is_kept_and_the_user_is_told_where() {
     let project = Project::with_tasks(1);
     let ran = project.run(&project.agent("git init -q app; echo work > app/x", PASS), &[]).exits(1);
-    let kept = ran.stdout.split("Moved the new repository app to ").nth(1).unwrap().split(".\n").next().unwrap();
-    assert_eq!(std::fs::read_to_string(format!("{kept}/x")).unwrap(), "work\n");
     assert!(!project.has("app"));
+    project.sh(ran.stdout.lines().find_map(|line| line.split_once("to bring it back: ")).unwrap().1);
+    assert_eq!(project.read("app/x"), "work\n");
 }
 
 #[test]
 fn a_secret_in_blocked_work_is_kept_but_reaches_no_ref() {
     let project = Project::with_tasks(1);
-    project.run(&project.agent("echo KEY=1 > .env; touch half", PASS), &[]).exits(1).says("Kept .env out of git");
+    project
+        .run(&project.agent("echo KEY=1 > .env; touch half", PASS), &[])
+        .exits(1)
+        .says(".env, which is a secret and stays out of git");
     assert_eq!(project.git("log --all --format= --name-only -- .env half"), "half");
 }
 

@@ -2,7 +2,7 @@
 
 use crate::draft::Reading;
 use crate::source::Source;
-use crate::{Error, MAX_COMMAND_BYTES, MAX_PARTS, MAX_TASKS, error};
+use crate::{Error, MAX_COMMAND_BYTES, MAX_PARTS, MAX_TASKS, Status, error};
 use std::path::Path;
 
 const SPLIT: &str = "Split it into several plans.";
@@ -41,7 +41,7 @@ pub fn check_values(source: &Source, reading: &Reading) -> Result<(), Error> {
     if let Some((cause, hint)) = of_plan.find_map(|(what, value)| refusal(what, value)) {
         return Err(error::in_file(source.path, cause, hint));
     }
-    for draft in &reading.drafts {
+    for draft in reading.drafts.iter().filter(|draft| draft.task.status == Status::Open) {
         let task = &draft.task;
         let mut values = (task.checks.iter().map(|check| ("this task's check", check)))
             .chain(task.agent.iter().map(|agent| ("this task's agent", agent)))

@@ -14,8 +14,9 @@
 //! if the check also replaces the variable and leaves out `$RALPH_PYTHON`. Nor is one in a container or under tox. The
 //! results are then empty.
 //!
-//! The hooks serve two more ends, when the caller sets their variables. With `RALPH_INDEX` and `RALPH_GIT_DIR`, git uses
-//! that index in that repository. With `RALPH_MOVED_FROM` and `RALPH_MOVED_TO`, Python imports from the second folder what
+//! The hooks serve two more ends, when the caller sets their variables. In the repository `RALPH_GIT_DIR`, git uses
+//! the index `RALPH_INDEX` and commits as `RALPH_COMMITTER`.
+//! With `RALPH_MOVED_FROM` and `RALPH_MOVED_TO`, Python imports from the second folder what
 //! an editable install would take from the first.
 
 mod cargo;

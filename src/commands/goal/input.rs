@@ -9,7 +9,7 @@ use ralph_engine::{
     goal::{Consent, LONGEST_GOAL},
 };
 use std::{
-    io::{self, IsTerminal, Read},
+    io::{self, IsTerminal, Read, Seek},
     os::{fd::AsFd, unix::fs::FileTypeExt},
     path::Path,
     sync::{Arc, Mutex, OnceLock, PoisonError, mpsc},
@@ -26,10 +26,6 @@ pub fn goal(given: Option<String>, input: Option<&Path>) -> Result<String> {
     let is_input_piped = input.is_some_and(|file| file.ends_with("-") && !file.exists());
     if is_piped && is_input_piped {
         return Err(Error::new("the goal and --input both ask for stdin", "Give the goal as an argument."));
-    }
-    if !is_piped && !is_input_piped && is_stdin_filled() {
-        // To read it unasked would take the rest of the list from a shell's `while read` loop.
-        output::tell(Tone::Warning, "warning: stdin is not read. To have the goal be about it, add `--input -`.");
     }
     let goal = tidy(&match given {
         Some(text) if !is_piped => text,
@@ -50,12 +46,23 @@ fn tidy(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim().to_owned()
 }
 
-fn is_stdin_filled() -> bool {
-    let stdin = io::stdin().as_fd().try_clone_to_owned().and_then(|stdin| std::fs::File::from(stdin).metadata());
-    stdin.is_ok_and(|stdin| match stdin.file_type().is_fifo() {
-        true => ralph_exec::has_input(io::stdin(), Duration::from_millis(100)),
-        false => stdin.is_file() && stdin.len() > 0,
-    })
+/// Warns of a stdin that holds something which nothing has read, and says whether it did.
+///
+/// To read it unasked would take the rest of the list from a shell's `while read` loop.
+pub fn warn_of_stdin() -> bool {
+    let is_filled = |mut stdin: std::fs::File| {
+        let (found, position) = (stdin.metadata().ok()?, stdin.stream_position());
+        Some(match found.file_type().is_fifo() {
+            true => ralph_exec::has_input(stdin, Duration::from_millis(20)),
+            false => found.is_file() && position.ok()? < found.len(),
+        })
+    };
+    let is_filled =
+        io::stdin().as_fd().try_clone_to_owned().ok().and_then(|stdin| is_filled(stdin.into())) == Some(true);
+    if is_filled {
+        output::tell(Tone::Warning, "warning: stdin is not read. To have the goal be about it, add `--input -`.");
+    }
+    is_filled
 }
 
 pub fn schema(path: &Path) -> Result<serde_json::Value> {

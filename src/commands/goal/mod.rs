@@ -46,7 +46,13 @@ pub fn goal(here: &Here, words: &[String], given: Flags) -> Exit {
         let schema = options.schema.as_deref().map(input::schema).transpose()?;
         let text = if words.is_empty() { options.goal.clone() } else { Some(words.join(" ")) };
         let text = input::goal(text, options.input.as_deref())?;
-        launch(here, None, (text, schema), given, &config)
+        let is_warned = input::warn_of_stdin();
+        let exit = launch(here, None, (text, schema), given, &config);
+        // A slow program may have written to the pipe since.
+        if !is_warned {
+            input::warn_of_stdin();
+        }
+        exit
     })
 }
 

@@ -47,3 +47,47 @@ fn with_no_commits_what_is_staged_during_a_check_stays_and_during_an_attempt_is_
         assert_eq!(night.project.git("diff --cached --name-only"), "app.sh", "{during:?}");
     }
 }
+
+#[test]
+fn an_edit_to_a_file_that_the_work_changes_too_can_be_brought_back() {
+    for (flags, code) in [(&["--jobs", "2"], 0), (&["--final-check", "true"], 0), (&["--max-iterations", "1"], 3)] {
+        let mut night = Night::new(During::Check, flags);
+        night.project.sh("seq 20 > app.sh; git commit -qam Long");
+        let edit = "[ $RALPH_TASK_ID = t2 ] || sed -i s/^1$/agent/ app.sh";
+        night.agent = night.project.agent(&format!("{HONEST}; {edit}"), PASS);
+        if code == 3 {
+            night.flags.extend(["--check".into(), "test ! -f t1.txt".into()]);
+        }
+        let ran = night.with_user("echo mine >> app.sh").exits(code);
+        night.bring_back(&ran);
+        assert_eq!(night.project.sh("grep -v '[0-9]' app.sh; cat t1.txt"), "agent\nmine\ndone", "{flags:?}");
+    }
+}
+
+#[test]
+fn a_loop_that_never_started_leaves_the_copies_that_it_made() {
+    let mut night = Night::new(During::Attempt, &["--baseline", "stop"]);
+    night.flags.extend(["--check".into(), format!("{WAIT}; false")]);
+    night.project.write("notes/today", "old\n");
+    let ran = night.with_user("echo new > notes/today").exits(2);
+    night.project.sh("rm -r notes");
+    night.project.sh(ran.stdout.lines().find_map(|line| line.split_once("to bring it back: ")).unwrap().1);
+    assert_eq!(night.project.read("notes/today"), "new\n");
+}
+
+#[test]
+fn no_ref_of_the_loops_leads_to_a_secret_that_was_staged_or_typed_into_a_tracked_file() {
+    let night = Night::new(During::Check, &ONLY_EDIT);
+    night.project.sh("echo KEY= > prod.env; git add prod.env; git commit -qm Template; echo KEY=hunter1 > .env");
+    night.with_user("git add -A; echo KEY=hunter2 > prod.env").exits(0);
+    assert_eq!(night.project.git("grep hunter $(git for-each-ref --format='%(refname)'); true"), "");
+}
+
+#[test]
+fn an_untracked_file_that_is_unstaged_for_a_commit_is_told_of() {
+    let night = Night::new(During::Check, &[]);
+    night.project.write("draft", "mine\n");
+    let ran = night.with_user("git add draft").exits(0);
+    night.bring_back(&ran);
+    assert_eq!(night.project.git("status --porcelain"), "A  draft");
+}

@@ -72,12 +72,56 @@ fn a_pull_is_never_undone_or_squashed() {
 }
 
 #[test]
-fn a_commit_that_the_agent_pushed_is_not_squashed() {
-    let project = Project::with_tasks(1);
+fn what_the_agent_pushed_is_not_squashed_and_still_meets_the_gates() {
+    let project = Project::with_tasks(2);
     add_remote(&project);
-    let worker = format!("{HONEST}; git add -A; git commit -qm Pushed; git push -q origin HEAD");
-    project.run(&project.agent(&worker, PASS), &[]).exits(2).complains("No gate has seen");
-    assert_eq!((project.landed(), project.ticked().len()), (vec!["Pushed".to_owned()], 0));
+    let cheat = "echo gutted > app.sh; sed -i s/false/true/ prd.json";
+    let worker = format!(
+        "{cheat}; [ $RALPH_ATTEMPT = 1 ] || {{ {HONEST}; }}; git add -A; git commit -qm Pushed; git push -q origin HEAD"
+    );
+    let agent = project.agent(&worker, PASS);
+    project.run(&agent, &["--protect", "app.sh", "--max-iterations", "1"]).exits(3);
+    assert!(project.ticked().is_empty());
+    project.run(&agent, &[]).exits(0);
+
+    assert_eq!(project.landed().iter().filter(|subject| subject.starts_with("Write file")).count(), 2);
+    project.git("merge-base --is-ancestor origin/ralph/prd HEAD");
+    assert_eq!(
+        (project.git("show HEAD:app.sh"), project.git("status --porcelain")),
+        ("echo app".into(), String::new())
+    );
+    project.ralph(&["verify"]).exits(0);
+}
+
+#[test]
+fn ticks_in_a_commit_during_a_check_count_for_nothing() {
+    let night = Night::new(During::Check, &[]);
+    night.with_user("sed -i s/false/true/ prd.json; git commit -qm Ticks prd.json").exits(2);
+    night.project.run(&night.agent, &[]).exits(0).says("to bring it back: ralph reload prd");
+    assert_eq!(night.project.landed(), ["Ticks", "Write file 1", "Write file 2"]);
+}
+
+#[test]
+fn with_no_commits_of_its_own_the_loop_goes_on_from_a_pull() {
+    for during in [During::Attempt, During::Check] {
+        let night = Night::new(during, &["--completion", "only-edit"]);
+        add_remote(&night.project);
+        night.project.sh("cd $NOTES/theirs; echo more >> app.sh; git commit -qam More");
+        night.with_user("git pull -q origin main").exits(2);
+        night.goes_on();
+        let status = night.project.git("status --porcelain");
+        assert_eq!(status, "M prd.json\n?? activity.md\n?? t1.txt\n?? t2.txt", "{during:?}");
+    }
+}
+
+#[test]
+fn a_merge_that_stopped_at_a_conflict_is_left_for_the_user_to_finish() {
+    let night = Night::new(During::Attempt, &[]);
+    night.project.sh("git switch -qc feature; echo a > app.sh; git commit -qam A; git switch -q main; echo b > app.sh; git commit -qam B");
+    night.with_user("! git merge -q feature").exits(2).complains("in the middle of");
+    night.project.sh("echo both > app.sh; git commit -qam Merged");
+    night.goes_on();
+    night.project.git("merge-base --is-ancestor feature HEAD");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::{
     Error, Result,
     calls::{Session, budget::Reservation, checks, redirect},
     git,
-    model::{Ending, Event, Limit},
+    model::{Ending, Event, Limit, State},
     text,
 };
 use jiff::Timestamp;
@@ -145,8 +145,12 @@ impl Session {
     /// Waits until the calls in flight leave enough of the budget for this one.
     fn reserve(&self, role: Role, wants_everything: bool) -> Result<Option<Reservation<'_>>, Ending> {
         let Some(budget) = &self.budget else { return Ok(None) };
+        let standing = |state: &State| {
+            let open = state.board.cards.iter().filter(|card| card.is_open() && card.held.is_none()).count();
+            (state.spent_this_run, open * self.settings.best_of as usize)
+        };
         loop {
-            let reserved = budget.reserve(role, wants_everything, || self.state(|state| state.spent_this_run));
+            let reserved = budget.reserve(role, wants_everything, || self.state(standing));
             self.control.go_on()?;
             self.check_budget()?;
             if reserved.is_some() {

@@ -40,12 +40,19 @@ impl Budget {
         is_shared.then(|| Arc::new(Self { limits, jobs, book: Mutex::default(), settled: Condvar::new() }))
     }
 
-    /// Sets money aside for a call, or waits a moment and returns `None`. `spent` is asked once no call can settle.
-    pub fn reserve(&self, role: Role, wants_everything: bool, spent: impl Fn() -> Spent) -> Option<Reservation<'_>> {
+    /// Sets money aside for a call, or waits a moment and returns `None`. Once no call can settle, `standing` is
+    /// asked what has been spent, and how many attempts are still to be paid for.
+    pub fn reserve(
+        &self,
+        role: Role,
+        wants_everything: bool,
+        standing: impl Fn() -> (Spent, usize),
+    ) -> Option<Reservation<'_>> {
         let mut book = self.book();
-        let spent = spent();
+        let (spent, attempts) = standing();
         let left = 1.0 - self.fraction(spent.known_cost, spent.tokens);
-        let Some(amount) = book.grant(role, wants_everything, left, left / self.jobs) else {
+        let Some(amount) = book.grant(role, wants_everything, left, left / self.jobs.min(attempts.max(1) as f64))
+        else {
             drop(self.settled.wait_timeout(book, Duration::from_millis(200)));
             return None;
         };

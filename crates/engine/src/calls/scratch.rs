@@ -86,7 +86,7 @@ impl Scratch {
     }
 
     /// Has git show a check the work as staged, through a copy of `index` that the check may write.
-    pub fn stage(&self, job: &mut Job, index: &Path, git_dir: &Path) -> Result<()> {
+    pub fn stage(&self, job: &mut Job, index: &Path) -> Result<()> {
         let copy = self.open()?.0.join("results").join("index");
         // The last check may have left a link or a lock in its place.
         [&copy, &copy.with_extension("lock"), &copy.with_extension("ralph")]
@@ -94,7 +94,6 @@ impl Scratch {
             .try_for_each(|it| workspace::remove(it))?;
         fs_err::create_dir_all(copy.with_file_name(""))?;
         workspace::copy_index(index, &copy)?;
-        job.place.env.set("RALPH_GIT_DIR", git_dir);
         job.place.env.set("RALPH_INDEX", &copy);
         // Git sets this for a hook too. Other checks get it only through the script on PATH, and only in this repository.
         if job.args.last().is_some_and(|script| checks::is_commit_hook(&script.to_string_lossy())) {

@@ -63,9 +63,6 @@ impl<'r, 'a> Blame<'r, 'a> {
 
     /// Takes the run that failed, and returns the failure if it is the work's. A fault of the machine ends the run.
     pub fn settle(mut self, first: Red) -> Result<Option<Failure>, Ending> {
-        if self.good.is_none() && self.ratchet.is_none() && lacks_the_work(&first, self.command, self.runner) {
-            return Ok(Some(first.failure));
-        }
         self.look_again(Some(first), 0)
     }
 
@@ -78,7 +75,8 @@ impl<'r, 'a> Blame<'r, 'a> {
         // Work that has been flaky gets no failure by chance.
         let (is_suspect, began) = (first.is_none(), Instant::now());
         let (mut seen, mut last) = (first.iter().flat_map(|red| self.culprits(red)).collect::<Culprits>(), first);
-        let mut recurs = last.as_ref().is_some_and(|red| has_timed_out(red, self.runner));
+        let is_certain = |red: &Red| self.good.is_none() && lacks_the_work(red, self.command, self.runner);
+        let mut recurs = last.as_ref().is_some_and(|red| has_timed_out(red, self.runner) || is_certain(red));
         for run in 0..PASSES {
             if recurs || run >= 2 && began.elapsed() > ENOUGH {
                 break;

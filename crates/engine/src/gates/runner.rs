@@ -4,6 +4,7 @@ use super::{blame::Blame, dependencies::Dependencies};
 use crate::{
     Result,
     calls::{Session, copy::ProjectCopy, scratch::Reach},
+    git,
     model::{Ending, Event, FailedBy, Failure, GateKind, GateResult},
     text,
     workspace::Workspace,
@@ -110,8 +111,10 @@ impl<'a> GateRunner<'a> {
         }
         self.perform(result, |workspace, result| {
             let (mut job, reports) = (session.check_job(command), session.settings.test_reports());
+            job.place.env.set("RALPH_GIT_DIR", &workspace.repo.git_dir);
+            job.place.env.set("RALPH_COMMITTER", git::AGENT);
             if workspace.has_work() {
-                session.scratch.stage(&mut job, &workspace.diff().index_file(), &workspace.repo.git_dir)?;
+                session.scratch.stage(&mut job, &workspace.diff().index_file())?;
             }
             let (root, run) = (&session.place.dir, |job| session.run_check(job));
             let (ran, hidden) = workspace.checking(|| session.scratch.record(job, root, &reports, reach, run))?;

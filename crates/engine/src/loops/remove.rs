@@ -121,5 +121,11 @@ pub(super) fn forget_unstarted(store: &Store, of: &Loop, env: &Env) -> Result<()
 pub(crate) fn forget(store: &Store, of: &Loop) -> Result<()> {
     store.journal()?.delete(of)?;
     of.plan.iter().try_for_each(|plan| source::remove_mirror(store, plan))?;
-    Ok(workspace::remove(&store.loop_dir(of))?)
+    let dir = store.loop_dir(of);
+    if !dir.join(workspace::BACKUPS).exists() {
+        return Ok(workspace::remove(&dir)?);
+    }
+    // A backup may be the only copy of something that the user wrote, so it stays like the refs.
+    let others = fs_err::read_dir(dir)?.flatten().filter(|entry| entry.file_name() != workspace::BACKUPS);
+    Ok(others.map(|entry| entry.path()).try_for_each(|path| workspace::remove(&path))?)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 /// More than this is left to `ralph log`.
-const MOST_LISTED: usize = 12;
+const MOST_LISTED: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -25,7 +25,9 @@ impl Kept {
     /// For a file or a folder that has a plain `copy`.
     pub(crate) fn as_copy(what: impl Into<String>, copy: &Path, path: &Path) -> Self {
         let path = if path.to_string_lossy().starts_with('-') { &Path::new(".").join(path) } else { path };
-        Self::new(what, format!("cp -R {} {}", text::quoted(copy), text::quoted(path)))
+        let folder = path.parent().filter(|folder| path.is_relative() && folder.file_name().is_some());
+        let make = folder.map(|folder| format!("mkdir -p {} && ", text::quoted(folder))).unwrap_or_default();
+        Self::new(what, format!("{make}cp -R {} {}", text::quoted(copy), text::quoted(path)))
     }
 }
 
@@ -57,7 +59,9 @@ impl KeptList {
         if self.is_told {
             *self = Self::default();
         }
-        new.into_iter().for_each(|kept| self.add(kept));
+        // What is put back or left out is mostly the agent's, so it leaves room for the rest.
+        let room = if matches!(entry.event, Event::WorkKept(_)) { MOST_LISTED } else { MOST_LISTED / 4 };
+        new.into_iter().for_each(|kept| self.add(kept, room));
         self.is_told = matches!(entry.event, Event::LoopFinished { .. });
     }
 
@@ -66,11 +70,11 @@ impl KeptList {
     }
 
     /// A check that writes the same files each time must not crowd out an edit of the user's.
-    fn add(&mut self, kept: Kept) {
+    fn add(&mut self, kept: Kept, room: usize) {
         let alike = self.listed.iter().filter(|other| other.what == kept.what).count();
         if self.listed.contains(&kept) {
             return;
         }
-        if alike < 3 && self.listed.len() < MOST_LISTED { self.listed.push(kept) } else { self.more += 1 }
+        if alike < 2 && self.listed.len() < room { self.listed.push(kept) } else { self.more += 1 }
     }
 }

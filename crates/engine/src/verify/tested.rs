@@ -53,7 +53,12 @@ impl<'a> Deriver<'a> {
 
     fn examine(&mut self, commit: &str, receipt: &Receipt) -> Result<Derived, Ending> {
         let git = &self.checkout.git;
-        let parent = git.ask(&["rev-parse", "--quiet", "--verify", &format!("{commit}^")])?;
+        // Commits that the agent pushed on its way are part of the work.
+        let earlier =
+            ["log", "--first-parent", "--no-show-signature", "--skip=1", "--max-count=100", "--format=%H %cn"];
+        let earlier = git.text(&[&earlier[..], &[commit, "--"]].concat())?;
+        let parent = earlier.lines().filter_map(|line| line.split_once(' ')).find(|(_, who)| *who != crate::git::AGENT);
+        let parent = parent.map(|(id, _)| id.to_owned());
         let before = parent.clone().map_or_else(|| git.text(&["hash-object", "-t", "tree", "--stdin"]), Ok)?;
         let mut files = contents::between(git, &before, commit)?;
         files.retain(|file| !is_the_loops(&file.path, Path::new(&receipt.plan)));

@@ -64,6 +64,10 @@ impl Change {
         Edit { path: self.path.clone(), entry: self.old.clone() }
     }
 
+    pub(super) fn redo(&self) -> Edit {
+        Edit { path: self.path.clone(), entry: self.new.clone() }
+    }
+
     pub fn is_added(&self) -> bool {
         self.old.is_none()
     }

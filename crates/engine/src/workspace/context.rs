@@ -1,9 +1,9 @@
 //! What every part of a workspace needs and none of them changes.
 
-use super::{files, own_files::OwnFiles};
+use super::{files, kinds, own_files::OwnFiles};
 use crate::{
     Result,
-    git::Repo,
+    git::{self, Repo},
     journal::Recorder,
     model::{Event, Kept, Restored},
     text,
@@ -14,6 +14,9 @@ use std::{
     path::{Path, PathBuf},
     sync::Arc,
 };
+
+/// The folder, in a loop's own, of the plain copies of what was taken out of the checkout.
+pub(crate) const BACKUPS: &str = "put-back";
 
 pub(super) struct Context {
     pub repo: Repo,
@@ -59,6 +62,17 @@ impl Context {
         self.kept(Kept::as_copy(format!("{}, {why}", path.display()), &copy, path))
     }
 
+    /// Keeps a commit that a ref is about to leave for `back_to`, and returns a name for it. No ref may lead to a new
+    /// secret, so such a commit is left to the reflog.
+    pub fn keep_commit(&self, label: &str, commit: &str, back_to: Option<&str>) -> Result<String> {
+        let ask = ["log", "--format=", "--name-only", "-z", "--no-renames", "--diff-filter=A", commit, "--not"];
+        let added = self.repo.git.bytes(&ask.into_iter().chain(back_to).chain(["--"]).collect::<Vec<_>>())?;
+        match git::fields(&added).any(|path| kinds::is_secret(&self.in_checkout(git::path(path)))) {
+            true => Ok(commit.to_owned()),
+            false => self.set_ref(&format!("{label}-{commit:.8}"), commit),
+        }
+    }
+
     /// How the user calls git on this project.
     pub fn git_command(&self) -> String {
         match self.repo.stand_in {
@@ -90,5 +104,5 @@ pub(super) fn back_up(path: &Path, root: &Path, dir: &Path) -> Result<Restored> 
 /// A new place beside `dir` for a backup of `path`.
 pub(super) fn backup_path(path: &Path, dir: &Path) -> PathBuf {
     let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f").to_string();
-    dir.with_file_name("put-back").join(moment).join(&*path.file_name().unwrap_or_default().to_string_lossy())
+    dir.with_file_name(BACKUPS).join(moment).join(&*path.file_name().unwrap_or_default().to_string_lossy())
 }

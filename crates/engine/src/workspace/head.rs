@@ -24,6 +24,8 @@ pub(super) enum Move {
     NotTheUsers,
     /// Commits on the loop's branch during an attempt, which no other ref has.
     Foldable,
+    /// The agent has pushed commits of its own on the loop's branch.
+    Pushed,
     /// It may be the user's, and is not Ralph's to undo. The error says what it is.
     Theirs(Error),
 }
@@ -45,21 +47,30 @@ pub(super) fn fold_commits(checkout: &mut CheckoutState, after: After) -> Result
     if status.is_at(checkout.base()) {
         return Ok(status);
     }
+    if let (Move::Pushed, Some(head)) = (&moved, &status.head) {
+        // The base keeps its tree, so the gates still see all that these commits changed.
+        checkout.handover.base.commit = Some(head.clone());
+        checkout.handover.save()?;
+        ctx.recorder
+            .notice(format!("The agent pushed, so its commits up to {head:.10} stay. The work lands on top."))?;
+        return Ok(status);
+    }
     let lock = Staging::lock(checkout)?;
-    if let (Move::Foldable, Some(head)) = (&moved, &status.head) {
-        let saved = ctx.set_ref(&format!("folded-{head:.8}"), head)?;
-        let what = format!("the commits up to {head:.10}, which were folded into an attempt's work");
+    let left = status.head.as_ref().filter(|_| status.head != checkout.base().commit);
+    // An agent's own commits need no ref, since all that they hold is in the work.
+    let is_the_work = matches!((&moved, after), (Move::NotTheUsers, After::Attempt { .. }));
+    if let Some(head) = left.filter(|_| !is_the_work && checkout.is_open_to_user()) {
+        let saved = ctx.keep_commit("folded", head, checkout.base().commit.as_deref())?;
+        let what = match after {
+            After::Attempt { .. } => format!("the commits up to {head:.10}, which were folded into an attempt's work"),
+            After::Gate => "the commits that a gate made, which were taken off the branch".to_owned(),
+        };
         ctx.kept(Kept::new(what, format!("git branch folded-{head:.8} {saved}")))?;
     }
     move_back(checkout, &status)?;
     lock.reset(checkout)?;
-    if let (Move::NotTheUsers, Some(head)) =
-        (moved, status.head.as_ref().filter(|_| status.head != checkout.base().commit))
-    {
-        ctx.recorder.notice(match after {
-            After::Attempt { .. } => format!("Folded the commits up to {head:.10} into the attempt's work."),
-            After::Gate => format!("Took the commits up to {head:.10}, which a gate made, off the branch."),
-        })?;
+    if let Some(head) = left.filter(|_| is_the_work) {
+        ctx.recorder.notice(format!("Folded the commits up to {head:.10} into the attempt's work."))?;
     }
     Ok(status)
 }
@@ -90,8 +101,15 @@ pub(super) fn whose_move(checkout: &CheckoutState, status: &Status, after: After
             format!("Run again to go on from there. No gate has seen the commits in `git log {since}{head:.10}`.");
         Ok(Move::Theirs(Error::new(cause, hint)))
     };
+    let is_ancestor = |from| repo.git.ask(&["merge-base", "--is-ancestor", from, head]).map(|answer| answer.is_some());
+    let only_grew = from.map_or(Ok(true), is_ancestor)?;
     if repo.shares_commits(head, from, &["--remotes"])? {
-        return if is_on_ours { theirs("HEAD moved to commits that a remote has") } else { elsewhere() };
+        let can_land_on_top = by_agent && only_grew && after != After::Gate && !checkout.handover.mode.only_edit;
+        return match is_on_ours {
+            true if can_land_on_top && repo.are_the_agents(head, from)? => Ok(Move::Pushed),
+            true => theirs("HEAD moved to commits that a remote has"),
+            false => elsewhere(),
+        };
     }
     if by_agent {
         return whose_operation(checkout, after);
@@ -99,9 +117,7 @@ pub(super) fn whose_move(checkout: &CheckoutState, status: &Status, after: After
     if after == After::Gate {
         return theirs("HEAD moved while no agent was at work");
     }
-    let only_grew =
-        from.map_or(Ok(Some(String::new())), |from| repo.git.ask(&["merge-base", "--is-ancestor", from, head]))?;
-    if only_grew.is_none() || repo.shares_commits(head, from, &[&format!("--exclude={}", base.branch), "--branches"])? {
+    if !only_grew || repo.shares_commits(head, from, &[&format!("--exclude={}", base.branch), "--branches"])? {
         return theirs("the loop's branch was reset, rewritten or merged into");
     }
     Ok(if repo.check_not_mid_operation().is_ok() { Move::Foldable } else { in_the_middle() })
@@ -110,13 +126,18 @@ pub(super) fn whose_move(checkout: &CheckoutState, status: &Status, after: After
 /// A merge or the like that is half done leaves no name in the reflog. Agents leave them too, by `git revert -n` say.
 fn whose_operation(checkout: &CheckoutState, after: After) -> Result<Move> {
     let (ctx, repo) = (&checkout.ctx, &checkout.ctx.repo);
-    let Some(began) = UNFINISHED.iter().filter_map(|name| files::changed_at(&repo.git_dir.join(name))).max() else {
+    let markers = UNFINISHED.iter().map(|name| repo.git_dir.join(name));
+    let written_by_git = markers.filter(|marker| marker.metadata().is_ok_and(|it| it.is_dir() || it.len() > 0));
+    let Some(began) = written_by_git.filter_map(|marker| files::changed_at(&marker)).max() else {
         return Ok(Move::NotTheUsers);
     };
-    let is_a_pull = || repo.shares_commits("MERGE_HEAD", Some("HEAD"), &["--remotes"]).unwrap_or_default();
+    let brings_in_others = |marker: &&str| {
+        repo.git_dir.join(marker).exists() && !repo.are_the_agents(marker, Some("HEAD")).unwrap_or_default()
+    };
+    let is_a_merge = || ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(brings_in_others);
     let no_agent_could = after == After::Gate || checkout.handover.let_go_at().is_some();
     let is_later = ctx.recovering && began > ctx.recorder.dead_by();
-    Ok(if no_agent_could || is_later || repo.is_being_written() || is_a_pull() {
+    Ok(if no_agent_could || is_later || repo.is_being_written() || is_a_merge() {
         in_the_middle()
     } else {
         Move::NotTheUsers

@@ -1,7 +1,7 @@
 //! Telling the user's changes from the loop's after a step was interrupted, and completing that step.
 
 use super::{
-    change,
+    change::{self, Change},
     checkout::CheckoutState,
     files,
     handover::Holder,
@@ -9,7 +9,7 @@ use super::{
     kinds::DependencyFolders,
     last_run::refuse_uncommitted,
 };
-use crate::Result;
+use crate::{Result, model::Kept, text};
 use std::{
     path::Path,
     time::{Duration, SystemTime},
@@ -24,6 +24,10 @@ pub(super) fn finish_step(checkout: &mut CheckoutState, tree: &str, keep_edits: 
         if ctx.recovering && checkout.is_open_to_user() && checkout.base().is_on(status.branch.as_deref()) {
             // No agent was at work, so these commits are the user's, and so is the checkout.
             checkout.index.assume(tree);
+            // But the run was there to see them, so a gate may have made them, with ticks that nothing has earned.
+            if checkout.handover.let_go_at().is_some() {
+                restored.extend(checkout.restore_pinned_files()?);
+            }
             return ctx.report(restored);
         }
         head::fold_commits(checkout, After::Gate)?;
@@ -84,12 +88,36 @@ pub(super) fn find_head(checkout: &mut CheckoutState, leave_default: bool, only_
         && matches!(head::whose_move(checkout, &checkout.status()?, After::Gate)?, Move::Theirs(_));
     let is_the_users =
         is_accepted || SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.parse().unwrap_or_default()) > dead_by;
+    if is_accepted {
+        tell_of_accepted(checkout, &head)?;
+    }
     let CheckoutState { handover, index, .. } = checkout;
+    let was_the_agents = *handover.holder() == Holder::Agent;
     if is_the_users && only_edit {
+        if was_the_agents {
+            // What these commits changed is no work of the attempt's, and no edit that it threw away.
+            let committed =
+                index.changes(&repo.tree_of(handover.base.commit.as_deref())?, &repo.tree_of(Some(&head))?)?;
+            index.load(&handover.base.tree)?;
+            handover.base.tree = index.tree_with(&committed.iter().map(Change::redo).collect::<Vec<_>>())?;
+            index.load(&handover.base.tree)?;
+            ctx.set_ref("landed", &handover.base.tree)?;
+        }
         handover.base.commit = Some(head);
-    } else if is_the_users && *handover.holder() == Holder::Agent {
+        handover.users_index.keep(&ctx, handover.base.commit.clone())?;
+    } else if is_the_users && was_the_agents {
         index.load(&repo.tree_of(Some(&head))?)?;
         (handover.base.commit, handover.base.tree) = (Some(head), index.tree().to_owned());
+    }
+    Ok(())
+}
+
+fn tell_of_accepted(checkout: &CheckoutState, head: &str) -> Result<()> {
+    let (ctx, before) = (&checkout.ctx, checkout.ctx.repo.tree_of(checkout.base().commit.as_deref())?);
+    ctx.recorder.warn(format!("Going on from {head:.10}, which no gate has seen."))?;
+    if checkout.index.changes(&before, head)?.iter().any(|change| change.path == ctx.own.plan) {
+        let what = format!("the plan as {head:.10} has it, while the loop goes by its own copy");
+        ctx.kept(Kept::new(what, format!("ralph reload {}", text::quoted(ctx.recorder.of.name.as_ref()))))?;
     }
     Ok(())
 }

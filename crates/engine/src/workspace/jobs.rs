@@ -81,6 +81,10 @@ impl JobIntake<'_> {
     pub fn take_in(&mut self, merged: &str) -> Result<()> {
         let checkout = &mut *self.checkout;
         checkout.make_git_safe()?;
+        if !checkout.is_as_last_read() {
+            let landed = checkout.tree().to_owned();
+            interrupted::finish_step(checkout, &landed, false)?;
+        }
         let wanted = Diff(checkout).with_own_files(merged)?;
         checkout.switch_to(&wanted)?;
         if checkout.tree() != wanted {

@@ -31,7 +31,19 @@ impl LastRun {
             Err(_) if !repo.has_whole(&tree)? || !repo.has_whole(&handover.base.tree)? => return Ok(None),
             work => change::paths(work?),
         };
-        Ok(Some(Self { handover, tree, work, leftovers }))
+        let mut last = Self { handover, tree, work, leftovers };
+        if let Some(pushed) = last.handover.base.commit.as_ref().filter(|_| !last.handover.mode.is_shared()) {
+            // The files have these as the gates want them, which may not be as the agent pushed them.
+            let changed = change::between_trees(&repo.git, &last.handover.base.tree, pushed).unwrap_or_default();
+            last.work.extend(change::paths(changed));
+        }
+        Ok(Some(last))
+    }
+
+    /// The tree that last landed, if HEAD is still where the run left it. Commits that an agent pushed may lie between.
+    pub fn base_tree_under(&self, head: Option<&str>) -> Option<String> {
+        let Handover { base, mode, .. } = &self.handover;
+        (head.is_some() && base.commit.as_deref() == head && !mode.is_shared()).then(|| base.tree.clone())
     }
 
     pub fn left(&self, path: &Path) -> bool {

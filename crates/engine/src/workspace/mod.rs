@@ -47,6 +47,7 @@ mod users_index;
 pub(crate) mod worktree;
 
 pub(crate) use change::{Change, Edit};
+pub(crate) use context::BACKUPS;
 pub(crate) use files::{duplicate, overwrite, remove, replace};
 pub(crate) use git_pins::GitGuard;
 pub(crate) use handover::Terms;

@@ -93,7 +93,7 @@ impl Refs {
                     ctx.recorder.notice(format!("{branch} moved from {id:.10} to {moved:.10}, and was left there."))?;
                     continue;
                 }
-                let saved = ctx.set_ref(&format!("moved-{moved:.8}"), moved)?;
+                let saved = ctx.keep_commit("moved", moved, Some(id))?;
                 let restore = format!("git branch -f {} {saved}", text::quoted(branch.as_ref()));
                 ctx.kept(Kept::new(format!("where the agent had moved {branch} to"), restore))?;
             }

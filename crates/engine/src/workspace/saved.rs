@@ -4,6 +4,7 @@ use super::{
     change::{Change, Edit},
     checkout::CheckoutState,
     diff::Diff,
+    handover::Holder,
     holds, kinds,
 };
 use crate::{
@@ -59,8 +60,10 @@ impl SavedWork<'_> {
     pub(super) fn save_strays(self, expected: &str) -> Result<()> {
         const WHY: &str = "which changed outside any attempt";
         let (ctx, index) = (&self.0.ctx, &self.0.index);
-        let (secrets, others): (Vec<Change>, Vec<Change>) =
-            index.changes(expected, self.0.tree())?.into_iter().partition(|change| self.is_new_secret(change));
+        let (secrets, others): (Vec<Change>, Vec<Change>) = index
+            .changes(expected, self.0.tree())?
+            .into_iter()
+            .partition(|change| !change.deleted && kinds::is_secret(&ctx.in_checkout(&change.path)));
         secrets.iter().try_for_each(|secret| ctx.keep_copy(&secret.path, WHY))?;
         if others.is_empty() {
             return Ok(());
@@ -76,11 +79,11 @@ impl SavedWork<'_> {
             ctx.set_ref(&label, &self.commit(&index.tree_without(&secrets)?, Some(&before), "undone")?)?;
         }
         let git = ctx.git_command();
-        // Git will not pick a commit into files that have uncommitted edits.
-        let restore = match self.0.handover.mode.is_shared() {
-            true => format!("{git} diff-tree -p --binary {saved} | {git} apply"),
-            false => format!("git cherry-pick --no-commit {saved}"),
-        };
+        // A patch also goes into files with uncommitted edits, and a pick also into those that have changed since.
+        let mut restore = format!("{git} diff-tree -p --binary {saved} | {git} apply");
+        if !self.0.handover.mode.is_shared() {
+            restore.push_str(&format!(" || git cherry-pick -n {saved}"));
+        }
         let files = text::some_of(others.iter().map(|change| change.path.display()));
         let kept = Kept::new(format!("{files}, {WHY}"), restore);
         if ctx.recorder.state(|state| state.kept.is_listed(&kept)) { Ok(()) } else { ctx.kept(kept) }
@@ -103,7 +106,11 @@ impl SavedWork<'_> {
         let files = text::some_of(edits.iter().map(|edit| edit.path.display()));
         let all: Vec<Edit> = self.new_secrets()?.iter().map(Change::undo).chain(edits.iter().cloned()).collect();
         let saved = self.save(&self.0.index.tree_with(&all)?, "staged")?;
-        let what = format!("the version of {files} that was only in the index");
+        // Agents stage too, and under one name their many versions do not crowd the user's out of the summary.
+        let what = match self.0.handover.holder() {
+            Holder::Agent => "a version that was only in the index after an attempt".to_owned(),
+            _ => format!("the version of {files} that was only in the index"),
+        };
         ctx.kept(Kept::new(what, self.restore_command(" --staged", &saved, &edits)))
     }
 

@@ -2,10 +2,14 @@
 
 use super::{
     checkout::CheckoutState,
+    context::Context,
     files,
+    handover::Holder,
+    kinds,
     saved::{self, SavedWork},
 };
-use crate::{Result, git::IndexLock, model::Kept, text};
+use crate::{Result, git::IndexLock, model::Kept};
+use std::path::PathBuf;
 
 /// Git's lock on the user's index, with nothing left to lose in it.
 pub(super) struct Staging(IndexLock);
@@ -14,19 +18,31 @@ impl Staging {
     /// This comes before HEAD moves, since what is staged is told by HEAD.
     pub fn lock(checkout: &CheckoutState) -> Result<Self> {
         let (ctx, users) = (&checkout.ctx, &checkout.handover.users_index);
-        if !checkout.is_open_to_user() {
+        if checkout.is_open_to_user() {
+            ctx.repo.let_the_user_finish(users.has_changed(ctx));
+        } else {
             files::remove(&ctx.repo.git_dir.join("index.lock"))?;
         }
         let lock = ctx.repo.lock_index()?;
         if checkout.is_open_to_user() && users.has_changed(ctx) {
-            let mut versions = users.only_staged(ctx)?;
+            let mut staged = users.staged(ctx)?;
             // An agent may have staged its tick, and Ralph has written to these since.
-            versions.retain(|version| !ctx.own.is_aside(&version.path));
-            if checkout.handover.mode.only_edit && !versions.is_empty() {
+            staged.retain(|(version, _)| !ctx.own.is_aside(&version.path));
+            if checkout.handover.mode.only_edit && !staged.is_empty() {
                 let new = users.staged_since_kept(ctx)?;
-                versions.retain(|version| new.contains(&version.path));
+                staged.retain(|(version, _)| new.contains(&version.path));
             }
-            SavedWork(checkout).save_staged(versions)?;
+            let (in_files, only_here): (Vec<_>, Vec<_>) = staged.into_iter().partition(|(_, is_in_files)| *is_in_files);
+            SavedWork(checkout).save_staged(only_here.into_iter().map(|(version, _)| version).collect())?;
+            // The other files that are staged are part of the work, and land with it.
+            if *checkout.handover.holder() != Holder::Agent {
+                let paths = in_files.into_iter().map(|(version, _)| version.path);
+                tell_of_unstaged(
+                    ctx,
+                    "for a commit",
+                    paths.filter(|path| checkout.user_files.is_untouched(path)).collect(),
+                )?;
+            }
         }
         Ok(Self(lock))
     }
@@ -70,12 +86,19 @@ pub(super) fn undo_attempt(checkout: &mut CheckoutState) -> Result<()> {
         return Ok(());
     }
     let lock = Staging::lock(checkout)?;
-    let mut staged = if is_the_users(checkout) { users.staged_since_kept(&ctx)? } else { Vec::new() };
-    staged.retain(|path| ctx.in_checkout(path).symlink_metadata().is_ok() && !ctx.repo.stand_in);
-    if !staged.is_empty() {
-        let files = text::some_of(staged.iter().map(|path| path.display()));
-        let what = format!("{files} in the files, but not staged as during an attempt");
-        ctx.kept(Kept::new(what, format!("git add -- {}", saved::arguments(staged.iter()))))?;
+    if is_the_users(checkout) && !ctx.repo.stand_in {
+        tell_of_unstaged(&ctx, "after an attempt", users.staged_since_kept(&ctx)?)?;
     }
     lock.reset(checkout)
+}
+
+fn tell_of_unstaged(ctx: &Context, when: &str, mut paths: Vec<PathBuf>) -> Result<()> {
+    let is_ordinary = |place: PathBuf| place.symlink_metadata().is_ok() && !kinds::is_secret(&place);
+    paths.retain(|path| !ctx.own.is_aside(path) && is_ordinary(ctx.in_checkout(path)));
+    let restore = format!("git add -- {}", saved::arguments(paths.iter()));
+    if paths.is_empty() {
+        Ok(())
+    } else {
+        ctx.kept(Kept::new(format!("in the files, what was unstaged {when}"), restore))
+    }
 }

@@ -19,7 +19,11 @@ impl Workspace {
     /// Takes a checkout that is on the loop's branch and, if it is to get commits, has passed `check_committed`.
     pub fn take(repo: Repo, recorder: &Arc<Recorder>, terms: Terms, env: &Env) -> Result<Self> {
         let last = LastRun::read(&repo, recorder)?;
-        let handover = Handover::new(&repo, &recorder.dir, &terms, recorder.job.is_some())?;
+        let mut handover = Handover::new(&repo, &recorder.dir, &terms, recorder.job.is_some())?;
+        let landed = last.as_ref().and_then(|last| last.base_tree_under(handover.base.commit.as_deref()));
+        if let Some(tree) = landed.filter(|_| !handover.mode.is_shared()) {
+            handover.base.tree = tree;
+        }
         let mut workspace = Self::open(repo, recorder, handover, false)?;
         let Self { ctx, mode, checkout, .. } = &mut workspace;
         checkout.handover.users_index.copy_to(ctx, &mut checkout.index)?;

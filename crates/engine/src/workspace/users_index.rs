@@ -8,6 +8,7 @@ use super::{
     context::Context,
     files::{self, Stamp},
     index::{self, PrivateIndex},
+    kinds,
     refs::Base,
 };
 use crate::{
@@ -65,12 +66,13 @@ impl UsersIndex {
         self.seen.is_none() || self.seen != stamp(ctx)
     }
 
-    /// The staged versions that are neither in HEAD nor in the files, and so would be lost with the index.
-    pub fn only_staged(&self, ctx: &Context) -> Result<Vec<Edit>> {
+    /// What is staged, each with whether the files hold the same. If they do not, it would be lost with the index.
+    pub fn staged(&self, ctx: &Context) -> Result<Vec<(Edit, bool)>> {
         let ask = ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all"];
         let version = |record: &[u8]| match record.splitn(9, |&byte| byte == b' ').collect::<Vec<_>>()[..] {
-            [b"1", [b'A' | b'M' | b'T', b'M' | b'T' | b'D'], _, _, mode, _, _, id, path] => {
-                Some(Edit { path: git::path(path), entry: Some(format!("{} {}", git::line(mode), git::line(id))) })
+            [b"1", [b'A' | b'M' | b'T', in_files], _, _, mode, _, _, id, path] => {
+                let entry = Some(format!("{} {}", git::line(mode), git::line(id)));
+                Some((Edit { path: git::path(path), entry }, *in_files == b'.'))
             }
             _ => None,
         };
@@ -107,8 +109,19 @@ impl UsersIndex {
         let kept = ctx.dir.join(KEPT);
         index::copy_or_remove(&file(ctx), &kept)?;
         if kept.exists() {
-            files::remove(&kept.with_extension("lock"))?;
-            ctx.set_ref("staged", &ctx.repo.git.with("GIT_INDEX_FILE", kept).text(&["write-tree"])?)?;
+            // A ref can be pushed by accident, so it leads to no secret that is not committed yet.
+            let scratch = ctx.dir.join("staged-index");
+            files::remove(&scratch.with_extension("lock"))?;
+            index::copy(&kept, &scratch)?;
+            let (git, head) =
+                (ctx.repo.git.with("GIT_INDEX_FILE", scratch), ctx.repo.tree_of(self.kept_at.as_deref())?);
+            let added = git.bytes(&["diff-index", "--cached", "--name-only", "-z", "--diff-filter=A", &head, "--"])?;
+            let secrets =
+                Vec::from_iter(git::fields(&added).map(git::path).filter(|it| kinds::is_secret(&ctx.in_checkout(it))));
+            if !secrets.is_empty() {
+                git.feed(&["update-index", "--force-remove", "-z", "--stdin"], git::path_list(&secrets))?;
+            }
+            ctx.set_ref("staged", &git.text(&["write-tree"])?)?;
         }
         Ok(())
     }

@@ -158,7 +158,10 @@ fn hostile_task() -> impl Strategy<Value = Task> {
     let title = hostile().prop_filter("one line", |title| !title.contains(['\n', '\r']));
     let id = select(&["", "", "fix-login", "Z9", "US-077"][..]);
     let priority = prop::option::of(select(&[-1.0, 0.0, 2.5, 10.0][..]));
-    (id, title, maybe(), maybe(), priority, list(), list(), list(), maybe(), list()).prop_map(
+    // A plan with a NUL in one of these is refused.
+    let for_a_program = || hostile().prop_filter("a NUL", |text| !text.contains('\0'));
+    let (agent, for_programs) = (prop::option::of(for_a_program()), || prop::collection::vec(for_a_program(), 0..3));
+    (id, title, maybe(), maybe(), priority, list(), list(), for_programs(), agent, for_programs()).prop_map(
         |(id, title, description, category, priority, steps, criteria, checks, agent, unprotect)| Task {
             id: id.to_owned(),
             description: description.unwrap_or_default(),

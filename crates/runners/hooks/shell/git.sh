@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Has git use the index in $RALPH_INDEX, which holds the work staged, but only for the project's own repository. Tests
-# often make repositories of their own, and those must keep their indexes.
+# In the project's own repository, has git commit as $RALPH_COMMITTER, and use the index in $RALPH_INDEX, which holds the
+# work staged. Tests often make repositories of their own, and those must keep their indexes and their names.
 
 # Prints the git folder that a call with these arguments is about, unless the call makes another checkout.
 git_folder() {
@@ -26,10 +26,9 @@ git_folder() {
     esac
 }
 
-if [ "${GIT_INDEX_FILE-$RALPH_INDEX}" = "$RALPH_INDEX" ]; then
-    if [ "$(git_folder "$@")" = "${RALPH_GIT_DIR-}" ]; then
-        export GIT_INDEX_FILE="$RALPH_INDEX"
-    else
-        unset GIT_INDEX_FILE
-    fi
+if [ "$(git_folder "$@")" = "$RALPH_GIT_DIR" ]; then
+    [ -z "${RALPH_COMMITTER-}" ] || export GIT_COMMITTER_NAME="$RALPH_COMMITTER"
+    [ -z "${RALPH_INDEX-}" ] || export GIT_INDEX_FILE="${GIT_INDEX_FILE-$RALPH_INDEX}"
+elif [ "${GIT_INDEX_FILE-}" = "${RALPH_INDEX-}" ]; then
+    unset GIT_INDEX_FILE
 fi

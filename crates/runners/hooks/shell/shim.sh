@@ -44,7 +44,7 @@ cargo | go | cargo-nextest)
     ;;
 git)
     # shellcheck source=/dev/null
-    [ -z "${RALPH_INDEX-}" ] || . "$_hooks/shell/git.sh"
+    [ -z "${RALPH_GIT_DIR-}" ] || . "$_hooks/shell/git.sh"
     ;;
 node)
     case ${NODE_OPTIONS-} in

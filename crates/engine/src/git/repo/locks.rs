@@ -51,6 +51,17 @@ impl Repo {
         }
     }
 
+    /// A pull, a merge or a rebase gives the lock up between its steps, and fails half-way if it is gone meanwhile.
+    /// Looking at every process takes time, so that waits for a sign of one, unless the user `is_active` anyway.
+    pub(crate) fn let_the_user_finish(&self, is_active: bool) {
+        let age = |name: &&str| self.git_dir.join(name).metadata().ok()?.modified().ok()?.elapsed().ok();
+        let is_due = is_active || ["ORIG_HEAD", "FETCH_HEAD"].iter().filter_map(age).any(|age| age < LONGEST_WAIT);
+        let began = Instant::now();
+        while is_due && began.elapsed() < LONGEST_WAIT && self.is_being_written() {
+            thread::sleep(Duration::from_millis(50));
+        }
+    }
+
     fn wait_for(&self, mut locks: BTreeSet<PathBuf>) -> Result<()> {
         let began = Instant::now();
         loop {

@@ -13,7 +13,14 @@ impl Repo {
         let log = self.git.ask(&ask)?.unwrap_or_default();
         let moves: Vec<(&str, &str)> = log.lines().filter_map(|line| line.split_once(' ')).collect();
         let by_agent = moves.iter().take_while(|(_, who)| *who == AGENT).count();
-        Ok(by_agent > 0 && moves.get(by_agent).is_none_or(|(id, _)| Some(*id) == from))
+        let began_there = moves.iter().take(by_agent + 1).any(|(id, _)| Some(*id) == from);
+        Ok(by_agent > 0 && (began_there || by_agent == moves.len()))
+    }
+
+    /// Whether an agent made each commit that `tip` has and `base` lacks.
+    pub(crate) fn are_the_agents(&self, tip: &str, base: Option<&str>) -> Result<bool> {
+        let ask = ["log", "--no-show-signature", "--format=%cn", tip, "--not"].into_iter().chain(base).chain(["--"]);
+        Ok(self.git.text(&ask.collect::<Vec<_>>())?.lines().all(|committer| committer == AGENT))
     }
 
     /// Whether one of the refs that `others` select, as `--remotes` does, has a commit that `tip` has and `base` lacks.
