@@ -5,7 +5,7 @@ use ralph_error::Result;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs,
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
@@ -126,7 +126,7 @@ impl Recording {
     }
 }
 
-/// Links the shims into `folder`, and gives the variables that load the hooks.
+/// The variables that load the hooks, and have them write to `folder`.
 fn hook_env(hooks: &Path, folder: &Path, env: &[(OsString, OsString)]) -> Result<Vec<(OsString, OsString)>> {
     // A list of paths cannot quote these characters. The check then runs unrecorded, which is better than failing.
     let plain =
@@ -144,21 +144,30 @@ fn hook_env(hooks: &Path, folder: &Path, env: &[(OsString, OsString)]) -> Result
 
     let require = format!("--require \"{hooks}/node/preload.cjs\"");
     let mut variables = vec![
-        ("RALPH_RECORD".into(), folder.clone().into()),
+        ("RALPH_RECORD".into(), folder.into()),
         ("RALPH_PYTHON".into(), format!("{hooks}/python").into()),
         prepend("PYTHONPATH", &format!("{hooks}/python"), ":"),
         prepend("NODE_OPTIONS", &require, " "),
     ];
     if let Some(path) = value("PATH") {
-        fs::write(format!("{folder}/settings"), format!("_hooks='{hooks}'\n_require='{require}'\n"))?;
-        let bin = format!("{folder}/bin");
-        fs::create_dir(&bin)?;
-        // A shim for a program that is not installed would mislead a script that looks for it.
-        let installed = |name: &&str| std::env::split_paths(path).any(|dir| dir.join(name).is_file());
-        for name in SHIMMED.into_iter().filter(installed) {
-            symlink(format!("{hooks}/shell/shim.sh"), format!("{bin}/{name}"))?;
-        }
-        variables.push(prepend("PATH", &bin, ":"));
+        variables.push(prepend("PATH", &link_shims(&hooks, path)?, ":"));
     }
     Ok(variables)
+}
+
+/// A folder in `hooks` with a shim for each program that is on `path`. One for a program that is not installed would
+/// mislead a script that looks for it, so each set of programs has a folder of its own.
+fn link_shims(hooks: &str, path: &OsStr) -> Result<String> {
+    let folders: Vec<PathBuf> = std::env::split_paths(path).collect();
+    let installed = SHIMMED.map(|name| folders.iter().any(|folder| folder.join(name).is_file()));
+    let bin = format!("{hooks}/bin-{:x}", installed.iter().fold(0, |set, &is_in| set * 2 + u32::from(is_in)));
+    if !Path::new(&bin).exists() {
+        let draft = tempfile::tempdir_in(hooks)?;
+        for (name, _) in SHIMMED.iter().zip(installed).filter(|(_, is_installed)| *is_installed) {
+            symlink(format!("{hooks}/shell/shim.sh"), draft.path().join(name))?;
+        }
+        // Another check may have made it meanwhile.
+        fs::rename(draft.path(), &bin).or_else(|error| if Path::new(&bin).exists() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(bin)
 }

@@ -3,7 +3,8 @@
 # replaced, as in `PYTHONPATH=src pytest`, and hands git, and the tests of cargo and go, to their own hooks.
 # Every variable here starts with an underscore, since to assign one that is exported would change it for the check.
 _name=${0##*/} _bin=${0%/*}
-_folder=${_bin%/*}
+_hooks=${_bin%/*} _folder=${RALPH_RECORD-}
+_require="--require \"$_hooks/node/preload.cjs\""
 
 # Sets $_rest to the list $1 without the entry $2.
 without() {
@@ -18,10 +19,6 @@ without() {
     _rest=${_rest%:}
 }
 
-# This sets $_hooks and $_require.
-# shellcheck source=/dev/null
-. "$_folder/settings"
-: "${_hooks:?}" "${_require:?}"
 without "$PATH" "$_bin"
 _path=$_rest
 
