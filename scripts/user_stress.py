@@ -95,15 +95,22 @@ class User:
         acts: list[Callable[[], object]] = [self.write, self.edit, self.write_secret, self.stage, self.commit]
         self.dice.choice([*acts, self.commit_elsewhere, self.pull, self.collect])()
 
+    def go_to(self, branch: str) -> None:
+        """Leaves a detached commit on a branch of its own, with any files that are in the way."""
+        self.does(f"git symbolic-ref -q HEAD || git switch -qc {self.word()}")
+        if not self.does(f"git switch -q {branch}"):
+            self.does(f"git switch -qc {self.word()}; git commit -qm Staged || true; git add -A -- . ':!.env'")
+            self.does(f"git commit -qm Aside; git switch -q {branch}")
+
     def follow_hint(self, output: str) -> None:
         """Does what the last error asks."""
         error = re.split(r'^error:|"ok":false', output, flags=re.MULTILINE)[-1]
         if "in the middle of" in error:
             self.does("git rebase --continue || git rebase --quit; git commit -q --no-edit || true")
         elif "HEAD is detached" in error:
-            self.does(f"git switch -qc {self.word()}; git switch -q main")
+            self.go_to("main")
         elif "`git switch " in error:
-            self.does("git switch -q " + error.partition("`git switch ")[2].partition("`")[0])
+            self.go_to(error.partition("`git switch ")[2].partition("`")[0])
         if "uncommitted changes" in error or "in the way" in error:
             self.does("git commit -qm Staged || true; git commit -qam Edited || true")
 
