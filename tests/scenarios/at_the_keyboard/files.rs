@@ -91,3 +91,24 @@ fn an_untracked_file_that_is_unstaged_for_a_commit_is_told_of() {
     night.bring_back(&ran);
     assert_eq!(night.project.git("status --porcelain"), "A  draft");
 }
+
+const INSTALL: &str = "mkdir -p .venv/lib; echo home > .venv/pyvenv.cfg; echo patched > .venv/lib/mine.py";
+
+#[test]
+fn a_dependency_folder_that_is_made_during_a_check_stays_and_is_in_no_commit() {
+    for flags in [&[][..], &ONLY_EDIT] {
+        let night = Night::new(During::Check, flags);
+        night.with_user(INSTALL).exits(0);
+        assert_eq!(night.project.read(".venv/lib/mine.py"), "patched\n");
+        assert!(!night.git_holds("patched"));
+    }
+}
+
+#[test]
+fn a_dependency_folder_that_goes_with_blocked_work_can_be_brought_back() {
+    let night = Night::new(During::Attempt, &["--max-attempts", "1"]);
+    let ran = night.with_user(INSTALL).exits(1);
+    assert!(!night.project.has(".venv"));
+    night.bring_back(&ran);
+    assert_eq!(night.project.read(".venv/lib/mine.py"), "patched\n");
+}

@@ -12,7 +12,7 @@ use super::{
     kinds,
     pins::PinnedFiles,
     refs::Base,
-    saved::SavedWork,
+    saved::{STRAY, SavedWork},
     status::Status,
     unchanged::{Folders, Moment},
     user_files::UserFiles,
@@ -225,7 +225,7 @@ impl CheckoutState {
     pub fn restore(&mut self, tree: &str) -> Result<()> {
         // Putting an ignore file back can bring more files to light, and those can be ignore files too.
         for _ in 0..4 {
-            self.ignored.remove_unignored()?;
+            self.ignored.remove_unignored(self.is_open_to_user())?;
             if self.tree() == tree {
                 break;
             }
@@ -273,15 +273,14 @@ impl CheckoutState {
 
     /// Takes back what changed in the user's uncommitted files, and takes away new secrets, before git reads any of them.
     pub fn undo_private_changes(&self, status: &Status) -> Result<()> {
-        const WHY: &str = "which changed outside any attempt";
         for path in self.changed_user_files()? {
-            self.ctx.keep_copy(&path, WHY)?;
+            self.ctx.keep_copy(&path, STRAY)?;
             self.user_files.originals().restore(&path)?;
         }
         let is_new = |path: &&PathBuf| !self.user_files.contains(path) && !self.ignored.known().covers(path);
         for path in status.untracked.iter().filter(is_new).filter(|_| !self.mode.only_edit) {
             if kinds::is_secret(&self.ctx.in_checkout(path)) {
-                self.ctx.keep_copy(path, WHY)?;
+                self.ctx.keep_copy(path, STRAY)?;
                 files::remove(&self.ctx.in_checkout(path))?;
             }
         }

@@ -54,6 +54,13 @@ impl Context {
         self.kept(Kept::as_copy(format!("{}, {why}", path.display()), &copy, path))
     }
 
+    /// The same for a folder that may be large, which is moved and not copied.
+    pub fn keep_moved(&self, path: &Path, why: &str) -> Result<()> {
+        let copy = backup_path(path, &self.dir);
+        files::relocate(&self.in_checkout(path), &copy)?;
+        self.kept(Kept::as_copy(format!("{}, {why}", path.display()), &copy, path))
+    }
+
     /// The same for a version that is not in the files.
     pub fn keep_content(&self, path: &Path, content: &[u8], why: &str) -> Result<()> {
         let copy = backup_path(path, &self.dir);

@@ -146,10 +146,27 @@ impl IgnoredFiles {
         Ok(())
     }
 
-    /// Removes the new dependency folders and the litter, which git does not ignore.
-    pub fn remove_unignored(&mut self) -> Result<()> {
-        let mut paths = mem::take(&mut self.dependencies).into_iter().chain(mem::take(&mut self.litter));
-        Ok(paths.try_for_each(|path| files::remove(&self.ctx.in_checkout(path)))?)
+    /// Leaves the dependency folders that are not among `earlier` alone from now on, like ignored ones.
+    pub fn leave_new_dependencies(&mut self, earlier: &BTreeSet<PathBuf>) -> Result<()> {
+        for folder in Vec::from_iter(self.dependencies.extract_if(.., |folder| !earlier.contains(folder))) {
+            let notice = format!("{} is new and not ignored by git. It stays, in no commit.", folder.display());
+            self.known.insert(folder);
+            self.save()?;
+            self.ctx.recorder.notice(notice)?;
+        }
+        Ok(())
+    }
+
+    /// Takes out the new dependency folders and the litter, which git does not ignore. `keep` says that the folders may be
+    /// the user's.
+    pub fn remove_unignored(&mut self, keep: bool) -> Result<()> {
+        for folder in mem::take(&mut self.dependencies) {
+            match keep {
+                true => self.ctx.keep_moved(&folder, "a new folder of dependencies")?,
+                false => files::remove(&self.ctx.in_checkout(folder))?,
+            }
+        }
+        Ok(mem::take(&mut self.litter).iter().try_for_each(|path| files::remove(&self.ctx.in_checkout(path)))?)
     }
 
     /// Moves a file out of the checkout until [`Self::unhide_all`].

@@ -14,6 +14,9 @@ use crate::{
 };
 use std::path::PathBuf;
 
+/// Why a file was kept that neither an attempt nor Ralph had changed.
+pub(super) const STRAY: &str = "which changed outside any attempt";
+
 #[derive(Clone, Copy)]
 pub(crate) struct SavedWork<'a>(pub(super) &'a CheckoutState);
 
@@ -58,13 +61,12 @@ impl SavedWork<'_> {
 
     /// Saves how the files differ from the tree `expected`. No attempt did that, so it is a gate's doing or the user's.
     pub(super) fn save_strays(self, expected: &str) -> Result<()> {
-        const WHY: &str = "which changed outside any attempt";
         let (ctx, index) = (&self.0.ctx, &self.0.index);
         let (secrets, others): (Vec<Change>, Vec<Change>) = index
             .changes(expected, self.0.tree())?
             .into_iter()
             .partition(|change| !change.deleted && kinds::is_secret(&ctx.in_checkout(&change.path)));
-        secrets.iter().try_for_each(|secret| ctx.keep_copy(&secret.path, WHY))?;
+        secrets.iter().try_for_each(|secret| ctx.keep_copy(&secret.path, STRAY))?;
         if others.is_empty() {
             return Ok(());
         }
@@ -85,7 +87,7 @@ impl SavedWork<'_> {
             restore.push_str(&format!(" || git cherry-pick -n {saved}"));
         }
         let files = text::some_of(others.iter().map(|change| change.path.display()));
-        let kept = Kept::new(format!("{files}, {WHY}"), restore);
+        let kept = Kept::new(format!("{files}, {STRAY}"), restore);
         if ctx.recorder.state(|state| state.kept.is_listed(&kept)) { Ok(()) } else { ctx.kept(kept) }
     }
 

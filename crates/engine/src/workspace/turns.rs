@@ -101,8 +101,13 @@ impl Workspace {
         let mut restored = checkout.git_pins.restore()?;
         if !restored.is_empty() || !checkout.is_as_last_read() || self.repo.check_not_mid_operation().is_err() {
             let status = head::fold_commits(checkout, After::Gate)?;
+            let dependencies = checkout.ignored.dependencies().clone();
             checkout.undo_private_changes(&status)?;
             checkout.snapshot(status)?;
+            // The user may have installed these meanwhile. A check that builds one would fill the disk with copies.
+            if checkout.is_open_to_user() {
+                checkout.ignored.leave_new_dependencies(&dependencies)?;
+            }
         }
         checkout.restore(&tree)?;
         restored.extend(checkout.restore_pinned_files()?);
