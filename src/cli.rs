@@ -99,23 +99,41 @@ pub enum Command {
     },
     /// List what shows that each task is done, the weakest first
     Show(crate::commands::show::ShowOptions),
+    /// Walk through the tasks, the weakest first, and accept, redo, undo or answer each
+    Review {
+        /// The loop; may be left out when only one fits
+        name: Option<String>,
+    },
+    #[command(flatten)]
+    Feedback(crate::commands::feedback::Command),
+    /// Merge the base branch into a loop's, and mend what that breaks
+    Sync {
+        /// The loop; may be left out when only one fits
+        #[arg(value_name = "NAME")]
+        loop_name: Option<String>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
     /// Print a loop's record
     Log(LogOptions),
     /// Watch a loop on a live dashboard
     Watch(crate::commands::watch::WatchOptions),
-    /// Write what a loop did as one HTML file
+    /// Write what a loop did as one HTML file, or as Markdown
     Report(crate::commands::report::ReportOptions),
     /// Add a task to a loop's plan
     Add(AddOptions),
-    /// Leave a note for the next attempts
-    Steer(Addressed),
-    /// Reopen a blocked task, or all of them
-    #[command(override_usage = "ralph retry [NAME] [TASK]")]
+    /// Leave a note for the next attempts, or list or remove notes
+    Steer(crate::commands::notes::SteerOptions),
+    /// Reopen a blocked task, or all of them, to go on from the saved work
+    #[command(override_usage = "ralph retry [OPTIONS] [NAME] [TASK]")]
     Retry {
         #[arg(hide = true)]
         first: Option<String>,
         #[arg(hide = true)]
         second: Option<String>,
+        /// Start from what has landed, and not from the saved work
+        #[arg(long)]
+        afresh: bool,
     },
     /// Take up a plan that was edited during a run
     Reload {
@@ -173,6 +191,28 @@ pub enum Command {
     Manual(crate::commands::manual::Command),
 }
 
+impl Command {
+    /// Whether it reads a loop's tasks, which must then agree with git first.
+    pub fn reads_loops(&self) -> bool {
+        use Command::{Add, Clean, Feedback, List, Log, Report, Retry, Review, Show, Status, Steer, Watch};
+        matches!(
+            self,
+            Status { .. }
+                | List { .. }
+                | Show(_)
+                | Review { .. }
+                | Feedback(_)
+                | Log(_)
+                | Watch(_)
+                | Report(_)
+                | Add(_)
+                | Steer(_)
+                | Retry { .. }
+                | Clean { .. }
+        )
+    }
+}
+
 #[derive(Args)]
 pub struct LogOptions {
     /// The loop; may be left out when only one fits
@@ -202,6 +242,12 @@ pub struct Addressed {
 impl Addressed {
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref().or(self.words.iter().rev().nth(1).map(String::as_str))
+    }
+
+    /// The loop's name, for a command that takes no text. It is `None` if there is text too.
+    pub fn name_alone(&self) -> Option<Option<&str>> {
+        let mut names = self.name.iter().chain(&self.words).map(String::as_str);
+        Some(names.next()).filter(|_| names.next().is_none())
     }
 
     pub fn text(&self) -> &str {

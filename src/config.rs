@@ -1,4 +1,4 @@
-//! `ralph.toml` and the command line as layers of flags.
+//! The settings files and the command line as layers of flags.
 //!
 //! A key of the file is turned into its flag and parsed like one, so the two cannot drift apart.
 
@@ -7,7 +7,10 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMat
 use ralph_agent::{Named, Server};
 use ralph_engine::{Error, Result};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 use toml::{Spanned, Value};
 
 /// The commands whose flags are keys of the file.
@@ -23,6 +26,8 @@ pub struct Config {
     pub flags: Flags,
     pub agents: BTreeMap<String, Named>,
     pub servers: BTreeMap<String, Server>,
+    /// The flags that the user's own files set or turn off.
+    pub personal: Vec<String>,
 }
 
 impl Flags {
@@ -161,10 +166,25 @@ fn complaint(error: &clap::Error) -> String {
 }
 
 impl Config {
-    /// Reads `ralph.toml` in `root`, if there is one.
+    /// Reads the project's shared file, the user's own for all projects, and their own for this one. Each beats the last.
     pub fn read(root: &Path, here: &Here) -> Result<Self> {
-        let path = root.join("ralph.toml");
-        let Ok(file) = path.metadata() else { return Ok(Self::default()) };
+        let folder = here.env.get("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let users = folder.or_else(|| Some(here.env.home()?.join(".config"))).map(|it| it.join("ralph/ralph.toml"));
+        let (mut config, _) = Self::read_file(&root.join("ralph.toml"), root, here)?;
+        for path in users.into_iter().chain([root.join("ralph.local.toml")]) {
+            let (own, keys) = Self::read_file(&path, root, here)?;
+            // `false` and an empty list set no flag, and still take one away.
+            config.flags = own.flags.over(keys.iter().fold(config.flags, |flags, key| flags.without(key)));
+            config.agents.extend(own.agents);
+            config.servers.extend(own.servers);
+            config.personal.extend(keys);
+        }
+        Ok(config)
+    }
+
+    /// The settings of one file, if it is there, and its keys. Paths in it start at `root`.
+    fn read_file(path: &Path, root: &Path, here: &Here) -> Result<(Self, Vec<String>)> {
+        let Ok(file) = path.metadata() else { return Ok(Default::default()) };
         if !file.is_file() {
             return Err(Error::new(format!("{} is not a plain file", path.display()), "Move it away."));
         }
@@ -172,11 +192,11 @@ impl Config {
             return Err(Error::new(format!("{} is over 1 MB", path.display()), "It should hold only settings."));
         }
         let text =
-            fs_err::read_to_string(&path).map_err(|error| Error::new(error.to_string(), "Save it as UTF-8 text."))?;
+            fs_err::read_to_string(path).map_err(|error| Error::new(error.to_string(), "Save it as UTF-8 text."))?;
         let text = text.trim_start_matches('\u{feff}');
         let lines_before = |offset| text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         let at = |offset: usize, cause: &str, hint: &str| {
-            Error::new(format!("{}:{}: {cause}", here.show(&path), lines_before(offset) + 1), hint)
+            Error::new(format!("{}:{}: {cause}", here.show(path), lines_before(offset) + 1), hint)
         };
         let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text).map_err(|error| {
             let hint = "Mend the TOML there. Text goes in quotes, as in: check = [\"cargo test\"]";
@@ -211,7 +231,7 @@ impl Config {
             result.map_err(|error| at(key.span().start, &error.cause, &error.hint))?;
             seen.push(name);
         }
-        Ok(config)
+        Ok((config, seen))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `ralph` command.
 
+mod catch_up;
 mod cli;
 mod commands;
 mod config;
@@ -11,6 +12,7 @@ mod local;
 mod notify;
 mod options;
 mod output;
+mod screen;
 mod view;
 
 use clap::{CommandFactory, FromArgMatches};
@@ -35,6 +37,9 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
+    if command.reads_loops() {
+        catch_up::with_git(here);
+    }
     match command {
         Command::Run { plan, .. } => run::run(here, plan.as_deref(), flags),
         Command::Goal { text, .. } => goal::goal(here, &text, flags),
@@ -52,13 +57,16 @@ fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
         Command::Status { name, json } => status::status(here, name.as_deref(), json),
         Command::List { archived, json } => status::list(here, archived, json),
         Command::Show(options) => commands::show::show(here, &options),
+        Command::Review { name } => commands::review::review(here, name.as_deref()),
+        Command::Feedback(command) => commands::feedback::dispatch(command, here),
+        Command::Sync { loop_name, .. } => run::sync(here, loop_name.as_deref(), flags),
         Command::Log(options) => log::log(here, &options),
         Command::Watch(options) => commands::watch::watch(here, &options),
         Command::Report(options) => commands::report::report(here, &options),
         Command::Stop { name, now } => manage::stop(here, name.as_deref(), now),
         Command::Add(options) => manage::add(here, options),
-        Command::Steer(note) => manage::steer(here, &note),
-        Command::Retry { first, second } => manage::retry(here, first, second),
+        Command::Steer(options) => commands::notes::steer(here, &options),
+        Command::Retry { first, second, afresh } => manage::retry(here, first, second, afresh),
         Command::Reload { name } => manage::reload(here, name.as_deref()),
         Command::Cancel { name } => manage::cancel(here, name.as_deref()),
         Command::Archive { name } => manage::archive(here, name.as_deref()),

@@ -93,6 +93,9 @@ pub struct RunOptions {
     /// With {id}, {title}, {category} and {name} [default: {title}]
     #[arg(long, value_name = "TEMPLATE", help_heading = "Git")]
     commit_subject: Option<String>,
+    /// Keep the activity log out of the repository
+    #[arg(long, help_heading = "Git")]
+    no_activity_log: bool,
     /// Work and land in a worktree, and leave this checkout alone
     #[arg(long, help_heading = "Git")]
     worktree: bool,
@@ -114,7 +117,7 @@ pub struct RunOptions {
     pub variants: u32,
 
     /// Worker attempts in this run; 0 is no limit [default: 50]
-    #[arg(long, value_name = "N", help_heading = "Limits")]
+    #[arg(long, value_name = "N", value_parser = values::iterations, help_heading = "Limits")]
     max_iterations: Option<u32>,
     /// Failed attempts before a task is blocked
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
@@ -202,6 +205,7 @@ impl RunOptions {
             dir: self.dir,
             branch: self.branch,
             commit_subject: self.commit_subject,
+            no_activity_log: self.no_activity_log,
             checks: self.check,
             final_checks: self.final_check,
             baseline: self.baseline.map(|baseline| match baseline {

@@ -14,6 +14,7 @@ mod plumbing;
 mod presets;
 mod reply;
 mod request;
+mod reviewing;
 mod slash;
 mod tools;
 pub mod unproven;

@@ -2,7 +2,7 @@
 
 use super::{Exit, hosted::refuse_agent_for};
 use crate::{
-    cli::{AddOptions, Addressed},
+    cli::AddOptions,
     config::Config,
     host::Here,
     options,
@@ -14,7 +14,6 @@ use ralph_engine::{
     loops::{self, Delivery, Known, Status},
     text,
 };
-use ralph_exec::Secrets;
 use ralph_plan::Task;
 use std::sync::Arc;
 
@@ -24,23 +23,30 @@ fn pick(here: &Here, name: Option<&str>, fits: impl Fn(&Known) -> bool) -> Resul
     Ok((store, known))
 }
 
-fn is_unfinished(known: &Known) -> bool {
+pub(super) fn is_unfinished(known: &Known) -> bool {
     known.status != Status::Completed
 }
 
-fn done(message: &str) -> Exit {
+pub(super) fn done(message: &str) -> Exit {
     output::say(Tone::Plain, message);
     Ok(0)
 }
 
-/// Says when the loop will act on what it was sent.
-fn sent(what: &str, known: &Known, delivery: Delivery) -> Exit {
+/// Says when the loop will act on what it was sent, and how other clones get it.
+pub(super) fn sent(here: &Here, what: &str, known: &Known, delivery: Delivery) -> Result<String> {
     let name = quoted(&known.of.name);
-    done(&match (known.status, delivery) {
+    let said = match (known.status, delivery) {
         (Status::Running, _) => format!("{what}. The loop {name} takes it up after the attempt in flight."),
         (_, Delivery::Queued) => format!("{what}. The loop takes it up at `ralph resume {name}`."),
         (_, Delivery::Done) => format!("{what}. Go on with `ralph resume {name}`."),
-    })
+    };
+    shared(here, said, known)
+}
+
+/// Writes the loop's state to its side branch, and adds the command that gives it to other clones.
+pub(super) fn shared(here: &Here, said: String, known: &Known) -> Result<String> {
+    let push = loops::carry(&Store::find(&known.of.checkout, &here.env)?, known, &here.env)?;
+    Ok(push.map_or(said.clone(), |push| format!("{said}\nTo go on in another clone, `{push}`.")))
 }
 
 pub fn stop(here: &Here, name: Option<&str>, now: bool) -> Exit {
@@ -98,24 +104,22 @@ pub fn add(here: &Here, options: AddOptions) -> Exit {
         depends_on: options.depends_on,
         ..Task::default()
     };
-    sent("Added the task", &known, loops::add(&store, &known, task, &here.env)?)
-}
-
-pub fn steer(here: &Here, note: &Addressed) -> Exit {
-    let (store, known) = pick(here, note.name(), is_unfinished)?;
-    sent("Left the note", &known, loops::steer(&store, &known, &Secrets::from_env(&here.env).mask(note.text()))?)
+    done(&sent(here, "Added the task", &known, loops::add(&store, &known, task, &here.env)?)?)
 }
 
 /// One word is a loop's name if there is such a loop, and else a task's id.
-pub fn retry(here: &Here, first: Option<String>, second: Option<String>) -> Exit {
+pub fn retry(here: &Here, first: Option<String>, second: Option<String>, afresh: bool) -> Exit {
     let is_loop =
         second.is_some() || loops::list(&here.store()?)?.iter().any(|known| Some(&known.of.name) == first.as_ref());
     let (name, task) = if is_loop { (first, second) } else { (None, first) };
     let has_blocked =
         |known: &Known| known.state.board.cards.iter().any(|card| matches!(card.held, Some(Held::Blocked { .. })));
     let (store, known) = pick(here, name.as_deref(), has_blocked)?;
+    if afresh {
+        loops::drop_saved_work(&store, &known, task.as_deref())?;
+    }
     let reopened = loops::retry(&store, &known, task.as_deref())?;
-    sent(&format!("Reopened {}", text::some_of(reopened)), &known, Delivery::Done)
+    done(&sent(here, &format!("Reopened {}", text::some_of(reopened)), &known, Delivery::Done)?)
 }
 
 pub fn reload(here: &Here, name: Option<&str>) -> Exit {
@@ -125,7 +129,7 @@ pub fn reload(here: &Here, name: Option<&str>) -> Exit {
     here.hosted_loops()?.pick(name, is_unfinished)?.iter().try_for_each(|hosted| refuse_agent_for(here, hosted))?;
     let (store, known) = pick(here, name, is_unfinished)?;
     let (difference, delivery) = loops::reload(&store, &known, &here.env)?;
-    sent(&format!("Read the plan: {difference}"), &known, delivery)
+    done(&sent(here, &format!("Read the plan: {difference}"), &known, delivery)?)
 }
 
 pub fn cancel(here: &Here, name: Option<&str>) -> Exit {

@@ -3,13 +3,16 @@
 pub mod browser;
 pub mod demo;
 pub mod dry_run;
+pub mod feedback;
 pub mod goal;
 pub mod hosted;
 pub mod log;
 pub mod manage;
 pub mod manual;
+pub mod notes;
 pub mod onboarding;
 pub mod report;
+pub mod review;
 pub mod run;
 pub mod show;
 pub mod status;

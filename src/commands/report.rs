@@ -1,7 +1,8 @@
-//! `ralph report`: what a loop did, as one HTML file that needs nothing else.
+//! `ralph report`: what a loop did, as one HTML file that needs nothing else, or as Markdown for a CI summary.
 
 mod costs;
 mod diff;
+mod markdown;
 mod needs;
 mod page;
 mod rounds;
@@ -29,19 +30,28 @@ use timeline::Moments;
 pub struct ReportOptions {
     /// The loop; may be left out when only one fits
     pub name: Option<String>,
-    /// Where to write it [default: beside the loop's transcripts]
+    /// Where to write it; a name that ends in .md gets Markdown [default: beside the loop's transcripts]
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Write Markdown, whatever the file is called
+    #[arg(long)]
+    pub markdown: bool,
 }
 
 pub fn report(here: &Here, options: &ReportOptions) -> Exit {
     let store = here.store()?;
     let known = loops::pick(&store, options.name.as_deref(), |known| known.status == Status::Running)?;
-    let html = page::render(&contents(here, &store, &known)?)?;
+    let extension = options.output.as_ref().and_then(|file| file.extension()).unwrap_or_default();
+    let (render, usual): (fn(&Value) -> Result<String>, _) =
+        match options.markdown || ["md", "markdown"].iter().any(|it| extension.eq_ignore_ascii_case(it)) {
+            true => (markdown::render, "report.md"),
+            false => (page::render, "report.html"),
+        };
+    let text = render(&contents(here, &store, &known)?)?;
     // In the checkout, a running loop would take the file for part of its work.
-    let usual = || store.loop_dir(&known.of).join("report.html");
+    let usual = || store.loop_dir(&known.of).join(usual);
     let file = options.output.as_ref().map_or_else(usual, |file| here.dir.join(file));
-    let written = file.parent().map_or(Ok(()), fs_err::create_dir_all).and_then(|()| fs_err::write(&file, html));
+    let written = file.parent().map_or(Ok(()), fs_err::create_dir_all).and_then(|()| fs_err::write(&file, text));
     written.map_err(|error| {
         Error::new(format!("cannot write the report: {error}"), "Name a file that you may write with --output.")
     })?;
@@ -56,7 +66,7 @@ fn contents(here: &Here, store: &Store, known: &Known) -> Result<Value> {
         moments.add(&entry);
         history.apply(&entry);
     })?;
-    let work = tasks::Work::read(here, state, &history)?;
+    let work = tasks::Work::read(here, known, &history)?;
     let needs = needs::groups(state, &history, &work);
     let (done, total) = state.progress();
     Ok(json!({

@@ -1,7 +1,8 @@
-//! `run`, `start` and `resume`: three ways into the same loop.
+//! `run`, `start`, `resume` and `sync`: four ways into the same loop.
 
 use super::{Exit, dry_run::dry_run, tasks::named_source};
 use crate::{
+    catch_up,
     config::{Config, Flags},
     detach::detach,
     host::Here,
@@ -10,7 +11,7 @@ use crate::{
     view,
 };
 use ralph_engine::{
-    Ending, Entry, Error, Event, Host, Limit, Loop, Outcome, Repo, Result, Store,
+    Board, Ending, Entry, Error, Event, Host, Limit, Loop, Outcome, Repo, Result, Settings, Store, Tally,
     loops::{self, Known, Status},
     run::{self, Launch},
     text,
@@ -23,14 +24,25 @@ const PLAN_KINDS: [&str; 4] = ["md", "json", "yaml", "yml"];
 enum Target<'a> {
     Plan(Option<&'a Path>),
     Loop(Box<Known>),
+    /// Only the merge of the loop's base, and its repairs.
+    Sync(Box<Known>),
+}
+
+/// A dry run writes nothing, not even to the journal.
+fn catch_up(here: &Here, flags: &Flags) {
+    if !flags.has("dry-run") {
+        catch_up::before_run(here);
+    }
 }
 
 pub fn run(here: &Here, plan: Option<&Path>, flags: Flags) -> Exit {
     let json = flags.has("json");
+    catch_up(here, &flags);
     reported(json, || launch(here, Target::Plan(plan), flags))
 }
 
 pub fn start(here: &Here, target: Option<&str>, flags: Flags) -> Exit {
+    catch_up(here, &flags);
     let repo = Repo::or_stand_in(&here.dir, &here.env)?;
     let store = Store::of(&repo);
     let known = loops::list(&store)?.into_iter().find(|known| !known.of.archived && Some(&*known.of.name) == target);
@@ -47,6 +59,7 @@ pub fn start(here: &Here, target: Option<&str>, flags: Flags) -> Exit {
 }
 
 pub fn resume(here: &Here, name: Option<&str>, flags: Flags) -> Exit {
+    catch_up(here, &flags);
     let store = here.store()?;
     let unfinished = |known: &Known| match known.status {
         Status::Running | Status::Completed => false,
@@ -75,6 +88,43 @@ pub fn resume(here: &Here, name: Option<&str>, flags: Flags) -> Exit {
     reported(flags.has("json"), || launch(here, Target::Loop(Box::new(known)), flags))
 }
 
+pub fn sync(here: &Here, name: Option<&str>, flags: Flags) -> Exit {
+    catch_up(here, &flags);
+    reported(flags.has("json"), || {
+        let (store, has_branch) =
+            (here.store()?, |it: &Known| !it.state.is_goal() && it.state.settings().hosted.is_none());
+        let known = loops::pick(&store, name.or(flags.value("name")), has_branch)?;
+        let name = output::quoted(&known.of.name);
+        if !has_branch(&known) || known.of.archived {
+            let cause =
+                format!("the loop {name} is a goal, hosted or archived, so it has no branch that Ralph merges into");
+            return Err(Error::new(cause, "Use `git merge`.").into());
+        }
+        if flags.has("dry-run") {
+            return Err(
+                Error::new("a sync has no --dry-run", "`ralph status` says how far behind the branch is.").into()
+            );
+        }
+        if known.status != Status::Running {
+            return launch(here, Target::Sync(Box::new(known)), flags);
+        }
+        if !flags.clone().without("name").without("json").is_empty() {
+            let hint = format!("Leave the flags out, or `ralph stop {name}` first.");
+            return Err(Error::new(format!("the loop {name} is running, and keeps its settings"), hint).into());
+        }
+        loops::ask_to_sync(&store, &known)?;
+        let said = format!(
+            "The loop {name} merges its base in after the attempts in flight. Follow it with `ralph watch {name}`."
+        );
+        if flags.has("json") {
+            output::tell(Tone::Plain, &said)
+        } else {
+            output::say(Tone::Plain, &said)
+        };
+        Ok(0)
+    })
+}
+
 /// With `--json` the last event is `loop.finished`, even for a loop that never started.
 pub(super) fn reported(json: bool, launch: impl FnOnce() -> Exit) -> Exit {
     launch().inspect_err(|ending| {
@@ -93,12 +143,18 @@ pub(super) fn ended(ending: &Ending) -> Exit {
 }
 
 pub(super) fn print_finished(ending: &Ending, cost_usd: Option<f64>) {
-    let event = Event::LoopFinished { ending: ending.clone(), exit_code: ending.outcome.exit_code(), cost_usd };
+    let event = Event::LoopFinished {
+        ending: ending.clone(),
+        exit_code: ending.outcome.exit_code(),
+        cost_usd,
+        branch: None,
+        tally: Tally::of(&Board::default()),
+    };
     output::json(&Entry::new(event, jiff::Timestamp::now()));
 }
 
 fn launch(here: &Here, target: Target, given: Flags) -> Exit {
-    let dir = if let Target::Loop(known) = &target { &known.of.checkout } else { &here.dir };
+    let dir = if let Target::Loop(known) | Target::Sync(known) = &target { &known.of.checkout } else { &here.dir };
     let repo = Repo::or_stand_in(dir, &here.env)?;
     here.catch_signals()?;
     if !given.has("dry-run") {
@@ -108,17 +164,27 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     let name = given.value("name").or(config.flags.value("name")).map(str::to_owned);
 
     let source = match &target {
-        Target::Loop(known) => known.state.settings().task_source(),
+        Target::Loop(known) | Target::Sync(known) => known.state.settings().task_source(),
         Target::Plan(named) => named_source(*named, &given)?.map(str::to_owned),
     };
+    let (only_syncs, detached) = match &target {
+        // A later `resume` still runs the loop as it was started.
+        Target::Sync(known) => (true, known.state.start.detached),
+        _ => (false, here.daemon),
+    };
     let (plan, existing, stored) = match target {
-        Target::Loop(known) => (plan_of(&known.of)?, Some(known.of.clone()), Flags::stored(&known.state.start.flags)),
+        Target::Loop(known) | Target::Sync(known) => {
+            (plan_of(&known.of)?, Some(known.of.clone()), Flags::stored(&known.state.start.flags))
+        }
         Target::Plan(named) => {
             let (plan, known) = if let Some(source) = &source {
                 run::find_source_loop(&repo, source, name.as_deref())?
             } else {
                 let plan = here.plan(named, &repo.root)?;
-                let known = run::find_loop(&repo, &plan, name.as_deref())?;
+                let known = match run::find_loop(&repo, &plan, name.as_deref())? {
+                    None => catch_up::loop_from_remote(here, &repo, &plan, &given.clone().over(config.flags.clone()))?,
+                    known => known,
+                };
                 (plan, known)
             };
             let stored = known.as_ref().map(without_spent_limits).unwrap_or_default();
@@ -131,17 +197,17 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     if let Some(of) = existing.as_ref().filter(|_| !is_dry) {
         super::hosted::hand_over(here, of)?;
     }
-    let mut settings = options.settings();
+    let mut settings = Settings { only_syncs, ..options.settings() };
     settings.set_task_source(source.as_deref());
     settings.dir = run::start_folder(&repo.root, &here.dir, &plan, &settings, existing.is_none())?;
     // The loop keeps its folder, wherever it is resumed from.
     let flags = settings.dir.iter().fold(flags, |flags, dir| flags.with("dir", &dir.to_string_lossy()));
     let flags = serde_json::to_value(flags.without("json")).unwrap_or_default();
-    let launch = Launch { repo, plan, existing, name, settings, flags, detached: here.daemon };
+    let launch = Launch { repo, plan, existing, name, settings, flags, detached };
     if is_dry {
         return dry_run(here, &config, launch, json);
     }
-    if variants > 1 {
+    if variants > 1 && !only_syncs {
         return super::variants::run(here, &config, &launch, variants, json);
     }
     let host = here.host(&config, view::live(here, json));

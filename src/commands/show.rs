@@ -5,16 +5,14 @@ use crate::{
     history::History,
     host::Here,
     output::{self, Tone},
-    view::{self, Line, evidence},
+    view::{self, Line, evidence, task},
 };
 use ralph_engine::{
-    Card, Error, Held, Result, Store,
+    Card, Error, Result, Stage, Store,
     history::Span,
-    loops::{self, Known, Status},
-    text,
+    loops::{self, Known, Status, card_of},
 };
 use serde_json::{Value, json};
-use std::cmp::Reverse;
 
 #[derive(clap::Args)]
 pub struct ShowOptions {
@@ -29,42 +27,62 @@ pub struct ShowOptions {
 }
 
 pub fn show(here: &Here, options: &ShowOptions) -> Exit {
-    let store = here.store()?;
-    let known = loops::pick(&store, options.name.as_deref(), |known| known.status == Status::Running)?;
-    let (board, name) = (&known.state.board, output::quoted(&known.of.name));
-    if known.state.is_goal() {
-        let hint = format!("`ralph log {name}` has its rounds.");
-        return Err(Error::new(format!("{name} is a goal, and has no tasks"), hint).into());
+    let (name, id) = (options.name.as_deref(), options.task.as_deref());
+    if !options.json {
+        view::print(&lines(here, name, id)?);
+        return Ok(0);
     }
-    let Some(id) = &options.task else {
-        let mut cards: Vec<&Card> = board.cards.iter().collect();
-        cards.sort_by_key(|card| weakness(card));
-        if options.json {
-            output::json(&Vec::from_iter(cards.into_iter().map(as_json)));
-        } else {
-            view::print(&Vec::from_iter(cards.into_iter().flat_map(in_short).chain(evidence::tally(&known.state))));
-        }
+    let (store, known) = plan_loop(here, name)?;
+    let Some(id) = id else {
+        output::json(&Vec::from_iter(task::weakest_first(&known.state.board).into_iter().map(as_json)));
         return Ok(0);
     };
-    let card = board.card(id).ok_or_else(|| {
-        let ids = text::some_of(board.cards.iter().map(|card| &card.task.id));
-        Error::new(format!("the loop {name} has no task {id}"), format!("Name one of: {ids}."))
-    })?;
-    let diff = output::clean(&diff(card, &known, &store, here)?);
-    if options.json {
-        let mut item = as_json(card);
-        item["diff"] = diff.into();
-        output::json(&[item]);
-    } else {
-        view::print(&in_full(card, &diff));
-    }
+    let card = card_of(&known, id)?;
+    let mut item = as_json(card);
+    item["diff"] = diff(card, &known, &History::read(&store, &known.of)?, here)?.into();
+    item["commands"] = task::commands(card, &known.state).into_iter().collect();
+    output::json(&[item]);
     Ok(0)
 }
 
-/// Sorts what most needs reading to the front, and what has not landed to the end.
-fn weakness(card: &Card) -> impl Ord + use<> {
-    let doubts = card.evidence.as_ref().map(|findings| (findings.changed.len(), findings.untested.len()));
-    (card.grade.is_none(), card.grade, Reverse(card.unchanged), Reverse(doubts.unwrap_or_default()))
+/// What `ralph show` prints.
+pub fn lines(here: &Here, name: Option<&str>, id: Option<&str>) -> Result<Vec<Line>> {
+    let (store, known) = plan_loop(here, name)?;
+    let Some(card) = id.map(|id| card_of(&known, id)).transpose()? else {
+        let cards = task::weakest_first(&known.state.board).into_iter();
+        return Ok(cards.flat_map(task::in_short).chain(evidence::tally(&known.state)).collect());
+    };
+    let mut lines = vec![task::heading(card)];
+    for (tone, label, items) in task::sections(card) {
+        lines.push((tone, format!("    {label}:")));
+        lines.extend(
+            items.iter().map(|item| (Tone::Plain, format!("      {}", output::shorten(item, 2000).replace('\n', " ")))),
+        );
+    }
+    let commands = task::commands(card, &known.state).into_iter();
+    lines.extend(commands.map(|(label, command)| (Tone::Faint, format!("    {label}: {command}"))));
+    let tone = |line: &str| match line.chars().next() {
+        Some('+') => Tone::Good,
+        Some('-') => Tone::Bad,
+        _ => Tone::Plain,
+    };
+    let diff = diff(card, &known, &History::read(&store, &known.of)?, here)?;
+    lines.extend((!diff.is_empty()).then(|| (Tone::Plain, String::new())));
+    lines.extend(diff.lines().map(|line| (tone(line), line.to_owned())));
+    Ok(lines)
+}
+
+pub(super) fn plan_loop(here: &Here, name: Option<&str>) -> Result<(Store, Known)> {
+    let store = here.store()?;
+    let known = loops::pick(&store, name, |known| known.status == Status::Running)?;
+    let name = output::quoted(&known.of.name);
+    if known.state.is_goal() {
+        return Err(Error::new(
+            format!("{name} is a goal, and has no tasks"),
+            format!("`ralph log {name}` has its rounds."),
+        ));
+    }
+    Ok((store, known))
 }
 
 fn as_json(card: &Card) -> Value {
@@ -72,6 +90,7 @@ fn as_json(card: &Card) -> Value {
     json!({
         "id": card.task.id,
         "title": card.task.title,
+        "stage": Stage::of(card),
         "grade": card.grade,
         "commit": card.commit,
         "tests": findings.red_to_green(),
@@ -79,54 +98,25 @@ fn as_json(card: &Card) -> Value {
         "untested": findings.untested,
         "unchanged": card.unchanged,
         "notes": findings.notes,
-        "question": null,
+        "question": card.feedback.question.as_ref().map(|asked| &asked.question),
+        "account": Some(&card.account).filter(|account| !account.is_empty()),
+        "accepted": card.feedback.accepted,
+        "failure": card.last_failure.as_ref().map(|(_, failure)| failure),
+        "saved": card.saved_work(),
     })
 }
 
-fn heading(card: &Card) -> Line {
-    let (tone, standing) = match (card.grade, &card.held) {
-        (Some(grade), _) => (evidence::tone(grade), grade.to_string()),
-        (None, Some(Held::Blocked { .. })) => (Tone::Bad, "blocked".to_owned()),
-        (None, _) if card.has_landed() => (Tone::Faint, "ticked".to_owned()),
-        (None, _) => (Tone::Faint, if card.is_open() { "open" } else { "skipped" }.to_owned()),
-    };
-    let (commit, task) = (card.commit.as_deref().unwrap_or_default(), &card.task);
-    (tone, format!("{standing:<8}  {commit:<8.8}  {}", output::one_line(&format!("{}: {}", task.id, task.title), 120)))
-}
-
-fn in_short(card: &Card) -> impl Iterator<Item = Line> + use<> {
-    [heading(card)].into_iter().chain(evidence::lines(card.evidence.as_deref(), card.unchanged))
-}
-
-fn in_full(card: &Card, diff: &str) -> Vec<Line> {
-    let mut lines = vec![heading(card)];
-    for (tone, label, items) in evidence::sections(card.evidence.as_deref(), card.unchanged) {
-        lines.push((tone, format!("    {label}:")));
-        lines.extend(items.iter().map(|item| (Tone::Plain, format!("      {}", output::one_line(item, 400)))));
-    }
-    let tone = |line: &str| match line.chars().next() {
-        Some('+') => Tone::Good,
-        Some('-') => Tone::Bad,
-        _ => Tone::Plain,
-    };
-    lines.extend((!diff.is_empty()).then(|| (Tone::Plain, String::new())));
-    lines.extend(diff.lines().map(|line| (tone(line), line.to_owned())));
-    lines
-}
-
 /// The work that landed for a task, without its tick and its log entry, or else the work that was set aside.
-fn diff(card: &Card, known: &Known, store: &Store, here: &Here) -> Result<String> {
-    if let Some(Held::Blocked { saved: Some(saved), .. }) = &card.held {
-        return loops::patch(known, std::slice::from_ref(saved), &here.env);
-    }
-    let mut history = History::default();
-    store.journal()?.read(&known.of, 0, |entry| history.apply(&entry))?;
-    let landings = history.tasks.position(&card.task.id).map(|task| &history.tasks[task].landings);
-    let patch = |(_, span): &(String, Span)| match span {
-        Span::Trees { before, after } => loops::patch(known, &[before.clone(), after.clone()], &here.env),
+pub(super) fn diff(card: &Card, known: &Known, history: &History, here: &Here) -> Result<String> {
+    let patch = |revisions: &[String]| loops::work_patch(known, revisions, &here.env);
+    let of_landing = |(_, span): (String, Span)| match span {
+        Span::Trees { before, after } => patch(&[before, after]),
         // A first commit has no parent, and git may have pruned the tree that the gates saw.
-        Span::Commit { commit, tree } => loops::patch(known, &[format!("{commit}^"), tree.clone()], &here.env)
-            .or_else(|_| loops::patch(known, std::slice::from_ref(commit), &here.env)),
+        Span::Commit { commit, tree } => patch(&[format!("{commit}^"), tree]).or_else(|_| patch(&[commit])),
     };
-    Ok(landings.into_iter().flatten().map(patch).collect::<Result<Vec<_>>>()?.join("\n"))
+    let patches = match card.saved_work() {
+        Some(saved) => vec![patch(std::slice::from_ref(saved))?],
+        None => history.landings_of(card).into_iter().map(of_landing).collect::<Result<_>>()?,
+    };
+    Ok(output::clean(&patches.join("\n")))
 }

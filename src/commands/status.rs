@@ -10,9 +10,9 @@ use crate::{
     view::{self, summary},
 };
 use ralph_engine::{
-    Grade, Result,
+    Board, Result, Tally,
     hosted::{self, HostedLoop, Standing},
-    loops::{self, Known, Status},
+    loops::{self, Behind, Known, Status},
     text,
 };
 use serde_json::{Value, json};
@@ -22,12 +22,12 @@ use std::collections::BTreeMap;
 type Shown = (Vec<Known>, Vec<HostedLoop>);
 
 pub fn status(here: &Here, name: Option<&str>, json: bool) -> Exit {
-    show(&chosen(here, name)?, json, in_full)
+    show(here, &chosen(here, name)?, json, |known| in_full(here, known))
 }
 
 /// What `ralph status` prints.
 pub fn lines(here: &Here, name: Option<&str>) -> Result<Vec<view::Line>> {
-    Ok(as_lines(&chosen(here, name)?, in_full))
+    Ok(as_lines(&chosen(here, name)?, |known| in_full(here, known)))
 }
 
 pub fn list(here: &Here, archived: bool, json: bool) -> Exit {
@@ -37,7 +37,7 @@ pub fn list(here: &Here, archived: bool, json: bool) -> Exit {
     let mut files = if archived { hosted.archived() } else { hosted.only_files()? };
     files.retain(|found| loops.iter().all(|known| known.of.name != found.file.name));
     let width = loops.iter().map(|known| known.of.name.chars().count()).max().unwrap_or(0);
-    show(&(loops, files), json, |known| vec![(tone(known), row(known, width))])
+    show(here, &(loops, files), json, |known| vec![(tone(known), row(known, width))])
 }
 
 fn chosen(here: &Here, name: Option<&str>) -> Result<Shown> {
@@ -52,10 +52,19 @@ fn chosen(here: &Here, name: Option<&str>) -> Result<Shown> {
     Ok((loops, files))
 }
 
-fn in_full(known: &Known) -> Vec<view::Line> {
+/// A base that git cannot compare with is no reason to say nothing of the loop.
+fn behind(here: &Here, known: &Known) -> Option<Behind> {
+    loops::behind(known, &here.env).ok().flatten()
+}
+
+fn in_full(here: &Here, known: &Known) -> Vec<view::Line> {
     let state = &known.state;
     let mut lines = vec![(tone(known), row(known, 0)), (Tone::Plain, format!("  {}", known.reason()))];
     lines.extend(state.start.branch.iter().map(|branch| (Tone::Faint, format!("  branch   {branch}"))));
+    lines.extend(behind(here, known).map(|Behind { base, commits, .. }| {
+        let (commits, name) = (text::count(commits, "commit"), output::quoted(&known.of.name));
+        (Tone::Warning, format!("  behind   {base} by {commits}, which `ralph sync {name}` merges in"))
+    }));
     lines.extend(view::evidence::tally(state));
     lines.extend(unproven::lines(state));
     lines.extend(summary::needs(state));
@@ -67,9 +76,16 @@ fn in_full(known: &Known) -> Vec<view::Line> {
     lines
 }
 
-fn show(shown: &Shown, json: bool, lines: impl Fn(&Known) -> Vec<view::Line>) -> Exit {
+fn show(here: &Here, shown: &Shown, json: bool, lines: impl Fn(&Known) -> Vec<view::Line>) -> Exit {
     if json {
-        output::json(&shown.0.iter().map(as_json).chain(shown.1.iter().map(file_as_json)).collect::<Vec<_>>());
+        output::json(
+            &shown
+                .0
+                .iter()
+                .map(|known| as_json(here, known))
+                .chain(shown.1.iter().map(file_as_json))
+                .collect::<Vec<_>>(),
+        );
     } else {
         view::print(&as_lines(shown, lines));
     }
@@ -110,7 +126,8 @@ fn tone(known: &Known) -> Tone {
     }
 }
 
-fn as_json(known: &Known) -> Value {
+fn as_json(here: &Here, known: &Known) -> Value {
+    let tally = Tally::of(&known.state.board);
     let (state, (done, total)) = (&known.state, known.state.progress());
     json!({
         "name": known.of.name,
@@ -120,23 +137,20 @@ fn as_json(known: &Known) -> Value {
         "tasks_done": done,
         "tasks_total": total,
         "tasks_unproven": hosted::unproven(state).count(),
-        "grades": by_grade(&Vec::from_iter(state.board.grades())),
+        "tasks": tally.tasks,
+        "grades": tally.grades,
         "hosted": state.settings().hosted.is_some(),
         "cost_usd": state.spent.cost(),
         "cost_usd_by_role": state.spent_by_role.iter().map(|(role, spent)| (role, spent.cost())).collect::<BTreeMap<_, _>>(),
         "tokens": state.spent.tokens,
         "plan": known.of.plan,
         "branch": state.start.branch,
+        "behind": behind(here, known),
     })
 }
 
-fn by_grade(grades: &[Grade]) -> Value {
-    let count = |grade: Grade| (grade.to_string(), grades.iter().filter(|&&other| other == grade).count());
-    Grade::BEST_FIRST.into_iter().map(count).collect()
-}
-
 fn file_as_json(found: &HostedLoop) -> Value {
-    let about = Summary::of(found);
+    let (about, tally) = (Summary::of(found), Tally::of(&Board::default()));
     json!({
         "name": about.name,
         "status": if about.status == Standing::Completed { Status::Completed } else { Status::Paused },
@@ -145,12 +159,14 @@ fn file_as_json(found: &HostedLoop) -> Value {
         "tasks_done": about.tasks_done,
         "tasks_total": about.tasks_total,
         "tasks_unproven": about.tasks_unproven,
-        "grades": by_grade(&[]),
+        "tasks": tally.tasks,
+        "grades": tally.grades,
         "hosted": true,
         "cost_usd": null,
         "cost_usd_by_role": {},
         "tokens": 0,
         "plan": found.file.task_file,
         "branch": null,
+        "behind": null,
     })
 }

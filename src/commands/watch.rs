@@ -8,31 +8,23 @@ mod logs;
 mod page;
 mod panels;
 mod rows;
-mod terminal;
 #[cfg(test)]
 mod tests;
-mod widgets;
 
 use super::Exit;
 use crate::{
-    detach::{self, Daemon, Origin},
     host::Here,
     output::Tone,
-    view,
+    screen::{self, terminal},
 };
 use dashboard::{Action, Dashboard};
 use jiff::Timestamp;
-use page::Page;
 use ralph_engine::{
     Error, Journal, Result, Store,
     loops::{self, Status},
 };
 use ratatui::crossterm::event;
-use std::{
-    sync::mpsc::{self, Sender},
-    thread,
-    time::Duration,
-};
+use std::{sync::mpsc, time::Duration};
 
 /// How often the journal is looked at.
 const POLL_EVERY: Duration = Duration::from_millis(250);
@@ -48,7 +40,8 @@ pub struct WatchOptions {
 pub fn watch(here: &Here, options: &WatchOptions) -> Exit {
     let store = here.store()?;
     let known = loops::pick(&store, options.name.as_deref(), |it| it.status == Status::Running || it.awaits_host())?;
-    terminal::check(&here.env, &known.of.name)?;
+    let name = crate::output::quoted(&known.of.name);
+    terminal::check(&here.env, "the dashboard", &format!("`ralph log {name} --follow` or `ralph status {name}`"))?;
     let journal = store.journal()?;
     let mut dashboard = Dashboard::new(known, console::colors_enabled());
     for (position, entry) in journal.last(&dashboard.known.of, RECALLED)? {
@@ -74,10 +67,10 @@ pub fn watch(here: &Here, options: &WatchOptions) -> Exit {
             (stale, timeout) = (true, Duration::ZERO);
             match dashboard.take(&event::read()?) {
                 Some(Action::Leave) => return Ok(0),
-                Some(Action::Command(words)) => command(here, &store, words, answer.clone()),
+                Some(Action::Command(words)) => screen::command(here, &store, words, answer.clone()),
                 Some(Action::Diff { title, revisions }) => {
                     match loops::patch(&dashboard.known, &revisions, &here.env) {
-                        Ok(patch) => dashboard.open(Page::diff(title, &patch)),
+                        Ok(patch) => dashboard.open(page::diff(title, &patch)),
                         Err(error) => dashboard.message = Some((Tone::Bad, format!("{}. {}", error.cause, error.hint))),
                     }
                 }
@@ -106,28 +99,4 @@ fn follow(store: &Store, journal: &Journal, dashboard: &mut Dashboard) -> Result
         known.of = of;
     }
     Ok(moved || turned)
-}
-
-/// Runs `ralph WORDS` detached, so that a key does just what the command does and outlives the dashboard.
-fn command(here: &Here, store: &Store, words: Vec<String>, answer: Sender<view::Line>) {
-    let (here, store) = (here.clone(), store.clone());
-    thread::spawn(move || {
-        let (mut said, mut error) = (Vec::new(), None);
-        let daemon = detach::until_started(&here, &store, words.iter().map(Into::into), &mut |origin, line| {
-            if origin == Origin::Error {
-                error.get_or_insert(said.len());
-            }
-            said.push(line.to_owned());
-        });
-        let message = match daemon {
-            Err(ending) => (Tone::Bad, format!("{}. {}", ending.reason, ending.hint)),
-            // A run opens with its banner, which says nothing that the dashboard does not.
-            Ok(Daemon::Started) => {
-                (Tone::Good, "Resumed. The loop runs detached, and goes on when you leave.".to_owned())
-            }
-            Ok(Daemon::Exited(0)) => (Tone::Good, said.join(" ")),
-            Ok(Daemon::Exited(_)) => (Tone::Bad, said[error.unwrap_or(0)..].join(" ")),
-        };
-        answer.send(message).ok();
-    });
 }

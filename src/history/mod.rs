@@ -18,9 +18,10 @@ pub use timing::{Period, PeriodKind};
 use attempts::Attempts;
 use ralph_agent::Usage;
 use ralph_engine::{
-    Entry, Event, Spent, Verdict,
+    Card, Entry, Event, Loop, Result, Spent, Store, Verdict,
     browser::BrowserEvent,
     event::{GateKind, Landing, Start},
+    feedback::FeedbackEvent,
     goal::{CandidateId, GoalEvent},
     history::Span,
     jobs::JobEvent,
@@ -50,6 +51,12 @@ pub struct History {
 }
 
 impl History {
+    pub fn read(store: &Store, of: &Loop) -> Result<Self> {
+        let mut history = Self::default();
+        store.journal()?.read(of, 0, |entry| history.apply(&entry))?;
+        Ok(history)
+    }
+
     pub fn apply(&mut self, entry: &Entry) {
         let iteration = self.attempts.iteration_of(entry);
         let tasks = iteration.and_then(|it| self.attempts.get(it)).map(|it| it.tasks.clone()).unwrap_or_default();
@@ -60,7 +67,7 @@ impl History {
         match &entry.event {
             Event::LoopStarted(start) => self.start_run(start),
             Event::AttemptStarted(_) => self.has_work = entry.job.is_none(),
-            Event::TaskBlocked { .. } => self.has_work = false,
+            Event::TaskBlocked { .. } | Event::Feedback(FeedbackEvent::Asked { .. }) => self.has_work = false,
             Event::CallFinished { usage, .. } => {
                 for &task in &tasks {
                     add_share(&mut self.tasks[task].spent, usage, tasks.len());
@@ -88,6 +95,18 @@ impl History {
                 self.delivered = Some((candidate.clone(), result.clone()));
             }
             _ => {}
+        }
+    }
+
+    /// The work that stands for a task, with its commits. A person may have reverted or rewritten what the loop landed.
+    pub fn landings_of(&self, card: &Card) -> Vec<(String, Span)> {
+        let recorded = self.tasks.position(&card.task.id).map_or(&[][..], |task| &self.tasks[task].landings);
+        match &card.commit {
+            Some(commit) if recorded.last().is_none_or(|(last, _)| last != commit) => {
+                vec![(commit.clone(), Span::Commit { commit: commit.clone(), tree: commit.clone() })]
+            }
+            None if !card.gated && !card.reopened => Vec::new(),
+            _ => recorded.to_vec(),
         }
     }
 

@@ -1,6 +1,11 @@
 //! Every task that the plan ever had, followed through edits that change its id.
 
-use ralph_engine::{Event, Spent, delivery::DeliveryEvent, history::Span};
+use ralph_engine::{
+    Event, Spent,
+    delivery::DeliveryEvent,
+    feedback::{Becomes, FeedbackEvent},
+    history::Span,
+};
 use ralph_plan::Task;
 use std::{
     collections::HashMap,
@@ -55,13 +60,12 @@ impl Tasks {
 
     pub(super) fn apply(&mut self, event: &Event) {
         match event {
-            Event::PlanRead { tasks, .. } => {
-                let mut seen = HashMap::<&str, usize>::new();
-                for task in tasks {
-                    let rank = seen.entry(identity(task)).or_default();
-                    self.enter(task, *rank);
-                    *rank += 1;
-                }
+            Event::PlanRead { tasks, .. } => self.enter_all(tasks.iter()),
+            Event::LoopCarried(carried) => self.enter_all(carried.cards.iter().map(|card| &card.task)),
+            Event::Feedback(FeedbackEvent::Gone { task }) => self.forget_landings(task),
+            Event::Feedback(FeedbackEvent::Landed(revision)) => {
+                let taken_out = revision.tasks.iter().filter(|revised| !matches!(revised.becomes, Becomes::Accepted));
+                taken_out.for_each(|revised| self.forget_landings(&revised.task));
             }
             Event::TaskAdded { task, .. } | Event::Delivery(DeliveryEvent::RepairAdded { task, .. }) => {
                 let free = (0..).find(|&rank| !self.by_identity.contains_key(&(identity(task).to_owned(), rank)));
@@ -74,6 +78,19 @@ impl Tasks {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn forget_landings(&mut self, id: &str) {
+        self.position(id).into_iter().for_each(|position| self.all[position].landings.clear());
+    }
+
+    fn enter_all<'a>(&mut self, tasks: impl Iterator<Item = &'a Task>) {
+        let mut seen = HashMap::<&str, usize>::new();
+        for task in tasks {
+            let rank = seen.entry(identity(task)).or_default();
+            self.enter(task, *rank);
+            *rank += 1;
         }
     }
 

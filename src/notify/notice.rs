@@ -1,8 +1,12 @@
 //! Which events are worth a notice, and what it says.
 
-use crate::{history::Activity, output};
+use crate::{history::Activity, output, view};
 use jiff::{SignedDuration, Timestamp};
-use ralph_engine::{Ending, Entry, Event, Held, Outcome, State, text};
+use ralph_engine::{
+    Ending, Entry, Event, Outcome, Stage, State,
+    feedback::{FeedbackEvent, Question},
+    text,
+};
 use serde::Serialize;
 
 /// Waits are worth a notice once they add up to this, counted from the last call that succeeded.
@@ -64,6 +68,7 @@ impl Notice {
 #[derive(Default)]
 pub struct Throttle {
     blocks: HourlyLimit,
+    questions: HourlyLimit,
     waits: HourlyLimit,
     activity: Activity,
     /// The start of the latest series of waits that had a notice. Each series gets only one.
@@ -77,6 +82,9 @@ impl Throttle {
             Event::LoopFinished { ending, .. } => ended(ending, entry.at, state),
             Event::TaskBlocked { task, reason, .. } => {
                 self.blocks.take(entry.at).then(|| blocked(task, reason, entry.at, state))
+            }
+            Event::Feedback(FeedbackEvent::Asked { task, question, .. }) => {
+                self.questions.take(entry.at).then(|| asked(task, question, entry.at, state))
             }
             Event::WaitStarted { until, reason } => {
                 let since = self.activity.waiting_since?;
@@ -122,10 +130,15 @@ fn ended(ending: &Ending, at: Timestamp, state: &State) -> Option<Notice> {
         Outcome::Terminated => ("finished", "was terminated"),
         Outcome::CannotRun => ("failed", "failed"),
     };
-    let blocked = state.board.cards.iter().filter(|card| matches!(card.held, Some(Held::Blocked { .. })));
-    let blocked = text::some_of(blocked.map(|card| output::clean(&card.task.id)));
-    let blocked = if blocked.is_empty() { blocked } else { format!("Blocked: {blocked}") };
-    let lines = [ending.reason.clone(), ending.hint.clone(), blocked, standing(at, state)];
+    let listed = |label: &str, stage| {
+        let cards = state.board.cards.iter().filter(|card| Stage::of(card) == stage);
+        Some(text::some_of(cards.map(|card| output::clean(&card.task.id))))
+            .filter(|ids| !ids.is_empty())
+            .map(|ids| format!("{label}: {ids}"))
+    };
+    let held = [listed("Blocked", Stage::Blocked), listed("Waiting for an answer", Stage::Waiting)];
+    let held = held.into_iter().flatten().collect::<Vec<_>>().join(". ");
+    let lines = [ending.reason.clone(), ending.hint.clone(), held, standing(at, state)];
     Some(Notice {
         outcome: Some(ending.outcome),
         exit_code: Some(ending.outcome.exit_code()),
@@ -142,8 +155,20 @@ fn blocked(task: &str, reason: &str, at: Timestamp, state: &State) -> Notice {
     Notice { task: Some(task), ..notice }
 }
 
+fn asked(task: &str, question: &Question, at: Timestamp, state: &State) -> Notice {
+    let title = state.board.card(task).map_or("", |card| &card.task.title);
+    // The options are at the end of what the worker said.
+    let options = output::one_line(&question.options().collect::<Vec<_>>().join(" "), usize::MAX);
+    let options = options[options.ceil_char_boundary(options.len().saturating_sub(LONGEST_LINE))..].to_owned();
+    let answer = format!("To answer: {}", view::task::on_task("answer", task, "your answer", state));
+    let lines = [title.to_owned(), options, question.question.clone(), answer, standing(at, state)];
+    let task = output::one_line(task, 100);
+    let notice = Notice::new("question", &format!("asks about {task}"), &lines, at, state);
+    Notice { task: Some(task), ..notice }
+}
+
 fn waiting(until: Timestamp, reason: &str, at: Timestamp, state: &State) -> Notice {
-    let left = text::duration(crate::view::lines::between(at, until));
+    let left = text::duration(view::lines::between(at, until));
     let lines = [reason.to_owned(), format!("It tries again by itself in {left}."), standing(at, state)];
     Notice { until: Some(until), ..Notice::new("waiting", "is waiting", &lines, at, state) }
 }

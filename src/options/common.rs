@@ -1,6 +1,6 @@
 //! The flags that every kind of loop takes: agents, limits and the sandbox.
 
-use super::values::{dollars, duration};
+use super::values::{Most, dollars, duration, tokens};
 use clap::{Args, ValueEnum, builder::NonEmptyStringValueParser};
 use ralph_engine::{Limits, SandboxMode, SandboxSettings, Settings};
 use std::{path::PathBuf, time::Duration};
@@ -14,7 +14,7 @@ pub struct CommonOptions {
     /// Print events on stdout, one JSON object a line
     #[arg(long)]
     pub json: bool,
-    /// Say when the loop ends, blocks a task or waits on a limit: desktop, a webhook's URL, or a command (repeats)
+    /// Say when the loop ends, blocks a task, asks or waits on a limit: desktop, a webhook's URL, or a command (repeats)
     #[arg(long, value_name = "WHERE", value_parser = crate::notify::Parser)]
     notify: Vec<String>,
 
@@ -28,13 +28,13 @@ pub struct CommonOptions {
     #[arg(long, value_name = "AGENT", help_heading = "Agents")]
     fallback: Option<String>,
 
-    /// Dollars for this run, over every role
+    /// Dollars for this run, over every role; none is no limit
     #[arg(long, value_name = "USD", value_parser = dollars, help_heading = "Limits")]
-    max_cost: Option<f64>,
-    /// Tokens for this run, over every role
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Limits")]
-    max_tokens: Option<u64>,
-    /// Time for this run, such as 8h
+    max_cost: Option<Most<f64>>,
+    /// Tokens for this run, over every role; none is no limit
+    #[arg(long, value_name = "N", value_parser = tokens, help_heading = "Limits")]
+    max_tokens: Option<Most<u64>>,
+    /// Time for this run, such as 8h; none is no limit
     #[arg(long, value_name = "D", value_parser = duration, help_heading = "Limits")]
     max_time: Option<Duration>,
     /// The longest that one call may take; 0 is no limit
@@ -91,8 +91,8 @@ impl CommonOptions {
     pub fn settings(self) -> Settings {
         let checks = self.checks.settings();
         let limits = Limits {
-            cost: self.max_cost,
-            tokens: self.max_tokens,
+            cost: self.max_cost.and_then(|most| most.0),
+            tokens: self.max_tokens.and_then(|most| most.0),
             time: self.max_time.and_then(limit),
             attempt_timeout: limit(self.attempt_timeout),
             idle_timeout: limit(self.idle_timeout),

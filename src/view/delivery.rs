@@ -7,7 +7,7 @@ use crate::output::{
 };
 use ralph_engine::{
     Outcome, State,
-    delivery::{DeliveryEvent, PullRequest},
+    delivery::{DeliveryEvent, MergeCondition, PullRequest},
     text::some_of,
 };
 
@@ -60,6 +60,10 @@ pub fn next_command(state: &State) -> Option<String> {
             Some(format!("see to it on the branch or the pull request, then {resume}"))
         }
         _ if outcome != Outcome::Completed => None,
+        // The last run ended before the merge, and a person has since cleared the way.
+        (None, _) if state.settings().delivery.merge_condition != MergeCondition::None && delivery.pull.is_some() => {
+            Some(resume)
+        }
         (Some(merged), _) if state.start.worktree.is_some() => Some(format!("`git pull` on {}", merged.base)),
         (Some(merged), _) => Some(format!("see what was merged with `git show {:.8}`", merged.commit)),
         (None, pull) => pull.as_ref().map(|pull| format!("review {}", one_line(&pull.url, 300))),

@@ -8,7 +8,7 @@ use crate::output::{
 use jiff::{Timestamp, tz::TimeZone};
 use ralph_engine::{
     Decision, Entry, Event, State,
-    event::{Attempt, GateKind, GateResult, Landing, LeftOut, Restored, Start},
+    event::{Attempt, FailedBy, GateKind, GateResult, Landing, LeftOut, Restored, Start},
     goal::GoalEvent,
     hosted::HostEvent,
     jobs::JobEvent,
@@ -34,6 +34,7 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::GateFinished(result) => return gate(result),
         Event::CommitLanded(landing) | Event::EditLanded(landing) => return landed(landing),
         Event::Delivery(event) => return super::delivery::lines(event),
+        Event::Feedback(event) => return super::feedback::lines(event, state),
         Event::Issue(event) => return super::issues::lines(event, state),
         Event::Browser(event) => return super::browser::lines(event),
         Event::FilesRestored { files } => (Warning, format!("  put back {}", restored(files))),
@@ -57,6 +58,10 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::SandboxDenied(denial) => {
             (Warning, format!("  the sandbox denied {}; allow it with {}", denial.what, denial.flag))
         }
+        Event::WorkSetAside { saved, .. } => {
+            (Plain, format!("  set the unfinished work aside at {saved}, to go on from"))
+        }
+        Event::AttemptFailed { failure, .. } if failure.by == FailedBy::Question => return Vec::new(),
         Event::AttemptFailed { failure, .. } => (Bad, format!("  not done: {}", failure.summary)),
         Event::AttemptMisfired { message, .. } => (Bad, format!("  no work was done: {message}")),
         Event::AttemptWorked { trouble: Some(trouble), .. } => {

@@ -3,6 +3,7 @@
 mod browser;
 pub mod delivery;
 pub mod evidence;
+mod feedback;
 pub mod gates;
 pub mod goal;
 mod issues;
@@ -10,6 +11,7 @@ pub mod lines;
 pub mod markdown;
 mod progress;
 pub mod summary;
+pub mod task;
 pub mod transcript;
 
 use crate::{

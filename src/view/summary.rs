@@ -1,13 +1,13 @@
 //! Where a loop stands: what landed, what needs a person, and the next command.
 
-use super::Line;
+use super::{Line, task::on_task};
 use crate::output::{
     Tone::{Bad, Faint, Good, Plain, Strong, Warning},
     quoted,
 };
 use jiff::Timestamp;
 use ralph_engine::{
-    Completion, Ending, Grade, Held, Outcome, Spent, State, event::Kept, loops::Known, run::policy, text,
+    Completion, Ending, Held, Outcome, Spent, Stage, State, event::Kept, loops::Known, run::policy, text,
 };
 use std::collections::BTreeSet;
 
@@ -53,6 +53,9 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
     lines.extend(needs(state));
     lines.extend(super::delivery::standing(state));
     lines.extend(super::issues::standing(state));
+    // Delivery shows its own hint, and an error's goes to stderr.
+    let is_told = state.delivery.held || ending.outcome == Outcome::CannotRun || state.settings().hosted.is_some();
+    lines.extend((!is_told && !ending.hint.is_empty()).then(|| (Plain, format!("  {}", ending.hint))));
     lines.push((Strong, format!("Next: {}", next_command(state))));
     lines
 }
@@ -67,6 +70,10 @@ pub fn needs(state: &State) -> Vec<Line> {
     for card in &state.board.cards {
         let task = label(state, &card.task.id);
         match &card.held {
+            _ if let Some(asked) = &card.feedback.question => {
+                lines.push((Warning, format!("  asks     {task}")));
+                lines.extend(super::task::question(asked, 11));
+            }
             Some(Held::Blocked { reason, saved }) => {
                 lines.extend([(Bad, format!("  blocked  {task}")), (Plain, format!("           {reason}"))]);
                 lines.extend(
@@ -87,6 +94,14 @@ pub fn needs(state: &State) -> Vec<Line> {
         let waiting = text::some_of(waiting.map(|card| &card.task.id));
         lines.extend((!waiting.is_empty()).then(|| (Plain, format!("  waiting  {waiting}, on a blocked task"))));
     }
+    lines.extend(
+        state
+            .board
+            .run
+            .refusal
+            .iter()
+            .map(|why| (Warning, format!("  refused  {}", why.replace('\n', "\n           ")))),
+    );
     lines
 }
 
@@ -100,38 +115,50 @@ pub fn next_command(state: &State) -> String {
     if state.is_goal() {
         return super::goal::next_command(state);
     }
-    if let Some(command) = super::issues::next_command(state).or_else(|| super::delivery::next_command(state)) {
+    let (name, board) = (quoted(&state.start.name), &state.board);
+    let (resume, has_work) = (format!("ralph resume {name}"), !policy::ready(board).is_empty());
+    let first = |stage| board.cards.iter().find(|card| Stage::of(card) == stage).map(|card| &card.task.id);
+    let outcome = state.ending.as_ref().map(|ending| ending.outcome);
+    let retry = format!("mend the cause, then `ralph retry {name} && {resume}`");
+
+    // Where the run itself could not go on, its hint comes first, and nothing else would help.
+    if outcome == Some(Outcome::CannotRun) {
+        return format!("`{resume}`");
+    }
+    let mut steps = Vec::from_iter(
+        first(Stage::Waiting).map(|id| format!("`{} && {resume}`", on_task("answer", id, "your answer", state))),
+    );
+    let elsewhere = || super::issues::next_command(state).or_else(|| super::delivery::next_command(state));
+    if let Some(command) = elsewhere().filter(|_| steps.is_empty() && !has_work) {
         return command;
     }
-    let (name, board) = (quoted(&state.start.name), &state.board);
-    let branch = quoted(state.start.branch.as_deref().unwrap_or_default());
+    steps.extend((has_work && steps.is_empty()).then(|| format!("`{resume}`")));
+    if first(Stage::Blocked).is_some() {
+        steps.push(if steps.is_empty() { retry } else { format!("for what is blocked, {retry}") });
+    }
+    if let Some(id) = first(Stage::NeedsPerson) {
+        steps.push(format!(
+            "verify {id} with `ralph review {name}`, or yourself and then `{}`",
+            on_task("accept", id, "", state)
+        ));
+    }
     let review = match state.settings().completion {
         Completion::OnlyEdit => {
             let [start, landed] = ["start", "landed"].map(|end| ralph_engine::loops::own_ref(&state.start.name, end));
             format!("{} diff {start} {landed}", git(state))
         }
-        _ => format!("git log -p {branch}"),
+        _ => format!("git log -p {}", quoted(state.start.branch.as_deref().unwrap_or_default())),
     };
-    let any = |held: fn(&Held) -> bool| board.cards.iter().any(|card| card.held.as_ref().is_some_and(held));
-    match state.ending.as_ref().map(|ending| ending.outcome) {
-        Some(Outcome::Completed) if policy::ready(board).is_empty() && board.grades().all(Grade::is_proof) => {
-            format!("review the work with `{review}`")
+    match outcome {
+        _ if !steps.is_empty() => steps.join("; "),
+        Some(Outcome::Completed) if board.grades().next().is_none() => format!("review the work with `{review}`"),
+        Some(Outcome::Completed) => {
+            format!("review the work with `ralph review {name}`, the weakest first, or `{review}`")
         }
-        Some(Outcome::Completed) if policy::ready(board).is_empty() => {
-            format!("review the work with `{review}`; `ralph show {name}` has the weakest tasks first")
-        }
-        Some(Outcome::NeedsPerson) if !any(|held| matches!(held, Held::NeedsPerson(_))) => {
+        Some(Outcome::NeedsPerson) if !state.settings().only_syncs => {
             format!("verify the criteria yourself; `{review}` shows the work")
         }
-        Some(Outcome::Blocked | Outcome::Stalled) if any(|held| matches!(held, Held::Blocked { .. })) => {
-            format!("mend the cause, then `ralph retry {name} && ralph resume {name}`")
-        }
-        Some(Outcome::NeedsPerson) => {
-            let reload =
-                if state.start.worktree.is_some() { format!("ralph reload {name} && ") } else { String::new() };
-            format!("verify the work on {branch}, tick the task in the plan, then `{reload}ralph resume {name}`")
-        }
-        _ => format!("`ralph resume {name}`"),
+        _ => format!("`{resume}`"),
     }
 }
 

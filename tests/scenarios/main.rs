@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod forge;
+mod pane;
 #[path = "../../crates/exec/tests/exec/skip.rs"]
 mod skip;
 mod support;
@@ -21,6 +22,7 @@ mod jobs;
 mod limits;
 mod manual;
 mod model;
+mod morning;
 mod named_loops;
 mod notify;
 mod onboarding;

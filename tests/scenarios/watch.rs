@@ -1,72 +1,12 @@
-//! `ralph watch`, in a tmux server of the test's own.
+//! `ralph watch`, in a real terminal.
 
+use crate::pane::Pane;
 use crate::support::{HONEST, PASS, Project, Ran, wait_until};
 use serde_json::json;
-use std::time::{Duration, Instant};
 
 /// A worker that waits for the note `go-TASK`. It gives up with the project, should a test fail.
 const HELD: &str = r#"echo "thinking about $RALPH_TASK_ID"
     while [ -d "$NOTES" ] && [ ! -f "$NOTES/go-$RALPH_TASK_ID" ]; do sleep 0.05; done"#;
-
-/// The dashboard at 80 by 24, between two readings of the terminal's settings.
-struct Pane<'a>(&'a Project);
-
-impl<'a> Pane<'a> {
-    fn open(project: &'a Project, variables: &str) -> Self {
-        let script = format!(
-            "echo before; stty -g > $NOTES/stty-before\n\
-             {variables} sh -c 'echo $$ > $NOTES/pid; exec \"$0\" watch' '{}'; code=$?\n\
-             stty -g > $NOTES/stty-after; echo \"left with $code\"; read line\n",
-            env!("CARGO_BIN_EXE_ralph")
-        );
-        let path = project.notes.join("pane.sh");
-        std::fs::write(&path, script).unwrap();
-        let pane = Self(project);
-        pane.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh", path.to_str().unwrap()]).exits(0);
-        pane
-    }
-
-    fn tmux(&self, args: &[&str]) -> Ran {
-        let mut tmux = self.0.command("tmux");
-        tmux.args(["-u", "-f", "/dev/null", "-S"]).arg(self.0.notes.join("tmux")).args(args).output().unwrap().into()
-    }
-
-    fn press(&self, keys: &[&str]) -> &Self {
-        self.tmux(&[&["send-keys"], keys].concat()).exits(0);
-        self
-    }
-
-    /// The screen, once it has all of `texts`.
-    #[track_caller]
-    fn shows(&self, texts: &[&str]) -> String {
-        let began = Instant::now();
-        loop {
-            let screen = self.tmux(&["capture-pane", "-p"]).exits(0).stdout;
-            if texts.iter().all(|text| screen.contains(text)) {
-                return screen;
-            }
-            assert!(began.elapsed() < Duration::from_secs(60), "{texts:?} never showed:\n{screen}");
-            std::thread::sleep(Duration::from_millis(50));
-        }
-    }
-
-    fn has_colour(&self) -> bool {
-        regex::Regex::new("\u{1b}\\[3[0-8]").unwrap().is_match(&self.tmux(&["capture-pane", "-pe"]).stdout)
-    }
-
-    #[track_caller]
-    fn is_restored(&self, code: u8) {
-        self.shows(&["before", &format!("left with {code}")]);
-        assert_eq!(self.0.note("stty-before"), self.0.note("stty-after"));
-        self.tmux(&["display", "-p", "alternate #{alternate_on}, cursor #{cursor_flag}"]).says("alternate 0, cursor 1");
-    }
-}
-
-impl Drop for Pane<'_> {
-    fn drop(&mut self) {
-        self.tmux(&["kill-server"]);
-    }
-}
 
 fn start(project: &Project, worker: &str, flags: &[&str]) {
     Ran::from(project.loop_command("start", &project.agent(worker, PASS), flags).output().unwrap()).exits(0);
@@ -76,7 +16,7 @@ fn start(project: &Project, worker: &str, flags: &[&str]) {
 fn it_follows_jobs_and_a_resize_and_leaves_the_loop_running() {
     let project = Project::with_tasks(2);
     start(&project, &format!("{HELD}\n{HONEST}"), &["--jobs", "2"]);
-    let pane = Pane::open(&project, "");
+    let pane = Pane::open(&project, "watch", "");
     pane.shows(&[
         "running",
         "Job 1",
@@ -103,7 +43,7 @@ fn it_follows_jobs_and_a_resize_and_leaves_the_loop_running() {
 fn keys_steer_pause_and_resume() {
     let project = Project::with_tasks(2);
     start(&project, &format!("{HELD}\n{HONEST}"), &[]);
-    let pane = Pane::open(&project, "NO_COLOR=1");
+    let pane = Pane::open(&project, "watch", "NO_COLOR=1");
     pane.shows(&["thinking about t1"]);
     assert!(!pane.has_colour());
     pane.press(&["s", "use $tabs", "Enter"]).shows(&["Left the note"]);
@@ -127,7 +67,7 @@ fn a_blocked_task_shows_its_failure_and_diff_as_text_and_is_retried() {
     let wrong = r"printf '\033]2;retitled\007wrong hunter2-hunter2-hunter2\n' | tee wrong.txt";
     let agent = project.agent(&format!("if [ $RALPH_ATTEMPT = 1 ]; then {wrong}; else {HONEST}; fi"), PASS);
     project.run(&agent, &["--max-attempts", "1"]).exits(1);
-    let pane = Pane::open(&project, "SHOP_API_KEY=hunter2-hunter2-hunter2");
+    let pane = Pane::open(&project, "watch", "SHOP_API_KEY=hunter2-hunter2-hunter2");
     let screens = [
         pane.shows(&[" blocked", "✗ t1"]),
         pane.press(&["f"]).shows(&["Last failure", "the widget is missing"]),
@@ -153,7 +93,7 @@ fn a_goal_is_paused_and_resumed_detached() {
     let mut goal = project.ralph_command(&["goal", "Write a haiku", "--agent", &agent, "--allow-write", "~/../notes"]);
     let goal = std::thread::spawn(move || Ran::from(goal.output().unwrap()));
     wait_until("the generator is called", || project.note("calls").contains("generator"));
-    let pane = Pane::open(&project, "");
+    let pane = Pane::open(&project, "watch", "");
     pane.shows(&["Write a haiku", "1 of 3", "● generator"]);
     pane.press(&["p"]).shows(&["stops after"]);
     project.sh("touch $NOTES/go-1");
@@ -179,7 +119,7 @@ fn a_hosted_loop_is_paused_and_resumed_and_its_end_is_noticed() {
     let arguments = json!({"name": "work", "taskContent": "- [ ] Write a\n  - check: `test -f a`\n"});
     std::fs::write(project.notes.join("arguments"), arguments.to_string()).unwrap();
     project.sh(&format!("'{}' host ralph_start --session first < $NOTES/arguments", env!("CARGO_BIN_EXE_ralph")));
-    let pane = Pane::open(&project, "");
+    let pane = Pane::open(&project, "watch", "");
     pane.shows(&["with your agent", "Write a", "heard"]);
     pane.press(&["p"]).shows(&["paused by the user", "r resume"]);
     pane.press(&["r"]).shows(&["with your agent", "Tell it to go on"]);

@@ -26,6 +26,7 @@ pub mod planning;
 mod policy;
 mod prompts;
 mod released;
+pub mod revision;
 mod source;
 pub mod text;
 pub mod variants;
@@ -37,8 +38,9 @@ pub use dirs::user_state_dir;
 pub use git::Repo;
 pub use journal::{Journal, Loop, Request, Store, View};
 pub use model::{
-    Baseline, Board, Card, Completion, Criterion, Decision, Ending, Entry, Event, Grade, Held, Limit, Limits,
-    NOTE_LIMIT, Outcome, SandboxMode, SandboxSettings, Settings, Spent, State, Verdict, browser, evidence, jobs,
+    Baseline, Board, Card, Carried, Completion, Criterion, Decision, Ending, Entry, Event, Grade, Held, Limit, Limits,
+    NOTE_LIMIT, Outcome, SIDE_BRANCHES, SandboxMode, SandboxSettings, Settings, Spent, Stage, State, Tally, Verdict,
+    browser, evidence, feedback, jobs,
 };
 pub use ralph_error::{Error, Result};
 

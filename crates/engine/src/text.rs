@@ -2,7 +2,7 @@
 
 use regex::Regex;
 use sha2::{Digest, Sha256};
-use std::{fmt::Display, time::Duration};
+use std::{fmt::Display, sync::LazyLock, time::Duration};
 
 /// The start of `text`, in at most `limit` bytes.
 pub fn shorten(text: &str, limit: usize) -> String {
@@ -17,6 +17,15 @@ pub fn one_line(text: &str, limit: usize) -> String {
     let words: Vec<&str> =
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
     shorten(&words.join(" "), limit)
+}
+
+/// `text` without colours and control characters, but for tabs and newlines.
+pub(crate) fn without_escapes(text: &str) -> String {
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]"));
+    match text.contains(|c: char| c.is_control() && c != '\n') {
+        true => ESCAPES.replace_all(text, "").into_owned(),
+        false => text.to_owned(),
+    }
 }
 
 /// The first few items, and how many more there are.

@@ -11,6 +11,7 @@ const ROWS: &[&[&str]] = &[
     &["run", "issues", "fleet", "event", "released"],
     &["hosted", "variants"],
     &["driver"],
+    &["revision"],
     &["delivery", "goal", "planning", "verify"],
     &["loops", "history"],
     &["executor"],

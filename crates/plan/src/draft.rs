@@ -40,11 +40,13 @@ pub struct Draft {
     pub scope: Option<String>,
 }
 
-/// The edits that make a task done, and those that make it open.
+/// The edits that make a task done, open or skipped.
 #[derive(Debug, Clone, Default)]
 pub struct Switch {
     pub tick: Vec<Edit>,
     pub reopen: Vec<Edit>,
+    /// Only a task that is done has these, which keeps the reading of a new plan quick.
+    pub skip: Vec<Edit>,
     /// The tick fills an empty checkbox or turns `false` to `true`, and nothing else is read from that.
     pub plain: bool,
 }

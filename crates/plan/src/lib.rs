@@ -3,6 +3,7 @@
 //! A plan is its text. Each format's reader finds the tasks in it, and with each task the bytes that hold its flag.
 //! Every change is a splice into that text, which is then read again: what Ralph believes is what the file says.
 
+mod conflict;
 mod create;
 mod data;
 mod draft;

@@ -3,7 +3,7 @@
 use crate::draft::{Reading, Slot, Style, Switch, context};
 use crate::source::{Edit, Source, splice};
 use crate::words::one_line;
-use crate::{Error, MAX_BYTES, Status, Task, data, error, limits, link, markdown};
+use crate::{Error, MAX_BYTES, Status, Task, conflict, data, error, limits, link, markdown};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
@@ -74,6 +74,7 @@ impl Plan {
         }
         limits::check_parts(path, text)?;
         let source = Source::new(path, text).with_done_key(done_key);
+        conflict::refuse(&source)?;
         let mut reading = read_format(&source, read_as)?;
         if let Some(key) = reading.other_flags.lone_key(&source)?.filter(|_| done_key.is_none()) {
             return Self::new(path, text, Hints { read_as, done_key: Some(&key) });
@@ -130,8 +131,13 @@ impl Plan {
 
     /// The text with one task's flag set to done or open, and no other byte changed.
     pub fn with_done(&self, id: &str, done: bool) -> Result<Self, Error> {
+        self.with_status(id, if done { Status::Done } else { Status::Open })
+    }
+
+    /// As [`Self::with_done`], for any status.
+    pub fn with_status(&self, id: &str, status: Status) -> Result<Self, Error> {
         if self.shifted {
-            return self.edited(&[])?.with_done(id, done);
+            return self.edited(&[])?.with_status(id, status);
         }
         let Some((task, switch)) = self.tasks.iter().zip(&self.switches).find(|(task, _)| task.id == id) else {
             return Err(error::in_file(
@@ -140,17 +146,20 @@ impl Plan {
                 "`ralph tasks` lists the ids.",
             ));
         };
-        if task.status == if done { Status::Done } else { Status::Open } {
-            return Ok(self.clone());
-        }
-        let changed_alone = |plan: &Self| {
-            plan.tasks.len() == self.tasks.len()
-                && self.tasks.iter().zip(&plan.tasks).all(|(old, new)| {
-                    old.id == new.id
-                        && if old.id == id { (new.status == Status::Done) == done } else { old.status == new.status }
-                })
+        let edits = match (task.status, status) {
+            (was, is) if was == is => return Ok(self.clone()),
+            (Status::Open, Status::Skipped) => return self.with_done(id, true)?.with_status(id, status),
+            (_, Status::Skipped) => &switch.skip,
+            (_, Status::Done) => &switch.tick,
+            (_, Status::Open) => &switch.reopen,
         };
-        self.edited(if done { &switch.tick } else { &switch.reopen }).ok().filter(changed_alone).ok_or_else(|| {
+        let changed_alone = |plan: &Self| {
+            let is_right = |(old, new): (&Task, &Task)| {
+                old.id == new.id && new.status == if old.id == id { status } else { old.status }
+            };
+            plan.tasks.len() == self.tasks.len() && self.tasks.iter().zip(&plan.tasks).all(is_right)
+        };
+        self.edited(edits).ok().filter(changed_alone).ok_or_else(|| {
             let cause = format!("the flag of task {id} (line {}) cannot be changed alone", task.line);
             error::in_file(&self.path, cause, "Give the task a plain flag or checkbox of its own.")
         })

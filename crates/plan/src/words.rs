@@ -183,7 +183,7 @@ pub fn counterpart(current: &str, done: bool, otherwise: &str) -> String {
     in_case_of(current, pair.map_or(otherwise, |pair| if done { pair.1 } else { pair.0 }))
 }
 
-fn in_case_of(model: &str, word: &str) -> String {
+pub fn in_case_of(model: &str, word: &str) -> String {
     if !model.starts_with(char::is_uppercase) {
         word.to_owned()
     } else if model.contains(char::is_lowercase) {

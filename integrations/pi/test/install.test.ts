@@ -25,7 +25,8 @@ async function installs(here: World, source: string): Promise<void> {
 
   await pi.work("Hello");
   const tools = here.requests[0]?.tools.filter((name) => name.includes("ralph"));
-  assert.deepEqual(tools?.sort(), ["bypass-ralph-loop", "ralph_done", "ralph_start", "set-ralph-loop"]);
+  const named = ["answer", "done", "redo", "show", "start"].map((verb) => `ralph_${verb}`);
+  assert.deepEqual(tools?.sort(), ["bypass-ralph-loop", ...named, "set-ralph-loop"]);
   assert.match(here.requests[0]?.all ?? "", /three or more subtasks/);
   assert.deepEqual([...pi.notices, ...pi.chat], []);
   assert.equal(await here.run("git", "status", "--porcelain", "--ignored"), "");

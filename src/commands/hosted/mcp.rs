@@ -115,7 +115,7 @@ impl Server {
                 .work(context, session, move |call| conditions::bypass(&call.conversation.loops, &open, &reason))
                 .await;
         }
-        let is_turn = !["ralph_goal", "ralph_status"].contains(&&*tool);
+        let is_turn = !["ralph_goal", "ralph_status", "ralph_show"].contains(&&*tool);
         let _turn = if is_turn { Some(self.turns.lock().await) } else { None };
         self.work(context, session, move |call| tools::call(call, &tool, &arguments)).await
     }

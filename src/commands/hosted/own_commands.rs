@@ -83,6 +83,7 @@ pub fn detached_run(request: &HostRequest, arguments: &Arguments) -> Result<Host
 
 /// This only reads. A turn could switch the branch or carry on with a merge.
 pub fn status(request: &HostRequest, arguments: &Arguments) -> Result<HostReply> {
+    crate::catch_up::with_git(&request.here);
     let name = arguments.text("name")?;
     let mut lines: Vec<String> =
         status::lines(&request.here, name.as_deref())?.into_iter().map(|(_, line)| line).collect();

@@ -6,9 +6,12 @@ use super::{
     refuse_agent_for,
     reply::{HostAction, HostReply, Summary},
     request::HostRequest,
-    unproven,
+    reviewing, unproven,
 };
-use crate::{commands::manage::cleaned, config::Flags};
+use crate::{
+    commands::{feedback, manage::cleaned},
+    config::Flags,
+};
 use clap::{Args, Parser, error::ErrorKind};
 use ralph_engine::{
     Error, Result,
@@ -42,6 +45,14 @@ enum Line {
         #[arg(long)]
         archived: bool,
     },
+    /// List a loop's tasks, the weakest first, or show one with its diff
+    Show {
+        task: Option<String>,
+        #[arg(long)]
+        name: Option<String>,
+    },
+    #[command(flatten)]
+    Feedback(feedback::Command),
     /// Delete a loop's state; its task file stays
     Cancel { name: String },
     /// Move a loop to .unipi/ralph/archive
@@ -101,6 +112,8 @@ pub fn command(request: &HostRequest, arguments: &Arguments) -> Result<HostReply
             checklists::resume(request, &hosted, pace.flags())
         }
         Line::Status { archived } => listing(loops, archived),
+        Line::Show { task, name } => reviewing::show(request, name.as_deref(), task.as_deref()),
+        Line::Feedback(command) => reviewing::perform(request, command),
         Line::Cancel { name } => {
             let hosted = typed(loops, &name)?;
             refuse_agent_for(&request.here, &hosted)?;

@@ -1,6 +1,13 @@
 //! The tools as a model sees them, and the way from a call to the code that answers it.
 
-use super::{arguments::Arguments, checklists, conditions, own_commands, reply::HostReply, request::HostRequest};
+use super::{
+    arguments::Arguments,
+    checklists, conditions, own_commands,
+    reply::HostReply,
+    request::HostRequest,
+    reviewing::{self, one_task, task_id},
+};
+use crate::commands::feedback::Command;
 use ralph_engine::{Error, Result, text};
 use serde_json::Value;
 
@@ -8,9 +15,10 @@ pub const BYPASS: &str = "bypass-ralph-loop";
 /// The argument in which `ralph hook` tells the MCP server whose call it is.
 pub const CONVERSATION: &str = "conversation";
 
-/// The tools for hosted loops, which every host has.
+/// The tools for hosting loops and for reviewing them, which every host has.
 pub fn of_loops() -> Vec<Value> {
-    serde_json::from_str(include_str!("texts/tools.json")).unwrap_or_default()
+    let texts = [include_str!("texts/tools.json"), include_str!("texts/review-tools.json")];
+    texts.into_iter().flat_map(|text| serde_json::from_str::<Vec<Value>>(text).unwrap_or_default()).collect()
 }
 
 pub fn all() -> Vec<Value> {
@@ -46,6 +54,15 @@ pub fn call(request: &HostRequest, name: &str, arguments: &Arguments) -> Result<
         "ralph_goal" => own_commands::goal(request, arguments),
         "ralph_run" => own_commands::detached_run(request, arguments),
         "ralph_status" => own_commands::status(request, arguments),
+        "ralph_show" => reviewing::show(request, arguments.text("name")?.as_deref(), task_id(arguments)?.as_deref()),
+        "ralph_answer" => {
+            let text = arguments.required("text", "the user's answer")?;
+            reviewing::perform(request, Command::Answer { task: one_task(arguments)?, text })
+        }
+        "ralph_redo" => {
+            let (text, cascade) = (arguments.text("text")?, arguments.switch("cascade")?);
+            reviewing::perform(request, Command::Redo { task: one_task(arguments)?, text, cascade })
+        }
         _ => {
             let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
             Err(Error::new(

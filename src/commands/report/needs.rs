@@ -1,8 +1,8 @@
 //! What a person should look at before trusting the work.
 
 use super::{page::excerpt, tasks::Work};
-use crate::{history::History, output::quoted, view::summary};
-use ralph_engine::{Card, Decision, Grade, Held, State, Verdict, evidence::Effect, text};
+use crate::{history::History, output::quoted, view};
+use ralph_engine::{Decision, Grade, Held, State, Verdict, evidence::Effect, text};
 use serde_json::{Value, json};
 
 const ITEMS_SHOWN: usize = 25;
@@ -13,6 +13,8 @@ struct Item {
     /// What the item is about besides its task, such as a file.
     subject: Option<String>,
     reason: String,
+    /// The worker's, where it sets out options.
+    words: String,
     /// Commands for the user to run, each with a label.
     commands: Vec<(&'static str, String)>,
 }
@@ -29,13 +31,16 @@ impl Item {
 
 /// The groups that have anything in them, the gravest first.
 pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
-    let [mut blocked, mut unverified, mut unproven, mut judged, mut tests] = <[Vec<Item>; 5]>::default();
-    for &(card, task) in &work.cards {
+    let [mut asking, mut blocked, mut unverified, mut unproven, mut judged, mut tests] = <[Vec<Item>; 6]>::default();
+    for &(card, task) in work.cards.iter().filter(|(card, _)| !card.feedback.accepted) {
+        let to_act_on = |reason: &str| Item { commands: view::task::commands(card, state), ..Item::of(task, reason) };
         match (&card.held, card.grade) {
-            (Some(Held::Blocked { reason, saved }), _) => {
-                blocked.push(Item { commands: next_commands(state, card, saved.as_deref()), ..Item::of(task, reason) });
+            _ if let Some(asked) = &card.feedback.question => {
+                asking
+                    .push(Item { words: asked.options().collect::<Vec<_>>().join("\n"), ..to_act_on(&asked.question) });
             }
-            (Some(Held::NeedsPerson(reason)), _) => unverified.push(Item::of(task, reason)),
+            (Some(Held::Blocked { reason, .. }), _) => blocked.push(to_act_on(reason)),
+            (Some(Held::NeedsPerson(reason)), _) => unverified.push(to_act_on(reason)),
             _ if card.unproven => unproven.push(Item::of(task, "It was ticked on the agent's word alone.")),
             (_, Some(Grade::Judged)) if card.unchanged => judged.push(Item::of(task, "No file was changed.")),
             (_, Some(Grade::Judged)) => judged.push(Item::of(task, "No check or test of it went from red to green.")),
@@ -80,6 +85,7 @@ pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
     let flaky = state.board.flaky.iter().map(|name| Item::about(name, "It failed and passed on the same files."));
     let left_out = state.board.left_out.iter().map(|file| Item::about(file, "It is in no commit."));
     let groups = [
+        ("questions", "warn", "Questions", asking),
         ("blocked", "bad", "Blocked", blocked),
         ("unverified", "warn", "Nothing could verify these", unverified),
         ("unproven", "warn", "Unproven", unproven),
@@ -98,15 +104,6 @@ pub fn groups(state: &State, history: &History, work: &Work) -> Vec<Value> {
         .collect()
 }
 
-fn next_commands(state: &State, card: &Card, saved: Option<&str>) -> Vec<(&'static str, String)> {
-    let name = quoted(&state.start.name);
-    // A new run asks the forge again about the tasks that came from there.
-    let retry = card.cause.is_none().then(|| format!("ralph retry {name} {}", quoted(&card.task.id)));
-    let resume = state.settings().hosted.is_none().then(|| format!("ralph resume {name}"));
-    let work = saved.map(|saved| ("Its work", format!("{} show {}", summary::git(state), quoted(saved))));
-    work.into_iter().chain([("To go on", retry.into_iter().chain(resume).collect::<Vec<_>>().join(" && "))]).collect()
-}
-
 fn unverifiable(verdict: &Verdict) -> Vec<Item> {
     let open = verdict.criteria.iter().filter(|criterion| criterion.status == Decision::Unverifiable);
     let mut items: Vec<_> = open.map(|it| Item::about(&it.criterion, &it.evidence)).collect();
@@ -123,6 +120,7 @@ fn show(item: &Item, history: &History, work: &Work) -> Value {
         "anchor": item.task.filter(|&task| work.is_shown(task)),
         "subject": item.subject.as_ref().map(|subject| excerpt(subject, 300)),
         "reason": excerpt(&item.reason, 1200),
+        "words": item.words,
         "commands": item.commands,
     })
 }

@@ -18,8 +18,7 @@ const TEMPLATES: [(&str, &str); 6] =
     templates!["page.html", "parts.html", "timeline.html", "tasks.html", "goal.html", "style.css"];
 
 pub fn render(contents: &Value) -> Result<String> {
-    let mut templates = Environment::new();
-    templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().unwrap_or_default());
+    let mut templates = environment();
     // Every value passes here, so no template can forget to mask one.
     templates.set_formatter(|out, state, value| match value.as_str() {
         Some(text) if !value.is_safe() => escape_formatter(out, state, &output::clean(text).into()),
@@ -27,9 +26,17 @@ pub fn render(contents: &Value) -> Result<String> {
         _ => escape_formatter(out, state, value),
     });
     let added = TEMPLATES.iter().try_for_each(|(name, source)| templates.add_template(name, source));
-    added.and_then(|()| templates.get_template("page.html")?.render(Serde(contents))).map_err(|error| {
-        Error::new(format!("the report's template is broken: {error:#}"), "This is a bug: please report it.")
-    })
+    added.and_then(|()| templates.get_template("page.html")?.render(Serde(contents))).map_err(broken)
+}
+
+pub fn environment() -> Environment<'static> {
+    let mut templates = Environment::new();
+    templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().unwrap_or_default());
+    templates
+}
+
+pub fn broken(error: minijinja::Error) -> Error {
+    Error::new(format!("the report's template is broken: {error:#}"), "This is a bug: please report it.")
 }
 
 /// The start of `text`. It is masked first, since a secret that was cut in two is no longer recognised.

@@ -8,13 +8,14 @@ use super::{
 use crate::{
     history::{AttemptHistory, History, Screenshot},
     host::Here,
-    view::{evidence, gates},
+    view::{self, evidence, gates},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use ralph_engine::{
     Card, Grade, Held, Repo, Result, State,
     event::GateResult,
     history::{self, ChangedFile, Span},
+    loops::Known,
 };
 use ralph_plan::Status;
 use serde_json::{Value, json};
@@ -30,6 +31,7 @@ const LONGEST_OUTPUT: usize = 7000;
 
 /// The tasks, and what git has of their work.
 pub struct Work<'a> {
+    state: &'a State,
     /// In the plan's order, each with its position in the history.
     pub cards: Vec<(&'a Card, usize)>,
     /// Positions in `cards` of those that are shown in full, the most pressing first.
@@ -46,28 +48,33 @@ pub struct Change {
 }
 
 impl<'a> Work<'a> {
-    pub fn read(here: &Here, state: &'a State, history: &History) -> Result<Self> {
+    pub fn read(here: &Here, known: &'a Known, history: &History) -> Result<Self> {
+        let state = &known.state;
         let cards: Vec<_> =
             state.board.cards.iter().filter_map(|card| Some((card, history.tasks.position(&card.task.id)?))).collect();
         let mut order: Vec<usize> = (0..cards.len()).collect();
         order.sort_by_key(|&at| (cards[at].0.held.is_none(), Reverse(history.tasks[cards[at].1].iterations.last())));
         let (mut owners, mut spans) = (Vec::new(), Vec::new());
         for (card, task) in order.iter().map(|&at| cards[at]) {
-            for (commit, span) in &history.tasks[task].landings {
+            for (commit, span) in history.landings_of(card) {
                 owners.push((task, format!("{commit:.8}"), true));
-                spans.push(span.clone());
+                spans.push(span);
             }
-            if let Some(Held::Blocked { saved: Some(saved), .. }) = &card.held {
+            if let Some(saved) = card.saved_work() {
                 owners.push((task, saved.clone(), false));
                 spans.push(Span::Commit { commit: saved.clone(), tree: saved.clone() });
             }
         }
         let mut changes = HashMap::<usize, Vec<Change>>::new();
         let found = history::changes(&Repo::or_stand_in(&here.dir, &here.env)?, &spans)?;
-        for ((task, name, landed), files) in owners.into_iter().zip(found) {
+        // A commit that a person has rewritten is shown whole, with its tick and its log entry.
+        let own =
+            Vec::from_iter(known.of.plan.iter().flat_map(|plan| [plan.clone(), plan.with_file_name("activity.md")]));
+        for ((task, name, landed), mut files) in owners.into_iter().zip(found) {
+            files.iter_mut().for_each(|files| files.retain(|file| !own.contains(&file.path)));
             changes.entry(task).or_default().push(Change { name, landed, files });
         }
-        let mut work = Self { cards, shown: Vec::new(), changes };
+        let mut work = Self { state, cards, shown: Vec::new(), changes };
         order.sort_by_key(|&at| {
             work.cards[at].0.held.is_none() && work.changed_tests(work.cards[at].1).next().is_none()
         });
@@ -101,7 +108,9 @@ impl<'a> Work<'a> {
         let (mut differ, mut pictures) = (Differ::new(), Pictures::new());
         let mut shown: Vec<_> =
             self.shown.iter().map(|&at| (at, self.task(at, history, &mut differ, &mut pictures))).collect();
-        shown.sort_by_key(|(at, _)| *at);
+        let weakest = view::task::weakest_first(&self.state.board).into_iter().map(|card| &card.task.id);
+        let turns: HashMap<&String, usize> = weakest.zip(0..).collect();
+        shown.sort_by_key(|(at, _)| turns.get(&self.cards[*at].0.task.id));
         json!({"more": self.cards.len() - shown.len(), "shown": shown.into_iter().map(|(_, task)| task).collect::<Vec<_>>()})
     }
 
@@ -109,6 +118,8 @@ impl<'a> Work<'a> {
         let (card, position) = self.cards[at];
         let task = &history.tasks[position];
         let (tone, standing) = match (&card.held, card.grade, card.task.status) {
+            _ if card.feedback.question.is_some() => ("warn", "Asks"),
+            _ if card.feedback.undone => ("plain", "Undone"),
             (Some(Held::Blocked { .. }), ..) => ("bad", "Blocked"),
             (Some(Held::NeedsPerson(_)), ..) => ("warn", "To verify"),
             (_, Some(Grade::Checked), _) => ("good", "checked"),
@@ -140,6 +151,11 @@ impl<'a> Work<'a> {
             "description": excerpt(&card.task.description, 2000),
             "tone": tone,
             "standing": standing,
+            "landed": card.has_landed(),
+            "accepted": card.feedback.accepted,
+            "commit": card.commit.as_ref().map(|commit| format!("{commit:.8}")),
+            "account": card.account,
+            "commands": view::task::commands(card, self.state),
             "dollars": Cost(task.spent).dollars(),
             "findings": findings.collect::<Vec<_>>(),
             "earlier": earlier,

@@ -2,10 +2,15 @@
 
 use super::{
     logs::Logs,
-    page::{self, Page},
+    page,
     rows::{self, Row, Stage, Subject},
 };
-use crate::{history::History, output::Tone, view};
+use crate::{
+    history::History,
+    output::Tone,
+    screen::{Pager, distance},
+    view,
+};
 use ralph_engine::{
     Entry, NOTE_LIMIT,
     loops::{Known, Status},
@@ -29,7 +34,7 @@ pub enum Mode {
     Board,
     /// A note is being typed.
     Note(String),
-    Page(Page),
+    Page(Pager),
 }
 
 /// What a key asks for beyond the screen.
@@ -72,7 +77,7 @@ impl Dashboard {
         (rows, place.unwrap_or(0))
     }
 
-    pub fn open(&mut self, page: Page) {
+    pub fn open(&mut self, page: Pager) {
         self.mode = Mode::Page(page);
     }
 
@@ -139,7 +144,7 @@ impl Dashboard {
                     None => return self.say(format!("No work is recorded for {id}.")),
                 }
             }
-            (KeyCode::Enter | KeyCode::Char('f'), Some(row)) => self.open(Page::details(row)),
+            (KeyCode::Enter | KeyCode::Char('f'), Some(row)) => self.open(page::details(row)),
             (code, Some(_)) if distance(code, 10) != 0 => {
                 let place = place.saturating_add_signed(distance(code, 10)).min(rows.len() - 1);
                 self.selected = Some(rows[place].id());
@@ -162,18 +167,5 @@ impl Dashboard {
         self.message = Some((Tone::Faint, format!("ralph {verb} …")));
         let words = [verb, "--", &self.known.of.name].map(str::to_owned);
         Some(Action::Command(words.into_iter().chain(text).collect()))
-    }
-}
-
-/// How many rows a key moves.
-fn distance(code: KeyCode, page: usize) -> isize {
-    match code {
-        KeyCode::Down | KeyCode::Char('j') => 1,
-        KeyCode::Up | KeyCode::Char('k') => -1,
-        KeyCode::PageDown | KeyCode::Char(' ') => page as isize,
-        KeyCode::PageUp => -(page as isize),
-        KeyCode::End | KeyCode::Char('G') => isize::MAX,
-        KeyCode::Home | KeyCode::Char('g') => isize::MIN,
-        _ => 0,
     }
 }

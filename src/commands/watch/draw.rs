@@ -4,9 +4,9 @@ use super::{
     dashboard::{Dashboard, Mode},
     header, panels,
     rows::{Row, Stage, Subject},
-    widgets::{self, span},
 };
 use crate::output::Tone::{Bad, Faint, Good, Plain, Strong, Warning};
+use crate::screen::widgets::{self, span};
 use jiff::Timestamp;
 use ralph_engine::{Card, Held};
 use ratatui::{
@@ -53,7 +53,7 @@ fn style(stage: Stage) -> Style {
     match stage {
         Stage::Working | Stage::Landing => widgets::LIVE,
         Stage::Blocked | Stage::Refused => widgets::style(Bad),
-        Stage::Verify => widgets::style(Warning),
+        Stage::Asks | Stage::Verify => widgets::style(Warning),
         Stage::Done => widgets::style(Good),
         Stage::Open | Stage::Skipped => widgets::style(Faint),
     }
@@ -125,8 +125,6 @@ fn footer(dashboard: &Dashboard, width: u16) -> Vec<Line<'static>> {
             ("q", "leave"),
         ],
     };
-    let key =
-        |(key, what)| [Span::raw("   "), widgets::styled(widgets::LIVE.bold(), key), span(Faint, format!(" {what}"))];
-    lines.push(keys.into_iter().flat_map(key).skip(1).collect());
+    lines.push(widgets::keys(keys));
     lines
 }

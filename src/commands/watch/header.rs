@@ -1,10 +1,7 @@
 //! The top of the dashboard: is it moving, how far is it, and what has it cost?
 
-use super::{
-    dashboard::Dashboard,
-    estimate,
-    widgets::{self, span},
-};
+use super::{dashboard::Dashboard, estimate};
+use crate::screen::widgets::{self, span};
 use crate::{
     output::Tone::{self, Bad, Faint, Good, Plain, Strong, Warning},
     view::{lines, summary},

@@ -1,6 +1,7 @@
 //! The latest lines of the loop's log, ready to be drawn: all together, and for each job.
 
-use super::{rows, widgets};
+use super::rows;
+use crate::screen::widgets;
 use crate::{
     output::Tone,
     view::{self, lines},

@@ -1,11 +1,7 @@
 //! A panel for each job: its task, its last sign of life, its gates and its latest steps.
 
-use super::{
-    dashboard::Dashboard,
-    logs::Log,
-    rows,
-    widgets::{self, span},
-};
+use super::{dashboard::Dashboard, logs::Log, rows};
+use crate::screen::widgets::{self, span};
 use crate::{
     history::{Activity, JobActivity},
     output::Tone::{Bad, Faint, Good, Plain, Strong, Warning},

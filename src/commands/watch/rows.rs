@@ -8,6 +8,7 @@ use ralph_plan::Status;
 pub enum Stage {
     Working,
     Landing,
+    Asks,
     Blocked,
     Verify,
     Open,
@@ -48,6 +49,7 @@ fn task_stage(card: &Card, state: &State, running: bool) -> Stage {
     match (card.task.status, &card.held) {
         (Status::Done, _) => Stage::Done,
         (Status::Skipped, _) => Stage::Skipped,
+        _ if card.feedback.question.is_some() => Stage::Asks,
         (_, Some(Held::Blocked { .. })) => Stage::Blocked,
         (_, Some(Held::NeedsPerson(_))) => Stage::Verify,
         _ if !running => Stage::Open,
@@ -73,6 +75,7 @@ impl Stage {
         match self {
             Self::Working => ("●", "working"),
             Self::Landing => ("◆", "landing"),
+            Self::Asks => ("!", "asks"),
             Self::Blocked => ("✗", "blocked"),
             Self::Verify => ("?", "to verify"),
             Self::Open => ("○", "open"),

@@ -115,3 +115,18 @@ fn what_delivery_lacks_is_refused_before_any_call() {
     assert!(project.calls().is_empty());
     assert_eq!(project.git("branch --format='%(refname:short)'"), "main");
 }
+
+#[test]
+fn an_open_pull_request_follows_an_undo_and_a_redo() {
+    let (project, forge) = setting(3);
+    run_honestly(&project, &forge, &PR).exits(0);
+    for (args, is_draft, list) in [(["undo", "t1"], false, "Taken out again"), (["redo", "t2"], true, "Still open")] {
+        Ran::from(forge.connect(&mut project.ralph_command(&args)).output().unwrap()).exits(0);
+        let pull = forge.state().pulls[0].clone();
+        assert!(pull.draft == is_draft && pull.body.contains(&format!("**{list}**\n\n- `{}:", args[1])), "{pull:?}");
+        for branch in [BRANCH, "ralph-state/ralph/prd"] {
+            assert_eq!(forge.bare.tip(branch).unwrap(), project.git(&format!("rev-parse {branch}")));
+        }
+    }
+    assert_eq!(forge.state().pulls[0].body.matches("Grade: checked").count(), 1);
+}

@@ -5,7 +5,7 @@ use crate::support::{HONEST, PASS, wait_until};
 fn a_loop_reports_progress_and_outlives_its_server() {
     let project = project();
     let mut client = Client::connect(&project, json!({}));
-    assert_eq!(client.request("tools/list", json!({}))["tools"].as_array().unwrap().len(), 7);
+    assert_eq!(client.request("tools/list", json!({}))["tools"].as_array().unwrap().len(), 10);
     client.is_refused("ralph_start", json!({"name": 7}), "Send text");
     client.is_refused("ralph_begin", json!({}), "ralph_start");
     client.gets("ralph_start", json!({"name": "work", "taskContent": TWO_ITEMS}), "Write a");
@@ -105,4 +105,18 @@ fn a_client_that_leaves_in_the_middle_of_a_call_leaves_nothing_running() {
     assert!(!project.child_is_alive());
     let loops = project.ralph(&["status", "--json"]).json();
     assert!(loops.as_array().unwrap().iter().all(|found| found["status"] == "interrupted"), "{loops}");
+}
+
+#[test]
+fn a_host_can_show_answer_and_redo() {
+    let project = Project::new(&[("prd.md", "- [ ] One\n- [ ] Two\n")]);
+    let worker = "[ $RALPH_TASK_ID = 1 ] && echo 'QUESTION: Which?' || touch two";
+    project.run(&project.agent(worker, crate::support::PASS), &[]).exits(1);
+    let mut client = Client::connect(&project, json!({}));
+    client.gets("ralph_show", json!({}), "Which?");
+    client.gets("ralph_show", json!({"task": 2}), "diff --git a/two");
+    client.is_refused("ralph_answer", json!({"task": "1"}), "`text` is missing");
+    client.gets("ralph_answer", json!({"task": "1", "text": "The first"}), "Answered 1");
+    client.gets("ralph_redo", json!({"task": "2", "text": "It is empty"}), "Took out and reopened 2");
+    assert!(!project.has("two"));
 }

@@ -1,19 +1,21 @@
 //! One fresh try: the prompt, the worker's call, and taking the checkout back.
 
 mod prompt;
+mod reply;
 
 pub(crate) use prompt::WorkerPrompt;
 
 use crate::{
     Result,
     calls::{Lane, Session},
-    model::{Attempt, Card, Ending, FailedBy, Failure, Outcome},
+    model::{Attempt, Card, Ending, Event, FailedBy, Failure, MOST_ANSWERS, Outcome},
     prompts::task_text,
     source::PinnedPlan,
     text,
     workspace::Workspace,
 };
-use ralph_agent::{Access, Brief, Call, FailureKind, Reply, Role};
+use ralph_agent::{Access, Brief, Call, FailureKind, Role};
+use reply::LastWord;
 
 /// A call of the worker that is ready to be made.
 pub(crate) struct WorkerCall<'a> {
@@ -47,7 +49,8 @@ impl<'a> WorkerCall<'a> {
         let (cards, project_checks, kept) =
             (session.cards(&attempt.tasks), &session.gating_checks(), workspace.has_work());
         let prompt = WorkerPrompt { project: &plan.project, plan, cards: &cards, project_checks, kept };
-        let texts = cards.iter().map(|card| task_text(&card.task)).collect::<Result<Vec<_>>>()?;
+        let mut texts = cards.iter().map(|card| task_text(&card.task)).collect::<Result<Vec<_>>>()?;
+        texts.extend(cards.iter().flat_map(|card| card.feedback.told()));
         let mut agents = [&attempt.agent].into_iter().chain(&session.settings.fallback);
         let lists_files = agents.any(|name| session.agent(name).is_ok_and(|agent| agent.needs_file_list()));
         let brief = Brief {
@@ -72,9 +75,13 @@ impl<'a> WorkerCall<'a> {
         let reply = session.ask_in(&Lane { label: None, sharing }, &attempt.agent, call)?;
         workspace.take_from_agent(reply.failure.is_some())?;
 
-        // Of several tasks, the reply does not say which is the obstacle, so the gates sort them out.
-        if let Some(reason) = given_up(&reply).filter(|_| cards.len() == 1) {
-            return Ok(Effort::Failed(Failure::new(FailedBy::GivingUp, format!("the agent gave up: {reason}"))));
+        let said = session.mask(&reply.text);
+        let account = reply::account(&said);
+        if !account.is_empty() {
+            session.record(Event::AttemptReported { iteration: attempt.iteration, account: account.clone() })?;
+        }
+        if let Some((by, summary)) = reply::last_word(&said).and_then(|word| obstacle(word, &cards)) {
+            return Ok(Effort::Failed(Failure { by, summary, detail: account }));
         }
         match &reply.failure {
             Some(failure) if workspace.tree() == tree_before => blame(session, failure),
@@ -93,11 +100,17 @@ fn blame(session: &Session, failure: &ralph_agent::Failure) -> Result<Effort, En
     }
 }
 
-/// The reason on a last line of `BLOCKED: reason`.
-fn given_up(reply: &Reply) -> Option<String> {
-    let last = reply.text.lines().rev().find(|line| !line.trim().is_empty())?;
-    let reason = last.trim_start_matches([' ', '\t', '*', '`']).strip_prefix("BLOCKED:")?;
-    Some(text::one_line(reason.trim_matches([' ', '*']), 500))
+/// Why the work does not go to the gates, if the worker's last word is a reason.
+fn obstacle(word: LastWord, cards: &[Card]) -> Option<(FailedBy, String)> {
+    match word {
+        // Of several tasks, the reply does not say which is the obstacle, so the gates sort them out.
+        LastWord::Blocked(_) if cards.len() > 1 => None,
+        LastWord::Blocked(reason) => Some((FailedBy::GivingUp, format!("the agent gave up: {reason}"))),
+        LastWord::Question(question) if cards.iter().any(|card| card.feedback.answers.len() >= MOST_ANSWERS) => {
+            Some((FailedBy::GivingUp, format!("the agent still asks after {MOST_ANSWERS} answers: {question}")))
+        }
+        LastWord::Question(question) => Some((FailedBy::Question, question)),
+    }
 }
 
 fn trouble(failure: &ralph_agent::Failure) -> String {

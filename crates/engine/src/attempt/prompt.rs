@@ -28,15 +28,26 @@ impl WorkerPrompt<'_> {
     }
 
     pub fn render(&self, board: &Board) -> Result<String> {
-        let (own, tasks) = (&self.project.own, self.cards.iter().map(|card| &card.task));
-        let tasks = tasks.map(|task| Ok(json!({ "id": task.id, "text": task_text(task)?, "checks": task.checks })));
+        let own = &self.project.own;
+        let tasks = self.cards.iter().map(|Card { task, feedback, resume_from, .. }| {
+            let unfit = resume_from.as_ref().filter(|_| !self.kept);
+            Ok(json!({
+                "id": task.id,
+                "text": task_text(task)?,
+                "checks": task.checks,
+                "notes": feedback.notes,
+                "answers": feedback.answers,
+                "rejection": feedback.rejection,
+                "unfit": unfit,
+            }))
+        });
         // Many prompts tell the agent to tick the plan, so that is not worth a word once its task has landed.
         let retrying = self.cards.iter().any(|card| board.in_hand.contains(&card.task.id));
         let restored = board.restored.iter().filter(|path| retrying || own.plan.as_os_str() != path.as_str());
         let values = json!({
             "instructions": self.project.instructions,
             "plan": self.project.plan_name(),
-            "activity": own.activity.to_string_lossy(),
+            "activity": (!own.no_activity_log).then(|| own.activity.to_string_lossy()),
             "context": self.plan.context,
             "tasks": tasks.collect::<Result<Vec<_>>>()?,
             "checks": self.project_checks,

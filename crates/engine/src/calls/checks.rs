@@ -25,7 +25,6 @@ pub(crate) struct CheckRun {
 static TROUBLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i-u)\b(fail|error|panic|assert|expected|exception|not ok)|[a-z]Error\b"));
 static FINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)(\.\.\. ok|passed)\b|^\s*(ok|pass)\b"));
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]"));
 
 /// Python trusts its byte code if the source has the same size and second, which a quick fix can have.
 pub(crate) fn forbid_byte_code(job: &mut Job) {
@@ -91,7 +90,7 @@ pub(crate) fn run(mut job: Job, transcript: Option<&Path>) -> Result<CheckRun> {
         let lines: Vec<String> = troubles.iter().map(|line| text::shorten(line, 300)).collect();
         output = format!("{output}\n\nFrom the part that was left out:\n{}", text::shorten(&lines.join("\n"), MIDDLE));
     }
-    let mut output = ESCAPES.replace_all(output.trim(), "").into_owned();
+    let mut output = text::without_escapes(output.trim());
     let shown = if ended.success() { "" } else { &output };
     let denials = job.place.sandbox.as_ref().map(|sandbox| sandbox.denials(shown, &job.place)).unwrap_or_default();
     for Denial { what, flag } in &denials {

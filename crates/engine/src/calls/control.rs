@@ -3,7 +3,7 @@
 use crate::{
     Result,
     journal::{Recorder, Request},
-    model::{Ending, Outcome},
+    model::{Ending, Event, Outcome, feedback::FeedbackEvent},
 };
 use ralph_exec::Cancel;
 use std::{
@@ -75,13 +75,19 @@ impl Control {
         }
     }
 
-    /// Acts on the requests to stop that wait in the journal.
+    /// Acts on the requests that need not wait for the attempt in flight: to stop, and answers to other tasks.
     pub(crate) fn heed(&self, recorder: &Recorder) -> Result<()> {
         for (seq, request) in recorder.requests()? {
-            if let Request::Stop { now } = request {
-                (if now { &self.now } else { &self.soon }).cancel();
-                recorder.dismiss(seq)?;
+            match request {
+                Request::Stop { now } => (if now { &self.now } else { &self.soon }).cancel(),
+                Request::Feedback {
+                    event: event @ (FeedbackEvent::Answered { .. } | FeedbackEvent::Accepted { .. }),
+                } => {
+                    recorder.record(Event::Feedback(event))?;
+                }
+                _ => continue,
             }
+            recorder.dismiss(seq)?;
         }
         Ok(())
     }

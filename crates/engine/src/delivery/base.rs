@@ -1,6 +1,6 @@
 //! A base that moved: it is merged in, its conflicts become a task, and everything is proven again.
 
-use super::{Round, Target, add_repair, note};
+use super::{Round, Target, add_repair, note, own_files};
 use crate::{
     Result,
     executor::Checkout,
@@ -18,17 +18,22 @@ use serde_json::json;
 const MOST_MOVES: u32 = 10;
 const MOST_CONFLICTS: usize = 100;
 
-/// `base` is the base's last commit.
-pub(super) fn merge(checkout: &mut Checkout, target: &Target, base: &str) -> Result<Round, Ending> {
-    let session = &*checkout.session.clone();
+/// Merges the base of a pull request, whose last commit is `base`.
+pub(super) fn follow(checkout: &mut Checkout, target: &Target, base: &str) -> Result<Round, Ending> {
     let name = format!("{}/{}", target.remote, target.base);
-    if session.state(|state| state.delivery.base_moves) >= MOST_MOVES {
+    if checkout.session.state(|state| state.delivery.base_moves) >= MOST_MOVES {
         let reason = format!("{name} moved again after it was merged in {MOST_MOVES} times");
         return Ok(Round::needs_person(reason, "Resume when it is quieter."));
     }
+    merge(checkout, &target.branch, &name, base)
+}
+
+/// Merges the commit `base`, which people know as `name`, into the loop's `branch`.
+pub(super) fn merge(checkout: &mut Checkout, branch: &str, name: &str, base: &str) -> Result<Round, Ending> {
+    let session = &*checkout.session.clone();
     // An edit that the user made to the plan between runs would be in the way of the base's.
     checkout.lander().commit_own_files()?;
-    let merge = checkout.workspace.diff().try_merge(base)?;
+    let merge = own_files::resolve(checkout, checkout.workspace.diff().try_merge(base)?, base)?;
     let files: Vec<String> = merge.conflicts.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     let is_ours = |path| checkout.workspace.own().contains(path);
     if files.len() > MOST_CONFLICTS || merge.conflicts.iter().any(|path| is_ours(path)) {
@@ -36,17 +41,16 @@ pub(super) fn merge(checkout: &mut Checkout, target: &Target, base: &str) -> Res
             format!("{name} conflicts with the loop's work in {}", text::some_of(&files)),
             format!(
                 "An agent gets neither the plan, the settings nor over {MOST_CONFLICTS} files to resolve. \
-                     Merge {name} into {} by hand, then resume.",
-                target.branch
+                     Merge {name} into {branch} by hand, then resume."
             ),
         ));
     }
 
-    note(session, DeliveryEvent::BaseMoved { base: name.clone(), commit: base.to_owned() })?;
+    note(session, DeliveryEvent::BaseMoved { base: name.to_owned(), commit: base.to_owned() })?;
     let subject = format!("Merge {name}{}", if files.is_empty() { "" } else { ", with its conflicts marked" });
     let (commit, tree) = checkout.workspace.branch().write_merge(&merge, base, &format!("{subject}\n"))?;
     if !files.is_empty() {
-        add_repair(session, conflict_task(&name, &files)?, Cause::Conflict { commit: commit.clone(), files })?;
+        add_repair(session, conflict_task(name, &files)?, Cause::Conflict { commit: commit.clone(), files })?;
     }
     let gated_tree = checkout.workspace.tree().to_owned();
     land::advance(

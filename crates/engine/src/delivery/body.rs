@@ -4,9 +4,9 @@ use crate::{
     Result,
     calls::Session,
     forge::inert,
-    git::{self, Repo},
+    git::{self, Receipted, Repo},
     land,
-    model::{Card, Grade, Held, Receipt, Spent, TaskReceipt},
+    model::{Board, Card, Grade, Held, Spent, TaskReceipt},
     source::github,
     text,
 };
@@ -33,15 +33,19 @@ struct Part {
 
 impl Account {
     /// `receipts` are those of the commits in the pull request.
-    pub fn of(session: &Session, receipts: &[(String, Receipt)], finished: bool) -> Result<Self> {
+    pub fn of(session: &Session, receipts: &[Receipted], finished: bool) -> Result<Self> {
         let settings = &session.settings;
         let quote = |text: &str| inert(&session.mask(text));
         let cards = session.board(|board| board.cards.clone());
         let (mut landed, mut blocked, mut open, mut closes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut planned = Vec::new();
-        for card in &cards {
+        let (mut planned, mut waiting, mut undone) = (Vec::new(), Vec::new(), Vec::new());
+        for (card, key) in cards.iter().zip(Board::keys(cards.iter().map(|card| &card.task))) {
             let name = format!("- {}", quote(&format!("{}: {}", card.task.id, card.task.title)));
-            match (&card.held, receipt_of(card, receipts)) {
+            match (&card.held, receipt_of(card, &key, receipts)) {
+                _ if card.feedback.undone => undone.push(name),
+                _ if let Some(asked) = &card.feedback.question => {
+                    waiting.push(format!("{name}: {}", quote(&asked.question)))
+                }
                 (Some(Held::Blocked { reason, .. }), _) => blocked.push(format!("{name}: {}", quote(reason))),
                 (held, Some((commit, receipt))) if card.has_landed() => {
                     let checks: String = receipt.checks.iter().map(|check| format!(", {}", quote(check))).collect();
@@ -64,14 +68,16 @@ impl Account {
             }
         }
 
-        let (done, total) = session.board(crate::model::Board::progress);
+        let (done, total) = session.board(Board::progress);
         let grades = session.board(|board| Grade::tally(board.grades()));
         let grades = if grades.is_empty() { grades } else { format!(" ({grades})") };
         let state = if finished { "" } else { " The loop has not finished." };
         let tasks = [
             format!("{done} of {} done{grades}.{state}", text::count(total, "task")),
             list("Landed", &landed),
+            list("Waiting for an answer", &waiting),
             list("Blocked", &blocked),
+            list("Taken out again", &undone),
             list("Still open", &open),
             closes.join("\n"),
             session.state(|state| cost(&state.spent)),
@@ -126,9 +132,10 @@ impl Account {
     }
 }
 
-fn receipt_of<'a>(card: &Card, receipts: &'a [(String, Receipt)]) -> Option<(&'a String, &'a TaskReceipt)> {
-    let mut tasks = receipts.iter().rev().flat_map(|(commit, receipt)| receipt.tasks.iter().map(move |t| (commit, t)));
-    tasks.find(|(_, task)| task.id == card.task.id)
+/// An id may be a position, which has shifted since, so a commit that has a key is known by that.
+fn receipt_of<'a>(card: &Card, key: &str, receipts: &'a [Receipted]) -> Option<(&'a String, &'a TaskReceipt)> {
+    let mut tasks = receipts.iter().rev().flat_map(|it| it.receipt.tasks.iter().map(move |task| (&it.commit, task)));
+    tasks.find(|(_, task)| task.key.as_ref().map_or(task.id == card.task.id, |its| its == key))
 }
 
 fn list(label: &str, items: &[String]) -> String {

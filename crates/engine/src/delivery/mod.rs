@@ -5,7 +5,10 @@
 mod base;
 mod body;
 mod comments;
+mod own_files;
+mod publish;
 mod ready;
+mod sync;
 mod target;
 mod tidy;
 mod watch;
@@ -16,7 +19,9 @@ pub use crate::model::delivery::{
     Cause, DeliveryEvent, DeliverySettings, DeliveryState, MergeCondition, Merged, PullRequest,
 };
 pub(crate) use base::drop_failed_merge;
+pub(crate) use publish::{push_side_branch, refresh};
 pub(crate) use ready::check_ready;
+pub(crate) use sync::sync;
 pub(crate) use tidy::leave_merged_branch;
 
 use crate::{
@@ -27,8 +32,8 @@ use crate::{
     model::{Completion, Ending, Event, Outcome, Settings},
     text,
 };
-use body::Account;
 use comments::Comments;
+use publish::Publisher;
 use ralph_plan::Task;
 use target::Target;
 use watch::{Watch, Watched};
@@ -53,6 +58,11 @@ impl Round {
 pub(crate) fn deliver(checkout: &mut Checkout, branch: &str, ending: Ending) -> Result<(), Ending> {
     let session = checkout.session.clone();
     if !session.settings.opens_pull_request() || ending.outcome == Outcome::CannotRun {
+        return Err(ending);
+    }
+    if session.settings.only_syncs {
+        checkout.lander().closing_commit()?;
+        refresh(&session, &checkout.workspace.repo, branch)?;
         return Err(ending);
     }
     let finished = ending.outcome == Outcome::Completed;
@@ -123,18 +133,15 @@ impl<'a> Delivery<'a> {
         let condition = session.settings.delivery.merge_condition;
         let merging = self.finished && condition != MergeCondition::None;
         if merging && !target.contains(head, &base)? {
-            return base::merge(self.checkout, target, &base);
+            return base::follow(self.checkout, target, &base);
         }
-        if theirs.as_ref() != Some(head) {
-            target.push(head)?;
-            let (remote, branch) = (target.remote.clone(), target.branch.clone());
-            note(session, DeliveryEvent::Pushed { remote, branch, commit: head.clone() })?;
-        }
-        let number = self.open_or_update(pull, &base)?;
+        let publisher =
+            Publisher { session, repo: &self.checkout.workspace.repo, target, head, finished: self.finished };
+        let number = publisher.publish(theirs.as_deref(), pull, &base)?;
         if merging {
             return match Watch::new(session, target, head).until_settled(number)? {
                 Watched::Settled(round) => Ok(round),
-                Watched::BaseMoved(base) => base::merge(self.checkout, target, &base),
+                Watched::BaseMoved(base) => base::follow(self.checkout, target, &base),
                 Watched::Closed(pull) => self.accept_closed(&pull),
             };
         }
@@ -143,34 +150,6 @@ impl<'a> Delivery<'a> {
             Comments::new(session, &*target.forge).work_through(&target.forge.pull(number)?, false)?;
         }
         Ok(Round::Over)
-    }
-
-    /// Returns the number of the pull request. `base` is a commit.
-    fn open_or_update(&self, existing: Option<Pull>, base: &str) -> Result<u64, Ending> {
-        let (session, Target { forge, branch, .. }) = (&*self.checkout.session, &self.target);
-        let account = Account::of(session, &self.target.receipts(base, &self.head)?, self.finished)?;
-        let (title, wants_draft) = (account.title.clone(), session.settings.completion == Completion::DraftPr);
-        let Some(pull) = existing else {
-            let body = account.written_into(&body::template(&self.checkout.workspace.repo, base)?);
-            let Pull { number, url, draft, .. } =
-                forge.open_pull(branch, &self.target.base, &title, &body, wants_draft || !self.finished)?;
-            note(session, DeliveryEvent::Opened(PullRequest { number, url, draft, title }))?;
-            return Ok(number);
-        };
-
-        // A finished plan that a person has marked as ready stays so.
-        let draft = !self.finished || (wants_draft && pull.draft);
-        if draft != pull.draft {
-            forge.set_draft(&pull, draft)?;
-        }
-        let title_is_ours =
-            session.state(|state| state.delivery.pull.as_ref().is_some_and(|it| it.title == pull.title));
-        let (body, shown) = (account.written_into(&pull.body), if title_is_ours { &title } else { &pull.title });
-        if body != pull.body || *shown != pull.title {
-            forge.edit_pull(&pull, shown, &body)?;
-        }
-        note(session, DeliveryEvent::Updated(PullRequest { number: pull.number, url: pull.url, draft, title }))?;
-        Ok(pull.number)
     }
 
     /// Takes it as final that a pull request was merged or closed, whoever did it.

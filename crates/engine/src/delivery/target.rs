@@ -5,12 +5,9 @@ use crate::{
     Error, Result,
     calls::Session,
     forge::{self, Forge, Pull, Remote},
-    git::{self, Git, Repo, head_ref},
-    model::{Ending, Receipt},
+    git::{Git, Ledger, Receipted, Repo, head_ref},
+    model::Ending,
 };
-
-/// A push sends the one commit that it names, whatever the user's settings would add.
-const PUSH: [&str; 5] = ["push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
 
 pub(super) struct Target {
     pub forge: Box<dyn Forge>,
@@ -36,27 +33,14 @@ impl Target {
         Ok(own.max_by_key(|pull| (pull.is_open, pull.base == self.base, pull.number)))
     }
 
-    /// The commits in `base..head` that land tasks, oldest first.
-    pub fn receipts(&self, base: &str, head: &str) -> Result<Vec<(String, Receipt)>> {
-        let args =
-            ["log", "-z", "--reverse", "--no-show-signature", "--format=%H %B", &format!("{base}..{head}"), "--"];
-        let log = self.git.bytes(&args)?;
-        let read = |entry: String| entry.split_once(' ').map(|(commit, text)| (commit.to_owned(), Receipt::read(text)));
-        Ok(git::fields(&log).map(git::line).filter_map(read).filter(|(_, receipt)| !receipt.tasks.is_empty()).collect())
+    /// The commits in `base..head` whose tasks stand, oldest first.
+    pub fn receipts(&self, base: &str, head: &str) -> Result<Vec<Receipted>> {
+        Ok(Ledger::read(&self.git, head, &[base])?.standing)
     }
 
     /// Fetches a branch of the remote and returns its last commit, if it exists.
     pub fn fetch(&self, branch: &str) -> Result<Option<String>> {
-        let name = head_ref(branch);
-        let listed = self.git.reach(&["ls-remote", "--", &self.remote, &name])?;
-        if !listed.lines().any(|line| line.split_once('\t').is_some_and(|(_, listed)| listed == name)) {
-            return Ok(None);
-        }
-        let tracking = format!("refs/remotes/{}/{branch}", self.remote);
-        let flags =
-            ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head"];
-        self.git.reach(&[&flags[..], &["--", &self.remote, &format!("+{name}:{tracking}")]].concat())?;
-        self.git.text(&["rev-parse", "--verify", &tracking]).map(Some)
+        self.git.fetch(&self.remote, branch)
     }
 
     pub fn fetch_base(&self) -> Result<String> {
@@ -83,14 +67,14 @@ impl Target {
         self.send(&["--dry-run"], &format!("{commit}:{}-dry-run", head_ref(&self.branch)))
     }
 
-    /// Deletes the branch on the remote, if it is still at `commit`.
-    pub fn delete_branch(&self, commit: &str) -> Result<()> {
-        let name = head_ref(&self.branch);
+    /// Deletes a branch on the remote, if it is still at `commit`.
+    pub fn delete_branch(&self, branch: &str, commit: &str) -> Result<()> {
+        let name = head_ref(branch);
         self.send(&[&format!("--force-with-lease={name}:{commit}")], &format!(":{name}"))
     }
 
     fn send(&self, flags: &[&str], refspec: &str) -> Result<()> {
-        self.git.reach(&[&PUSH, flags, &["--", &self.remote, refspec]].concat()).map(drop)
+        self.git.push(flags, &self.remote, refspec)
     }
 
     pub fn foreign_commits(&self, theirs: &str) -> Error {

@@ -6,14 +6,17 @@ use crate::{
     executor::{Checkout, Site},
     forge::Pull,
     git::head_ref,
-    model::delivery::{MergeCondition, Merged},
-    policy,
+    loops::SideBranch,
+    model::{
+        Board,
+        delivery::{MergeCondition, Merged},
+    },
 };
 
 /// A draft that a person merged leaves a branch that the loop still needs.
 fn is_done_with_branch(checkout: &Checkout) -> bool {
     checkout.session.settings.delivery.merge_condition != MergeCondition::None
-        && checkout.session.board(policy::all_landed)
+        && checkout.session.board(Board::has_all_landed)
         && !checkout.workspace.has_work()
 }
 
@@ -25,10 +28,14 @@ pub(super) fn delete_remote_branch(checkout: &Checkout, target: &Target, pull: &
         target.fetch(&pull.base)?;
         // The repository may delete merged branches by itself.
         if target.fetch(&target.branch)?.is_some() {
-            target.delete_branch(&pull.head)?;
+            target.delete_branch(&target.branch, &pull.head)?;
         }
-        let tracking = format!("refs/remotes/{}/{}", target.remote, target.branch);
-        checkout.workspace.repo.git.bytes(&["update-ref", "-d", &tracking]).map(drop)
+        let side = SideBranch::name_for(&target.branch);
+        if let Some(commit) = target.fetch(&side)? {
+            target.delete_branch(&side, &commit)?;
+        }
+        let tracking = [&target.branch, &side].map(|name| format!("refs/remotes/{}/{name}", target.remote));
+        checkout.workspace.repo.delete_refs(tracking)
     };
     // The work is merged, and nothing that fails from here on takes that back.
     tidy().or_else(|error| checkout.session.recorder.warn(format!("The merged branch was left on the remote: {error}")))

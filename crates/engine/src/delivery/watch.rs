@@ -209,7 +209,9 @@ impl<'a> Watch<'a> {
     /// Keeps the trailers that `ralph verify` reads, as many of the latest as fit.
     fn squashed_receipts(&self, base: &str) -> crate::Result<String> {
         let mut message = String::new();
-        for trailers in self.target.receipts(base, self.head)?.iter().rev().map(|(_, receipt)| receipt.write()) {
+        for standing in self.target.receipts(base, self.head)?.into_iter().rev() {
+            let trailers =
+                crate::model::Receipt { account: String::new(), undone: Vec::new(), ..standing.receipt }.write();
             if message.len() + trailers.len() > LONGEST_SQUASH_MESSAGE {
                 break;
             }

@@ -8,6 +8,7 @@ mod launch;
 mod planner;
 mod preview;
 mod reflect;
+mod requests;
 mod start;
 mod sweep;
 
@@ -25,12 +26,13 @@ use crate::{
     git::user_settings,
     journal::Request,
     land::queue::MergeQueue,
-    model::{Attempt, Ending, Event, Outcome, Worked},
+    loops::{Seen, SideBranch},
+    model::{Attempt, Ending, Event, Outcome, Worked, jobs::JobEvent},
     policy::{self, CHECKOUT, Step},
     source::{self, TaskSource},
 };
 use jiff::Timestamp;
-use ralph_exec::KeepAwake;
+use ralph_exec::{Env, KeepAwake};
 
 /// Works through a plan, or carries on with it. An error means that the start-up checks failed and nothing was spent.
 pub fn run(mut launch: Launch, host: &Host) -> Result<Ending, Ending> {
@@ -51,7 +53,10 @@ fn drive(launch: Launch, host: &Host, source: Option<Box<dyn TaskSource>>) -> Re
         };
         let ending = driver.executor.finish(&mut driver.checkout).err().map_or(ending, Ending::from);
         let ending = driver.report_to_source(&ending).err().unwrap_or(ending);
-        driver.close(ending)
+        let ending = driver.close(ending);
+        // Where even a warning cannot be recorded, the ending has the cause.
+        driver.carry(Some(&ending)).ok();
+        ending
     });
     Ok(recorder.finish(ending))
 }
@@ -63,6 +68,7 @@ pub(crate) struct Driver {
     executor: Box<dyn Executor>,
     /// `None` for a plan file.
     source: Option<Box<dyn TaskSource>>,
+    env: Env,
 }
 
 impl Driver {
@@ -75,12 +81,16 @@ impl Driver {
     pub fn next(&mut self) -> Result<Step, Ending> {
         let session = self.checkout.session.clone();
         session.control.go_on()?;
-        // A reload may renumber the tasks, so the attempts of jobs finish first.
+        // A reload may renumber the tasks, and an undo moves the branch, so the attempts of jobs finish first.
         let draining = session.state(|state| state.jobs.attempts().next().is_some())
-            && session.recorder.requests()?.iter().any(|(_, request)| matches!(request, Request::Reload { .. }));
+            && session
+                .recorder
+                .requests()?
+                .iter()
+                .any(|(_, request)| matches!(request, Request::Reload { .. } | Request::Revise { .. }));
         if !draining {
             delivery::drop_failed_merge(&mut self.checkout, &self.site.branch)?;
-            self.take_requests()?;
+            requests::take(self)?;
             if let Some(source) = &mut self.source {
                 source::follow(&mut **source, &session, &mut self.checkout.plan, &mut self.checkout.workspace)?;
             }
@@ -115,7 +125,11 @@ impl Driver {
             }
             Step::Land(queued) => MergeQueue(checkout.lander()).land(queued)?,
             Step::Return(queued) => MergeQueue(checkout.lander()).send_back(queued)?,
-            Step::Block(tasks) => checkout.lander().block(&tasks)?,
+            Step::Block(tasks) => {
+                checkout.lander().block(&tasks)?;
+                self.carry(None)?;
+            }
+            Step::Sync => delivery::sync(checkout, &self.site.branch)?,
             Step::Reflect => reflect::reflect(checkout)?,
             Step::Sweep => sweep::sweep(checkout, &mut *self.executor)?,
             Step::LookForWork => planner::look_for_work(checkout)?,
@@ -134,6 +148,11 @@ impl Driver {
             detect::try_new(self.checkout.gates())?;
         }
         for (job, attempt) in attempts {
+            let is_kept =
+                self.checkout.session.state(|state| attempt.tasks.iter().any(|it| state.jobs.kept.contains_key(it)));
+            if let Some(work) = self.checkout.work_to_resume(&attempt.tasks)?.filter(|_| job != CHECKOUT && !is_kept) {
+                self.checkout.session.record(Event::Job(JobEvent::Resumed { tasks: attempt.tasks.clone(), work }))?;
+            }
             // Whatever the executor, work that is in the checkout already is finished there.
             let executor = if job == CHECKOUT { &mut InCheckout } else { &mut *self.executor };
             executor.start(&mut self.checkout, job, attempt)?;
@@ -141,25 +160,20 @@ impl Driver {
         Ok(())
     }
 
-    /// Acts on `ralph stop`, `add`, `steer`, `retry` and `reload`. All but the first wait until work has been judged.
-    fn take_requests(&mut self) -> Result<()> {
-        let Checkout { session, workspace, plan } = &mut self.checkout;
-        session.control.heed(&session.recorder)?;
-        if session.board(|board| board.worked.is_some()) {
-            return Ok(());
+    /// Writes the loop's state where another clone can get it. A run is not failed for that.
+    fn carry(&self, ending: Option<&Ending>) -> Result<()> {
+        let Checkout { session, workspace, .. } = &self.checkout;
+        let (recorder, repo) = (&session.recorder, &self.site.checkout);
+        session.state(|state| Seen::note(&recorder.dir, state, workspace.head()))?;
+        let Some(side) = SideBranch::of(recorder, repo) else { return Ok(()) };
+        let is_over = session.state(|state| state.delivery.merged.is_some() && state.board.has_all_landed());
+        let carried = if is_over { side.remove() } else { side.save(recorder, ending, &self.env) };
+        carried
+            .or_else(|error| recorder.warn(format!("The loop's state was not written to its side branch: {error}")))?;
+        match ending {
+            Some(_) if session.control.go_on().is_ok() => delivery::push_side_branch(session, repo, &self.site.branch),
+            _ => Ok(()),
         }
-        for (seq, request) in session.recorder.requests()? {
-            match request {
-                Request::Stop { .. } => continue,
-                Request::Steer { note } => session.record(Event::NoteSteered { note })?,
-                Request::Retry { task } => session.record(Event::TaskRetried { task })?,
-                Request::Add { task } => plan.add_requested(&task, workspace)?,
-                Request::Reload { text } => plan.reload(&text, workspace)?,
-            }
-            // Taking a request twice is harmless, so a crash just before this line is too.
-            session.recorder.dismiss(seq)?;
-        }
-        Ok(())
     }
 
     /// After a signal, or an error that is itself the news, this is left to the next run.

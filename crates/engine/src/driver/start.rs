@@ -14,7 +14,8 @@ use crate::{
     gates::{detect, hidden},
     git::{Repo, user_settings},
     journal::{Recorder, Store},
-    land, loops,
+    land::{self, revision::RevisionLander},
+    loops::{self, Seen},
     model::{Completion, Ending, Event, Settings, Start},
     source::{Project, TaskSource, claims, relative},
     text,
@@ -47,6 +48,7 @@ pub(super) fn start(
     })?;
     Workspace::recover(&recorder, &host.env, true)?;
     executor::recover(&recorder, &host.env)?;
+    RevisionLander::recover(&recorder, &launch.repo, &host.env)?;
     // What a run that crashed could not say.
     user_settings::take_warning(&recorder.dir).into_iter().try_for_each(|warning| recorder.warn(warning))?;
     user_settings::copy(&launch.repo, &recorder.dir, &host.env)?;
@@ -68,6 +70,10 @@ pub(super) fn start(
 pub(super) fn check_completion(launch: &Launch) -> Result<()> {
     let (repo, settings) = (&launch.repo, &launch.settings);
     match settings.completion {
+        Completion::OnlyEdit if settings.only_syncs => Err(Error::new(
+            "the loop only edits, so it has no branch of its own to merge into",
+            "Commit its work and use `git merge`.",
+        )),
         Completion::OnlyEdit if settings.worktree => Err(Error::new(
             "with --completion only-edit, the work would be stranded in the worktree",
             "Drop --worktree to have your own files edited, or drop --completion to get commits on a branch.",
@@ -117,8 +123,13 @@ fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<
         site.abandon()?;
     }
     let (workspace, plan) = entered?;
-    let mut driver =
-        Driver { checkout: Checkout::new(session, workspace, project, plan), site, executor, source: None };
+    let mut driver = Driver {
+        checkout: Checkout::new(session, workspace, project, plan),
+        site,
+        executor,
+        source: None,
+        env: host.env.clone(),
+    };
     let Err(ending) = begin(&mut driver, launch, &confinement, is_new) else { return Ok(driver) };
     driver.executor.finish(&mut driver.checkout)?;
     driver.checkout.workspace.hand_back()?;
@@ -183,6 +194,11 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
     let Driver { checkout, site, executor, .. } = driver;
     let session = checkout.session.clone();
     checkout.plan.record_reading()?;
+    let commits = land::destination(&session.settings).commits() && session.settings.hosted.is_none();
+    if let Some(head) = checkout.workspace.head().filter(|_| commits && !is_new) {
+        loops::follow_branch(&session.recorder, &site.checkout, head)?;
+    }
+    checkout.plan.clear_stale_ticks(&mut checkout.workspace)?;
     if site.worktree.is_some() {
         checkout.plan.follow_original(&launch.plan, &mut checkout.workspace)?;
     }
@@ -194,7 +210,8 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
     if session.settings.hosted.is_none() {
         checkout.plan.check(&checkout.plan)?;
         executor.check_ready(&session)?;
-        if is_new {
+        // What passed on another machine may not on this one.
+        if is_new || session.state(|state| state.is_adopted) {
             baseline::run(checkout, &mut **executor)?;
         }
     }
@@ -205,6 +222,7 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
         name: session.recorder.of.name.clone(),
         banner: lines.map(|(label, value)| (label.to_owned(), value)).collect(),
         branch: Some(site.branch.clone()).filter(|branch| !branch.is_empty()),
+        base: session.state(|state| state.start.base.clone()).or_else(|| site.base()),
         git_dir: launch.repo.stand_in.then(|| launch.repo.git_dir.clone()),
         worktree: site.worktree.clone(),
         tree: Some(checkout.workspace.tree().to_owned()),
@@ -219,6 +237,7 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
         session.recorder.warn(warning)?;
     }
     session.record(Event::LoopStarted(Box::new(start)))?;
+    session.state(|state| Seen::note(&session.recorder.dir, state, checkout.workspace.head()))?;
     Ok(executor.resume(&session)?)
 }
 

@@ -5,8 +5,8 @@ use crate::{
     calls::{Session, setup::Setup},
     executor::{Checkout, Executor, InCheckout},
     gates::{GateRunner, acceptance, dependencies, detect, hidden},
-    model::{Card, Ending, Event, Failure, GateKind},
-    policy, prompts, text,
+    model::{Board, Card, Ending, Event, Failure, GateKind},
+    prompts, text,
 };
 use ralph_plan::Task;
 use serde_json::json;
@@ -20,8 +20,13 @@ pub(super) fn sweep(checkout: &mut Checkout, executor: &mut dyn Executor) -> Res
     let executor = if needs_setup { executor } else { &mut InCheckout };
     let mut passed = sweep_tasks(checkout, executor)?;
     // With a task blocked, a red final check says nothing new, and its repair would be that task again.
-    if passed && checkout.session.board(policy::all_landed) {
+    if passed && checkout.session.board(Board::has_all_landed) {
         passed = sweep_project(checkout, executor)? && sweep_hidden(checkout, executor)? && sweep_acceptance(checkout)?;
+    } else if passed && checkout.session.board(|board| board.merge_is_unchecked) {
+        let session = &*checkout.session.clone();
+        let red = executor.gates(checkout)?.failures(GateKind::Check, session.gating_checks())?;
+        passed = red.is_empty();
+        add_repair(session, red)?;
     }
     Ok(checkout.session.record(Event::SweepFinished { passed })?)
 }

@@ -7,7 +7,7 @@ use crate::{
     calls::Session,
     gates::{Candidate, GateRunner, Proof, Refusals, integrity, red_before_work},
     land::{self, Lander},
-    model::{Attempt, Ending, Event, GateKind},
+    model::{Attempt, Ending, Event, GateKind, jobs::Work},
     policy::Capacity,
     source::{PinnedPlan, Project},
     workspace::{Terms, Workspace},
@@ -50,6 +50,12 @@ impl Checkout {
             red = red || red_before_work(&mut self.gates(), GateKind::Precheck, &check)?.is_some();
         }
         Ok(self.session.record(Event::TaskPrechecked { task, red })?)
+    }
+
+    /// The work that was set aside for these tasks, if their next attempt is to start from it.
+    pub fn work_to_resume(&self, tasks: &[String]) -> Result<Option<Work>> {
+        let saved = self.session.cards(tasks).into_iter().find_map(|card| card.resume_from);
+        saved.map_or(Ok(None), |saved| self.workspace.saved().read(&saved))
     }
 
     /// Puts an attempt's work through the gates. `trouble` is what went wrong with the worker's call, if anything did.
@@ -98,6 +104,14 @@ impl Executor for InCheckout {
     }
 
     fn start(&mut self, main: &mut Checkout, _: u32, attempt: Attempt) -> Result<(), Ending> {
+        if let Some(work) = main.work_to_resume(&attempt.tasks)?.filter(|_| !main.workspace.has_work()) {
+            let tip = main.workspace.base_tree().to_owned();
+            let merge = main.workspace.intake().replay(&work, &tip)?;
+            // Work that no longer fits is left under its ref, which the prompt names.
+            if merge.conflicts.is_empty() {
+                main.workspace.intake().take_in(&merge.tree)?;
+            }
+        }
         // If this fails, the checks will say so.
         main.gates().set_up()?;
         let call = WorkerCall::new(&main.session, &main.plan, &main.workspace, &attempt, None)?;

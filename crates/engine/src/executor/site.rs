@@ -84,6 +84,11 @@ impl Site {
         Ok(Self { checkout, branch, worktree, loop_dir, came_from: current, branch_is_new, _lock: lock })
     }
 
+    /// The branch that the loop's own is made from, if it is new.
+    pub fn base(&self) -> Option<String> {
+        self.came_from.clone().filter(|from| self.branch_is_new && *from != self.branch)
+    }
+
     pub fn root(&self) -> &Path {
         self.worktree.as_ref().unwrap_or(&self.checkout.root)
     }

@@ -95,12 +95,13 @@ fn ask(work: &mut Candidate, task: &Task) -> Result<Result<Verdict, Failure>, En
     if work.tasks.iter().any(|task| hidden::is_repair(&task.card)) {
         checks.push("the hidden checks".to_owned());
     }
+    let told = session.board(|board| board.card(&task.id).map(|card| board.told(card))).unwrap_or_default();
     let mut values = json!({
         "id": task.id,
         "scored": session.settings.best_of > 1,
         "task": task_text(task)?,
         "context": work.plan.context,
-        "notes": session.board(|board| board.notes.clone()),
+        "notes": told,
         "checks": checks,
         "flagged": shown().map(|(path, what)| format!("{}: {what}", text::one_line(path, 300))).collect::<Vec<_>>(),
         "more_flagged": flagged.len().saturating_sub(LISTED),

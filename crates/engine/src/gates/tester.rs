@@ -8,14 +8,13 @@ use super::{
 use crate::{
     Result,
     calls::{Session, copy::ProjectCopy},
-    model::{Ending, GateKind},
+    model::{Card, Ending, GateKind},
     prompts::{self, task_text},
     source::PinnedPlan,
     text,
 };
 use ralph_agent::{Access, Brief, Call, Role};
 use ralph_evidence::{Blob, FileChange, Outcome, Side};
-use ralph_plan::Task;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 
@@ -35,7 +34,7 @@ impl Gate for Tester {
         let Some(agent) = &session.settings.evidence.tester else { return Ok(()) };
         let change = work.workspace.diff().contents(&work.base)?;
         for card in Vec::from_iter(work.tasks.iter().filter(|task| !task.card.repair).map(|task| task.card.clone())) {
-            let tests = tests_for(&card.task, agent, &change, work)?;
+            let tests = tests_for(&card, agent, &change, work)?;
             if tests.is_empty() {
                 continue;
             }
@@ -60,9 +59,11 @@ impl Gate for Tester {
 }
 
 /// The tests are written once for a task, and only when some work on it has got this far.
-fn tests_for(task: &Task, agent: &str, change: &[FileChange], work: &mut Candidate) -> Result<Tests, Ending> {
-    let (session, text) = (work.session, task_text(task)?);
-    let folder = session.recorder.loop_dir().join("tester").join(text::digest([&task.id, &text]));
+fn tests_for(card: &Card, agent: &str, change: &[FileChange], work: &mut Candidate) -> Result<Tests, Ending> {
+    let (session, task, text) = (work.session, &card.task, task_text(&card.task)?);
+    // An answer or a comment may change what is right.
+    let asked = text::digest([task.id.clone(), text.clone()].into_iter().chain(card.feedback.told()));
+    let folder = session.recorder.loop_dir().join("tester").join(asked);
     if folder.exists() {
         return Ok(read_folder(&folder)?);
     }
@@ -70,7 +71,7 @@ fn tests_for(task: &Task, agent: &str, change: &[FileChange], work: &mut Candida
         "id": task.id,
         "task": text,
         "context": work.plan.context,
-        "notes": session.board(|board| board.notes.clone()),
+        "notes": session.board(|board| board.told(card)),
         "checks": session.board(|board| board.project_checks(&session.settings)),
     });
     let (prompt, mut files, mut reply) = (prompts::render!("tester", &values)?, work.workspace.diff().files()?, None);

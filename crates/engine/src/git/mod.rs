@@ -2,6 +2,7 @@
 
 mod commits;
 mod index;
+mod ledger;
 mod objects;
 pub(crate) mod ref_files;
 mod repo;
@@ -11,6 +12,7 @@ pub(crate) mod user_settings;
 
 pub(crate) use commits::Commits;
 pub(crate) use index::{Entry, Index};
+pub(crate) use ledger::{Ledger, Receipted};
 pub(crate) use objects::{Objects, hex};
 pub use repo::Repo;
 pub(crate) use repo::{AGENT, IndexLock, UNFINISHED, head_ref};

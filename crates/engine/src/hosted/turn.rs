@@ -180,7 +180,8 @@ impl HostTurn {
                 .collect();
             values["failures"] = json!(failures);
             values["progress"] = json!(board.progress());
-            values["notes"] = json!(board.notes);
+            values["notes"] =
+                board.notes.iter().cloned().chain(cards.iter().flat_map(|card| card.feedback.told())).collect();
         });
         Ok(self.session.mask(&prompts::render!("hosted", &values)?))
     }

@@ -3,7 +3,7 @@
 use super::{Loop, Store};
 use crate::{
     Error, Result,
-    model::{Outcome, State},
+    model::{Ending, Outcome, State},
     policy, text,
 };
 use serde::Serialize;
@@ -40,7 +40,8 @@ impl Known {
         self.status != Status::Running && self.state.jobs.flights.values().any(crate::model::jobs::Flight::is_remote)
     }
 
-    fn new(of: Loop, state: State, position: i64, running: bool) -> Self {
+    fn new(of: Loop, mut state: State, position: i64, running: bool) -> Self {
+        state.ending = revised_ending(&state).or(state.ending.take());
         let board = &state.board;
         let has_work = || !policy::ready(board).is_empty();
         let status = match state.ending.as_ref().map(|ending| ending.outcome) {
@@ -84,6 +85,21 @@ impl Known {
             (_, Some(ending), _) => text::one_line(&ending.reason, 500),
         }
     }
+}
+
+/// How a run that had nothing left to try would end now that a person has changed where its tasks stand.
+fn revised_ending(state: &State) -> Option<Ending> {
+    let (old, board) = (state.ending.as_ref()?.outcome, &state.board);
+    let is_settled =
+        matches!(old, Outcome::Completed | Outcome::Blocked | Outcome::NeedsPerson) && !state.delivery.held;
+    if !(is_settled && board.run.is_revised && policy::ready(board).is_empty()) || state.settings().hosted.is_some() {
+        return None;
+    }
+    let (ending, was_swept) = (policy::verdict(state), board.run.ended_with_all_landed);
+    Some(match ending.outcome {
+        Outcome::Completed if !was_swept => Ending::new(Outcome::Paused, "only the last checks are left to run"),
+        _ => ending,
+    })
 }
 
 /// Every loop that has started, archived ones too, oldest first.

@@ -12,7 +12,10 @@ pub use store::Store;
 
 use crate::{
     Error, Result,
-    model::{Entry, State},
+    model::{
+        Entry, State,
+        feedback::{Action, FeedbackEvent},
+    },
 };
 use ralph_error::DISK_FULL;
 use ralph_plan::Task;
@@ -64,11 +67,30 @@ pub struct Loop {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Request {
-    Stop { now: bool },
-    Add { task: Box<Task> },
-    Steer { note: String },
-    Retry { task: String },
-    Reload { text: String },
+    Stop {
+        now: bool,
+    },
+    Add {
+        task: Box<Task>,
+    },
+    Steer {
+        note: String,
+    },
+    Retry {
+        task: String,
+    },
+    Reload {
+        text: String,
+    },
+    /// Something that only has to be recorded.
+    Feedback {
+        event: FeedbackEvent,
+    },
+    /// The task is given by its key, as a reload may come first.
+    Revise {
+        key: String,
+        action: Action,
+    },
 }
 
 pub struct Journal {
@@ -178,8 +200,10 @@ impl Journal {
         rows.into_iter().rev().map(|(seq, body)| Ok((seq, self.decode(&body)?))).collect()
     }
 
-    pub(crate) fn send(&self, to: &Loop, request: &Request) -> Result<()> {
-        self.execute("INSERT INTO requests (loop, body) VALUES (?, ?)", params![to.id, encode(request)?])
+    /// Returns the number by which the request is dismissed.
+    pub(crate) fn send(&self, to: &Loop, request: &Request) -> Result<i64> {
+        self.execute("INSERT INTO requests (loop, body) VALUES (?, ?)", params![to.id, encode(request)?])?;
+        Ok(self.connection.last_insert_rowid())
     }
 
     /// The requests that have not been dismissed, oldest first.

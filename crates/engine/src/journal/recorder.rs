@@ -4,7 +4,7 @@ use super::checkpoint::CHECKPOINT_EVERY;
 use crate::{
     Result,
     journal::{Journal, Lock, Loop, Request, Store},
-    model::{Ending, Entry, Event, State},
+    model::{Ending, Entry, Event, State, Tally},
 };
 use jiff::Timestamp;
 use std::{
@@ -118,11 +118,14 @@ impl Recorder {
 
     /// Records the last event of a run. The view gets it even when the journal cannot be written.
     pub fn finish(&self, ending: Ending) -> Ending {
-        let cost_usd = self.state(|state| state.spent.cost());
+        let (cost_usd, branch, tally) =
+            self.state(|state| (state.spent.cost(), state.start.branch.clone(), Tally::of(&state.board)));
         let event = |ending: &Ending| Event::LoopFinished {
             ending: ending.clone(),
             exit_code: ending.outcome.exit_code(),
             cost_usd,
+            branch: branch.clone(),
+            tally: tally.clone(),
         };
         match self.record(event(&ending)) {
             Ok(()) => ending,

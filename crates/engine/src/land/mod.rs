@@ -2,6 +2,7 @@
 
 mod destination;
 pub(crate) mod queue;
+pub(crate) mod revision;
 
 pub(crate) use destination::{Destination, advance, destination};
 
@@ -10,7 +11,7 @@ use crate::{
     calls::Session,
     gates::{Origin, Proof, Proven, acceptance},
     journal::Recorder,
-    model::{Attempt, Decision, Event, Failure, Landed, Landing, Receipt, TaskReceipt, label},
+    model::{Attempt, Decision, Event, Failure, Landed, Landing, Receipt, TaskReceipt, feedback::FeedbackEvent, label},
     source::PinnedPlan,
     text::{self, pattern},
     workspace::Workspace,
@@ -53,6 +54,7 @@ impl<'a> Lander<'a> {
         }
         let (settings, name) = (&self.session.settings, &self.session.recorder.of.name);
         let mut receipt = Receipt {
+            account: proof.tasks.first().map(|proven| proven.card.account.clone()).unwrap_or_default(),
             reviewer: proof.review.as_ref().map(|_| self.agent_name(&settings.reviewer)),
             project_checks: proof.project_checks.clone(),
             plan: self.plan.project.plan_name(),
@@ -100,7 +102,8 @@ impl<'a> Lander<'a> {
         let changed = proof.evidence.iter().flat_map(|evidence| &evidence.changed);
         let receipt = TaskReceipt {
             id: task.id.clone(),
-            title: text::one_line(&session.mask(&task.title), LONGEST_SUBJECT),
+            key: Some(session.board(|board| board.key(task))),
+            title: text::one_line(&session.mask(&task.title), TaskReceipt::LONGEST_TITLE),
             checks: task.checks.clone(),
             by_check: card.has_telling_check(),
             judge: verdict.as_ref().map(|_| self.agent_name(&session.settings.judge)),
@@ -153,7 +156,7 @@ impl<'a> Lander<'a> {
         recorder.record(Event::AttemptFailed { iteration: attempt.iteration, tasks, tree: tree.to_owned(), failure })
     }
 
-    /// Gives tasks up: their work goes under `refs/ralph/`, and the files go back to what last landed.
+    /// Gives tasks up, or has them wait for an answer: their work goes under `refs/ralph/`, and the files go back to what last landed.
     pub fn block(&mut self, tasks: &[(String, String)]) -> Result<()> {
         let ids: Vec<String> = tasks.iter().map(|(id, _)| id.clone()).collect();
         let saved = self.workspace.saved().save_work(&ids.join("-"))?;
@@ -161,8 +164,16 @@ impl<'a> Lander<'a> {
             let from_job = self.session.state(|state| state.jobs.kept.get(id).map(|kept| kept.work.saved.clone()));
             let saved = saved.clone().or(from_job);
             let kept = saved.as_ref().map(|saved| format!(" Its work is saved at {saved}.")).unwrap_or_default();
-            self.plan.note_open(card, &format!("Blocked: {reason}.{kept}"), self.workspace)?;
-            self.session.record(Event::TaskBlocked { task: id.clone(), reason: reason.clone(), saved })?;
+            let task = id.clone();
+            let (entry, event) = match card.feedback.question.clone() {
+                Some(question) => (
+                    format!("Waits for an answer: {reason}"),
+                    Event::Feedback(FeedbackEvent::Asked { task, question, saved }),
+                ),
+                None => (format!("Blocked: {reason}."), Event::TaskBlocked { task, reason: reason.clone(), saved }),
+            };
+            self.plan.note_open(card, &format!("{entry}{kept}"), self.workspace)?;
+            self.session.record(event)?;
         }
         self.workspace.roll_back()
     }

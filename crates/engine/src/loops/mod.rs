@@ -1,16 +1,33 @@
 //! Named loops, as seen and managed from another process.
 
+mod adopt;
+mod base;
+mod catch_up;
+mod feedback;
+mod follow;
 mod patch;
 mod remove;
+mod seen;
 mod send;
+mod side_branch;
 
 pub use crate::journal::known::{Known, Status, list, pick};
 pub use crate::model::own_ref;
-pub use patch::patch;
+pub use adopt::{Adopter, ReadFlags};
+pub(crate) use base::Base;
+pub use base::{Behind, behind};
+pub(crate) use catch_up::bring_up_to_date;
+pub use catch_up::{carry, catch_up};
+pub(crate) use feedback::tell;
+pub use feedback::{Note, answer, ask_to_sync, card_of, drop_saved_work, note_on_task, notes, remove_note};
+pub(crate) use follow::follow_branch;
+pub use patch::{patch, work_patch};
 pub(crate) use remove::forget;
 pub use remove::{archive, cancel, clean, mark_made, nuke, recall};
-pub(crate) use send::quiet_recorder;
+pub(crate) use seen::Seen;
 pub use send::{Delivery, add, reload, retry, steer, stop};
+pub(crate) use send::{check_note, quiet_recorder};
+pub(crate) use side_branch::SideBranch;
 
 use crate::{
     Error, Result,

@@ -1,14 +1,14 @@
-//! Putting loops away. None of this touches a commit or a branch, or a plan that the user wrote.
+//! Putting loops away. None of this touches a commit, a plan that the user wrote, or any branch but a loop's side branch.
 
-use super::{Known, Status, list, send::quiet_recorder, stop};
+use super::{Known, SideBranch, Status, adopt::put_away_mark, list, send::quiet_recorder, stop};
 use crate::{
     Error, Result,
     calls::{Host, scratch},
     dirs::folder_name,
     executor,
-    git::Repo,
+    git::{Repo, head_ref},
     journal::{Loop, Recorder, Store},
-    model::Ending,
+    model::{Ending, SIDE_BRANCHES},
     source,
     workspace::{self, Workspace, worktree},
 };
@@ -67,7 +67,7 @@ pub fn nuke(store: &Store, repo: Option<&Repo>, env: &Env) -> Result<()> {
     if let Some(repo) = repo {
         worktree::remove_all(repo, env)?;
         scratch::remove_all(&repo.root, env)?;
-        repo.delete_refs(repo.refs(&["refs/ralph"])?.into_keys())?;
+        repo.delete_refs(repo.refs(&["refs/ralph", head_ref(SIDE_BRANCHES).trim_end_matches('/')])?.into_keys())?;
     }
     Ok(workspace::remove(store.dir())?)
 }
@@ -104,6 +104,15 @@ fn wind_up(store: &Store, known: &Known, env: &Env) -> Result<Arc<Recorder>> {
         workspace::release_holds(&Repo::or_stand_in(&known.of.checkout, env)?, &known.of.name)?;
     }
     workspace::remove(&recorder.dir.join("workspace"))?;
+    let repo = if known.of.checkout.exists() { Repo::find(&known.of.checkout, env)? } else { None };
+    if let Some((side, branch)) =
+        repo.and_then(|repo| SideBranch::of(&recorder, &repo)).zip(known.state.start.branch.as_ref())
+    {
+        side.remove()?;
+        let mark = put_away_mark(store, branch);
+        fs_err::create_dir_all(mark.with_file_name(""))?;
+        fs_err::write(mark, "")?;
+    }
     Ok(recorder)
 }
 

@@ -35,21 +35,29 @@ pub fn stop(store: &Store, known: &Known, now: bool) -> Result<()> {
 }
 
 pub fn steer(store: &Store, known: &Known, note: &str) -> Result<Delivery> {
-    if note.trim().is_empty() || note.len() > NOTE_LIMIT {
-        return Err(Error::new(
-            format!("a note takes 1 to {NOTE_LIMIT} bytes, and this one has {}", note.trim().len()),
-            "Put standing instructions in prompt.md instead.",
-        ));
-    }
-    let note = note.trim().to_owned();
+    let note = check_note(note, "a note")?;
     deliver(store, known, Request::Steer { note: note.clone() }, Event::NoteSteered { note })
 }
 
-/// Reopens a blocked task, or all of them. Returns their ids.
+/// `note` as it is kept, if a prompt has room for it. `what` names it in the error.
+pub(crate) fn check_note(note: &str, what: &str) -> Result<String> {
+    let note = note.trim();
+    if note.is_empty() || note.len() > NOTE_LIMIT {
+        return Err(Error::new(
+            format!("{what} takes 1 to {NOTE_LIMIT} bytes, and this one has {}", note.len()),
+            "Put standing instructions in prompt.md, and anything long in a file that you name.",
+        ));
+    }
+    Ok(note.to_owned())
+}
+
+/// Reopens a blocked task, or all of them but those that wait for an answer. Returns their ids.
 pub fn retry(store: &Store, known: &Known, task: Option<&str>) -> Result<Vec<String>> {
     let blocked = known.state.board.cards.iter().filter(|card| matches!(card.held, Some(Held::Blocked { .. })));
     let blocked: Vec<String> = blocked.map(|card| card.task.id.clone()).collect();
-    let chosen: Vec<String> = blocked.iter().filter(|id| task.is_none_or(|task| task == *id)).cloned().collect();
+    let has_asked = |id: &String| known.state.board.card(id).is_some_and(|card| card.feedback.question.is_some());
+    let is_meant = |id: &&String| task.map_or(!has_asked(id), |task| task == *id);
+    let chosen: Vec<String> = blocked.iter().filter(is_meant).cloned().collect();
     match task {
         _ if blocked.is_empty() => {
             return Err(Error::new(format!("the loop {} has no blocked task", known.of.name), "See `ralph status`."));
@@ -59,6 +67,10 @@ pub fn retry(store: &Store, known: &Known, task: Option<&str>) -> Result<Vec<Str
                 format!("task {task} is not blocked"),
                 format!("Blocked: {}.", text::some_of(blocked)),
             ));
+        }
+        None if chosen.is_empty() => {
+            let hint = "Give `ralph answer TASK TEXT`, or `ralph retry TASK` to leave the decision to the agent.";
+            return Err(Error::new(format!("these tasks wait for an answer: {}", text::some_of(blocked)), hint));
         }
         _ => {}
     }
@@ -149,7 +161,7 @@ fn write_plan(store: &Store, known: &Known, plan: Plan, first: Option<Event>) ->
     Ok(Delivery::Done)
 }
 
-fn deliver(store: &Store, known: &Known, request: Request, event: Event) -> Result<Delivery> {
+pub(super) fn deliver(store: &Store, known: &Known, request: Request, event: Event) -> Result<Delivery> {
     if known.status == Status::Running {
         return queue(store, known, &request);
     }
@@ -157,7 +169,7 @@ fn deliver(store: &Store, known: &Known, request: Request, event: Event) -> Resu
 }
 
 fn queue(store: &Store, known: &Known, request: &Request) -> Result<Delivery> {
-    store.journal()?.send(&known.of, request).map(|()| Delivery::Queued)
+    store.journal()?.send(&known.of, request).map(|_| Delivery::Queued)
 }
 
 pub(crate) fn quiet_recorder(store: &Store, known: &Known) -> Result<Arc<Recorder>> {

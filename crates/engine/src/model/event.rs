@@ -1,8 +1,9 @@
 //! The journal's vocabulary. These shapes are stored, and printed by `--json`: add to them, and never rename.
 
 use crate::model::{
-    Ending, Grade, Settings, Verdict, browser::BrowserEvent, delivery::DeliveryEvent, evidence::Findings,
-    goal::GoalEvent, hosted::HostEvent, issues::IssueEvent, jobs::JobEvent,
+    Carried, Ending, Grade, Settings, Tally, Verdict, browser::BrowserEvent, delivery::DeliveryEvent,
+    evidence::Findings, feedback::FeedbackEvent, goal::GoalEvent, hosted::HostEvent, issues::IssueEvent,
+    jobs::JobEvent,
 };
 use jiff::Timestamp;
 use ralph_agent::{Role, Usage};
@@ -43,7 +44,14 @@ pub enum Event {
         ending: Ending,
         exit_code: u8,
         cost_usd: Option<f64>,
+        #[serde(default)]
+        branch: Option<String>,
+        #[serde(flatten)]
+        tally: Tally,
     },
+    /// The loop took up what another clone knows of it.
+    #[serde(rename = "loop.carried")]
+    LoopCarried(Box<Carried>),
 
     #[serde(rename = "plan.read")]
     PlanRead { tasks: Vec<Task>, checks: Vec<String> },
@@ -84,6 +92,9 @@ pub enum Event {
 
     #[serde(rename = "attempt.started")]
     AttemptStarted(Attempt),
+    /// The end of the worker's reply: its own account of the work, which nothing has checked.
+    #[serde(rename = "attempt.reported")]
+    AttemptReported { iteration: u32, account: String },
     /// The worker's call ended and left `tree` for the gates.
     #[serde(rename = "attempt.worked")]
     AttemptWorked { iteration: u32, tree: String, trouble: Option<String> },
@@ -131,6 +142,9 @@ pub enum Event {
     /// Something that may be the user's was taken out of the checkout, the index or a ref.
     #[serde(rename = "work.kept")]
     WorkKept(super::Kept),
+    /// The checkout was needed for something else. The next attempt at these tasks starts from the ref `saved`.
+    #[serde(rename = "work.set_aside")]
+    WorkSetAside { tasks: Vec<String>, saved: String },
     #[serde(rename = "sweep.finished")]
     SweepFinished { passed: bool },
 
@@ -168,6 +182,8 @@ pub enum Event {
     Host(HostEvent),
     #[serde(untagged)]
     Job(JobEvent),
+    #[serde(untagged)]
+    Feedback(FeedbackEvent),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -179,6 +195,9 @@ pub struct Start {
     pub flags: serde_json::Value,
     pub detached: bool,
     pub branch: Option<String>,
+    /// The branch that the loop's own was made from, if it was made for the loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
     pub worktree: Option<PathBuf>,
     /// Outside git, where saved work is.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -270,6 +289,8 @@ impl Failure {
 pub enum FailedBy {
     Call,
     GivingUp,
+    /// The worker asked the user, which is held against nobody. The summary is the question.
+    Question,
     Integrity,
     Check,
     Judge,

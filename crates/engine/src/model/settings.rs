@@ -36,6 +36,11 @@ pub struct Settings {
     pub dir: Option<PathBuf>,
     pub branch: Option<String>,
     pub commit_subject: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_activity_log: bool,
+    /// The run merges the base in and mends what that breaks, and leaves the plan's other tasks.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_syncs: bool,
     pub checks: Vec<String>,
     pub final_checks: Vec<String>,
     pub baseline: Option<Baseline>,
@@ -101,6 +106,8 @@ impl Default for Settings {
             dir: None,
             branch: None,
             commit_subject: None,
+            no_activity_log: false,
+            only_syncs: false,
             checks: Vec::new(),
             final_checks: Vec::new(),
             baseline: None,

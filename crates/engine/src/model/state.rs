@@ -39,6 +39,9 @@ pub struct State {
     pub issues: IssuesState,
     #[serde(default)]
     pub kept: KeptList,
+    /// It came from another clone, and has not run in this one yet.
+    #[serde(default)]
+    pub(crate) is_adopted: bool,
 }
 
 impl State {
@@ -51,6 +54,7 @@ impl State {
                     (self.board.iteration, self.board.reflected_at) =
                         (hosted.earlier_iterations, hosted.earlier_iterations);
                 }
+                self.is_adopted &= self.runs == 0;
                 self.runs += 1;
                 self.started_at = entry.at;
                 self.ending = None;
@@ -59,6 +63,11 @@ impl State {
                 self.limited.clear();
             }
             Event::LoopFinished { ending, .. } => self.ending = Some(ending.clone().with_limit_from_reason()),
+            Event::LoopCarried(carried) => {
+                (self.spent, self.is_adopted) = (carried.spent, self.is_adopted || self.runs == 0);
+                self.ending = carried.ending.clone().or(self.ending.take());
+                self.delivery.pull.clone_from(&carried.pull);
+            }
             Event::CallFinished { role, usage, .. } => {
                 self.spent.add(usage);
                 self.spent_this_run.add(usage);

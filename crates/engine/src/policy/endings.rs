@@ -1,14 +1,15 @@
 //! When a task is given up, and when a run ends.
 
 use crate::{
-    model::{Board, Card, Ending, FailedBy, Grade, Held, Limit, Outcome, Settings, State},
+    model::{Card, Ending, FailedBy, Grade, Limit, Outcome, Settings, Stage, State},
     text,
 };
 use jiff::Timestamp;
-use ralph_plan::Status;
 
 /// So many blocked tasks, or calls that failed before any work, in a row end the run.
 const IN_A_ROW: usize = 3;
+/// So do this many questions with no work landing between them.
+const QUESTIONS_IN_A_ROW: u32 = 10;
 
 /// The tasks to give up, each with its reason.
 pub(super) fn hopeless(state: &State) -> Vec<(String, String)> {
@@ -17,7 +18,11 @@ pub(super) fn hopeless(state: &State) -> Vec<(String, String)> {
 }
 
 fn why_block(card: &Card, settings: &Settings) -> Option<String> {
-    let (_, failure) = card.last_failure.as_ref().filter(|_| card.is_open() && card.held.is_none())?;
+    let card = Some(card).filter(|card| card.is_open() && card.held.is_none())?;
+    if let Some(asked) = &card.feedback.question {
+        return Some(asked.question.clone());
+    }
+    let (_, failure) = card.last_failure.as_ref()?;
     let summary = &failure.summary;
     // A host has a person beside it, and its files are never rolled back. Only the iteration limit ends its tries.
     if settings.hosted.is_some() {
@@ -43,26 +48,37 @@ pub(crate) fn why_not_go_on(state: &State, now: Timestamp) -> Option<Ending> {
     if run.blocked_in_a_row as usize >= IN_A_ROW {
         return Some(Ending::new(Outcome::Stalled, format!("{IN_A_ROW} tasks in a row were blocked")));
     }
+    if run.asked_in_a_row >= QUESTIONS_IN_A_ROW {
+        return Some(Ending::new(Outcome::Stalled, format!("{QUESTIONS_IN_A_ROW} tasks in a row asked a question")));
+    }
     // Each turn of a hosted loop is a run of its own.
     let used = if state.settings().hosted.is_some() { state.board.iteration } else { run.iterations };
     let iterations = state.settings().limits.iterations.filter(|&most| used >= most);
     state.budget_ending(now).or(iterations.map(|most| Limit::MaxIterations.reached(most)))
 }
 
-pub(crate) fn all_landed(board: &Board) -> bool {
-    board.cards.iter().all(|card| card.has_landed() || card.task.status == Status::Skipped)
+/// How a run that only syncs ends. The plan's other tasks are not its concern.
+pub(super) fn of_sync(state: &State) -> Ending {
+    let base = state.board.run.synced_with.as_deref().unwrap_or("its base");
+    let stuck = state.board.cards.iter().filter(|card| super::is_mending(card) && card.can_be_answered());
+    match text::some_of(stuck.map(|card| &card.task.id)) {
+        stuck if stuck.is_empty() => Ending::new(Outcome::Completed, format!("the branch is up to date with {base}")),
+        stuck => Ending::new(Outcome::Blocked, format!("the merge of {base} could not be mended: see {stuck}")),
+    }
 }
 
 /// How a run ends when there is nothing left to try.
-pub(super) fn verdict(state: &State) -> Ending {
+pub(crate) fn verdict(state: &State) -> Ending {
     let board = &state.board;
     let in_doubt = state.opinions.unverified.as_ref().filter(|_| !state.settings().acceptance.is_empty());
-    let count =
-        |held: fn(&Held) -> bool| board.cards.iter().filter(|card| card.held.as_ref().is_some_and(held)).count();
-    let (blocked, unverified) =
-        (count(|h| matches!(h, Held::Blocked { .. })), count(|h| matches!(h, Held::NeedsPerson(_))));
-    if !all_landed(board) {
-        Ending::new(Outcome::Blocked, format!("{} blocked", text::count(blocked, "task")))
+    let count = |stage| board.cards.iter().filter(|card| Stage::of(card) == stage).count();
+    let (blocked, waiting, unverified) = (count(Stage::Blocked), count(Stage::Waiting), count(Stage::NeedsPerson));
+    let asking = format!("{} waiting for an answer", text::count(waiting, "task"));
+    if blocked == 0 && waiting > 0 {
+        Ending::new(Outcome::NeedsPerson, asking)
+    } else if !board.has_all_landed() {
+        let asking = if waiting > 0 { format!(", and {asking}") } else { String::new() };
+        Ending::new(Outcome::Blocked, format!("{} blocked{asking}", text::count(blocked, "task")))
     } else if unverified > 0 {
         Ending::new(
             Outcome::NeedsPerson,

@@ -5,7 +5,7 @@ mod queue;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use endings::{all_landed, why_not_go_on};
+pub(crate) use endings::{verdict, why_not_go_on};
 
 use crate::model::{
     Attempt, Board, Card, Ending, Settings, State, Worked,
@@ -48,6 +48,8 @@ pub(crate) enum Step {
     /// Give tasks up, each with its reason.
     Block(Vec<(String, String)>),
     Reflect,
+    /// Merge the base into the branch.
+    Sync,
     Sweep,
     LookForWork,
     /// Wait for a job to finish.
@@ -92,12 +94,17 @@ pub(crate) fn next(state: &State, now: Timestamp, stopping: bool, capacity: &Cap
     if let Some(worked) = &board.worked {
         return Step::Prove(worked.clone());
     }
+    let is_busy = state.jobs.attempts().next().is_some() || capacity.idle.len() < capacity.size;
+    match before_more_work(state) {
+        Some(_) if is_busy => return queue::next(state, capacity).unwrap_or(Step::Wait),
+        Some(step) => return step,
+        None => {}
+    }
     // Work that an earlier run left in the checkout is finished there, before any job starts.
     let is_in_hand = |card: &Card| card.is_open() && board.in_hand.contains(&card.task.id);
     if capacity.is_checkout() || board.cards.iter().any(is_in_hand) {
         return new_work(state, now, stopping, &Capacity::checkout()).unwrap_or_else(|| no_work(state, now, stopping));
     }
-    let is_busy = state.jobs.attempts().next().is_some() || capacity.idle.len() < capacity.size;
     match (queue::next(state, capacity), new_work(state, now, stopping, capacity)) {
         // Landings go one at a time, and the job that one has freed does not stand idle through the rest.
         (Some(Step::Land(_)), Some(start @ Step::Start(_))) => start,
@@ -105,6 +112,26 @@ pub(crate) fn next(state: &State, now: Timestamp, stopping: bool, capacity: &Cap
         (None, None) if is_busy => Step::Wait,
         (None, None) => no_work(state, now, stopping),
     }
+}
+
+/// A merge of the base, or the checks on one. Either waits for the attempts that are under way.
+fn before_more_work(state: &State) -> Option<Step> {
+    let board = &state.board;
+    if board.sync_is_due && state.delivery.conflict.is_none() {
+        return Some(Step::Sync);
+    }
+    (board.merge_is_unchecked && !ready(board).into_iter().any(is_mending)).then_some(Step::Sweep)
+}
+
+fn is_mending(card: &Card) -> bool {
+    card.repair || card.reopened
+}
+
+/// The ready tasks that this run is for.
+fn due(state: &State) -> Vec<&Card> {
+    let mut ready = ready(&state.board);
+    ready.retain(|card| !state.settings().only_syncs || is_mending(card));
+    ready
 }
 
 /// New attempts, or what has to come before them.
@@ -120,7 +147,7 @@ fn new_work(state: &State, now: Timestamp, stopping: bool, capacity: &Capacity) 
     if stopping || free.len() < rivals || why_not_go_on(state, now).is_some() {
         return None;
     }
-    let ready = if capacity.is_checkout() { ready(board) } else { ready_beside_others(state) };
+    let ready = if capacity.is_checkout() { due(state) } else { ready_beside_others(state) };
     let batch = batch(state, ready);
     if batch.is_empty() {
         return None;
@@ -147,9 +174,10 @@ fn new_work(state: &State, now: Timestamp, stopping: bool, capacity: &Capacity) 
 /// What is left to do when nothing runs and no attempt can start.
 fn no_work(state: &State, now: Timestamp, stopping: bool) -> Step {
     let board = &state.board;
-    let looking = state.settings().forever && board.run.empty_looks < EMPTY_LOOKS && all_landed(board);
-    match (ready(board).is_empty(), board.run.swept) {
+    let looking = state.settings().forever && board.run.empty_looks < EMPTY_LOOKS && board.has_all_landed();
+    match (due(state).is_empty(), board.run.swept) {
         (true, false) => Step::Sweep,
+        (true, true) if state.settings().only_syncs => Step::Finish(endings::of_sync(state)),
         (true, true) if !looking => Step::Finish(endings::verdict(state)),
         _ if stopping => Step::Stop,
         _ => why_not_go_on(state, now).map_or(Step::LookForWork, Step::Finish),
@@ -166,7 +194,7 @@ pub fn ready(board: &Board) -> Vec<&Card> {
     };
     let mut ready: Vec<&Card> = board.cards.iter().filter(is_ready).collect();
     // Kept work is finished before anything else, and what is broken is mended before anything is built on it.
-    let urgency = |card: &Card| (!board.in_hand.contains(&card.task.id), !(card.repair || card.reopened));
+    let urgency = |card: &Card| (!board.in_hand.contains(&card.task.id), !is_mending(card));
     let priority = |card: &Card| card.task.priority.unwrap_or(f64::INFINITY);
     ready.sort_by(|a, b| urgency(a).cmp(&urgency(b)).then(priority(a).total_cmp(&priority(b))));
     ready
@@ -174,12 +202,12 @@ pub fn ready(board: &Board) -> Vec<&Card> {
 
 /// The ready tasks that may start beside the attempts that are under way.
 fn ready_beside_others(state: &State) -> Vec<&Card> {
-    let (jobs, mut ready) = (&state.jobs, ready(&state.board));
+    let (jobs, mut ready) = (&state.jobs, due(state));
     let first_group = ready.iter().filter_map(|card| card.task.parallel_group).min();
     ready.retain(|card| card.task.parallel_group.is_none_or(|group| Some(group) == first_group));
     // A repair runs alone, so that nothing is built on what is broken.
     let runs_alone = |card: &&&Card| {
-        card.repair || card.reopened || jobs.conflicts.get(&card.task.id).is_some_and(|&count| count >= MOST_CONFLICTS)
+        is_mending(card) || jobs.conflicts.get(&card.task.id).is_some_and(|&count| count >= MOST_CONFLICTS)
     };
     match ready.iter().find(runs_alone) {
         Some(&card) if jobs.attempts().next().is_none() => vec![card],
@@ -192,7 +220,7 @@ fn ready_beside_others(state: &State) -> Vec<&Card> {
 pub(crate) fn batch<'a>(state: &'a State, ready: Vec<&'a Card>) -> Vec<&'a Card> {
     let background = |card: &'a Card| {
         let kept = state.jobs.kept.get(&card.task.id).map(|kept| &kept.work.commit);
-        (&card.task.agent, state.board.in_hand.contains(&card.task.id), kept)
+        (&card.task.agent, state.board.in_hand.contains(&card.task.id), kept, &card.resume_from)
     };
     let mut ready = ready.into_iter();
     let Some(first) = ready.next() else { return Vec::new() };

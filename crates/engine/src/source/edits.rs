@@ -33,6 +33,9 @@ pub(crate) fn merge(edited: Plan, board: &Board) -> Result<Merged> {
         let before = &card.task;
         match (before.status, task.status) {
             (Status::Done, Status::Open) if same_work(before, task) => plan = plan.with_done(&task.id, true)?,
+            (Status::Skipped, _) if card.feedback.undone && same_work(before, task) => {
+                plan = plan.with_status(&task.id, Status::Skipped)?;
+            }
             (Status::Open, Status::Done) if card.held.is_none() => {
                 plan = plan.with_done(&task.id, false)?;
                 refused_ticks.push(label(task));

@@ -112,7 +112,8 @@ impl Mirror {
 
         let mut place = 0;
         listed.retain_mut(|task| {
-            task.status = own(task).map(|card| card.task.status).filter(|&s| s == Status::Done).unwrap_or_default();
+            let is_settled = |card: &&Card| card.task.status == Status::Done || card.feedback.undone;
+            task.status = own(task).filter(is_settled).map(|card| card.task.status).unwrap_or_default();
             place += usize::from(task.status == Status::Open);
             place <= MOST_OPEN || board.card(&task.id).is_some_and(|card| card.task.status != Status::Skipped)
         });
@@ -126,9 +127,13 @@ impl Mirror {
             true => card.task.clone(),
             false => Task { status: Status::Skipped, ..card.task.clone() },
         });
-        let tasks: Vec<Value> = gone.map(|task| entry(&task)).chain(listed.iter().map(entry)).collect();
-        let text = (!tasks.is_empty()).then(|| format!("{:#}\n", json!({ "tasks": tasks })));
-        Ok(Self { plan: text.map(|text| Plan::parse(path, &text, None)).transpose()?, left_out })
+        let tasks: Vec<Task> = gone.chain(listed.iter().cloned()).collect();
+        let plan = (!tasks.is_empty()).then(|| Plan::parse(path, &Self::text(&tasks), None));
+        Ok(Self { plan: plan.transpose()?, left_out })
+    }
+
+    pub(crate) fn text(tasks: &[Task]) -> String {
+        format!("{:#}\n", json!({ "tasks": Vec::from_iter(tasks.iter().map(entry)) }))
     }
 }
 

@@ -5,6 +5,7 @@
 
 pub(crate) mod claims;
 pub(crate) mod edits;
+pub(crate) mod flags;
 pub(crate) mod github;
 mod mirror;
 mod pinned;
@@ -12,7 +13,7 @@ mod project;
 
 pub use mirror::Mirror;
 pub(crate) use mirror::{follow, loops_on, new_mirror_path, remove_mirror};
-pub(crate) use pinned::{PinnedPlan, check_plan};
+pub(crate) use pinned::{PinnedPlan, check_plan, log_entry};
 pub use project::Project;
 pub(crate) use project::relative;
 

@@ -4,7 +4,7 @@ use super::{Project, edits, github};
 use crate::{
     Error, Result,
     calls::Session,
-    model::{Attempt, Card, Event, Failure, Settings, label},
+    model::{Attempt, Card, Event, FailedBy, Failure, Settings, label},
     policy, prompts, text,
     workspace::{Protection, Workspace},
 };
@@ -90,17 +90,16 @@ impl PinnedPlan {
         failure: &Failure,
         workspace: &mut Workspace,
     ) -> Result<()> {
+        if failure.by == FailedBy::Question {
+            return Ok(());
+        }
         let why = format!("Attempt {} failed: {}", attempt.number, failure.summary);
         self.session.cards(tasks).iter().try_for_each(|card| self.note_open(card, &why, workspace))
     }
 
     /// The log is for people and for agents that go looking. It is never pasted into a prompt.
     fn append_to_log(&self, task: &Task, outcome: &str, workspace: &mut Workspace) -> Result<()> {
-        let when = Timestamp::now().strftime("%Y-%m-%d %H:%M UTC");
-        // Secrets are masked before the text is cut, or half of one could be left.
-        let fit = |text: &str, limit| text::one_line(&self.session.mask(text), limit);
-        let heading = fit(&format!("{}: {}", task.id, task.title), 120);
-        workspace.pins().append_log(&format!("## {heading} ({when})\n\n{}\n", fit(outcome, 1500)))
+        workspace.pins().append_log(&log_entry(&self.session, task, outcome))
     }
 
     /// Appends a task to the plan, in the plan's own format.
@@ -166,6 +165,26 @@ impl PinnedPlan {
         workspace.pins().pin_own_files()
     }
 
+    /// Unticks the tasks whose work a person has taken off the branch.
+    pub fn clear_stale_ticks(&mut self, workspace: &mut Workspace) -> Result<()> {
+        let stale =
+            self.session.board(|board| Vec::from_iter(board.cards.iter().filter(|it| it.has_stale_tick).cloned()));
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let plan = stale.iter().try_fold(self.plan.clone(), |plan, card| plan.with_done(&card.task.id, false))?;
+        self.write(plan, workspace)?;
+        self.record_reading()
+    }
+
+    /// Clears the checkout for something else. The next attempt at the tasks in hand starts from their work.
+    pub fn set_aside_work(&self, workspace: &mut Workspace) -> Result<()> {
+        let tasks = self.session.board(|board| board.in_hand.clone());
+        let Some(saved) = workspace.saved().save_work(&tasks.join("-"))? else { return Ok(()) };
+        self.session.record(Event::WorkSetAside { tasks, saved })?;
+        workspace.roll_back()
+    }
+
     /// Sets unfinished work aside when the task that it was for is no longer up next, as after an edit of the plan.
     pub fn set_aside_stray_work(&self, workspace: &mut Workspace) -> Result<()> {
         let session = &self.session;
@@ -185,6 +204,14 @@ impl PinnedPlan {
         let Some(edit) = edit.map(|edit| edit.difference()) else { return Ok(()) };
         session.recorder.notice(format!("An edit to the plan was put back ({edit}). If it was yours: ralph reload"))
     }
+}
+
+pub(crate) fn log_entry(session: &Session, task: &Task, outcome: &str) -> String {
+    let when = Timestamp::now().strftime("%Y-%m-%d %H:%M UTC");
+    // Secrets are masked before the text is cut, or half of one could be left.
+    let fit = |text: &str, limit| text::one_line(&session.mask(text), limit);
+    let heading = fit(&format!("{}: {}", task.id, task.title), 120);
+    format!("## {heading} ({when})\n\n{}\n", fit(outcome, 1500))
 }
 
 /// Refuses a plan with an open task that cannot be attempted, or that nothing would gate.

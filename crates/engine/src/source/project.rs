@@ -72,9 +72,10 @@ impl Project {
         }
         let mut progress = Vec::from(["progress.txt", "progress.md"].map(|name| beside.join(name)));
         progress.retain(|log| *log != plan);
-        let dir = settings.dir().to_owned();
-        let settings = [PathBuf::from("ralph.toml")].into_iter().chain(prompt_file.clone()).chain(rule_files.clone());
-        let own = OwnFiles { plan, activity: relative(&activity, root), progress, settings: settings.collect() };
+        let (dir, no_activity_log) = (settings.dir().to_owned(), settings.no_activity_log);
+        let settings = ["ralph.toml", "ralph.local.toml"].map(PathBuf::from).into_iter();
+        let settings = settings.chain(prompt_file.clone()).chain(rule_files.clone()).collect();
+        let own = OwnFiles { plan, activity: relative(&activity, root), no_activity_log, progress, settings };
         Ok(Self {
             instructions: instructions.unwrap_or_else(|| prompts::BUILT_IN.to_owned()),
             prompt_file,

@@ -10,7 +10,7 @@ pub use rehearsal::{Rehearsal, rehearse};
 use crate::{
     Error, Result,
     calls::{Host, sandbox::Confinement, setup::Setup},
-    git::{self, Repo},
+    git::{Ledger, Receipted, Repo},
     model::{Ending, Grade, Receipt, Settings, TaskReceipt, browser::BrowserSettings},
 };
 use checkout::Checkout;
@@ -183,26 +183,21 @@ fn verified(recorded: Recorded, checks: Vec<CheckResult>, derived: Option<Derive
 
 /// Each task's latest receipt, oldest first, each plan's latest, and how the app was last run.
 fn read_receipts(repo: &Repo, head: &str) -> Result<(Vec<Recorded>, Vec<Rc<Receipt>>, BrowserSettings)> {
-    let options =
-        ["log", "-z", "--reverse", "--topo-order", "--no-show-signature", "--format=%H %T %B", "--grep=Ralph-Task: "];
-    let log = repo.git.bytes(&[&options[..], &[head, "--"]].concat())?;
     let mut recorded: Vec<Recorded> = Vec::new();
     let (mut plans, mut app) = (BTreeMap::new(), BrowserSettings::default());
-    for entry in git::fields(&log).map(git::line) {
-        let [commit, tree, message] = entry.splitn(3, ' ').collect::<Vec<_>>()[..] else { continue };
-        let receipt = Rc::new(Receipt::read(message));
-        if receipt.tasks.is_empty() {
-            continue;
-        }
+    for Receipted { commit, tree, receipt } in Ledger::read(&repo.git, head, &[])?.standing {
+        let receipt = Rc::new(receipt);
         for task in receipt.tasks.clone() {
             // Ids come back when a plan file is used again for other work.
             recorded.retain(|old| {
-                (&old.receipt.plan, &old.task.id, &old.task.title) != (&receipt.plan, &task.id, &task.title)
+                let keys = old.task.key.as_ref().zip(task.key.as_ref());
+                let is_same = keys.map_or(old.task.id == task.id, |(old, new)| old == new);
+                !(is_same && (&old.receipt.plan, &old.task.title) == (&receipt.plan, &task.title))
             });
             for old in recorded.iter_mut().filter(|old| old.receipt.plan == receipt.plan) {
                 old.superseded |= task.supersedes.contains(&old.task.id);
             }
-            let (rewritten, commit) = (receipt.tree != tree, commit.to_owned());
+            let (rewritten, commit) = (receipt.tree != tree, commit.clone());
             recorded.push(Recorded { task, receipt: receipt.clone(), commit, rewritten, superseded: false });
         }
         (app.serve, app.url) = (receipt.serve.clone().or(app.serve), receipt.url.clone().or(app.url));

@@ -68,6 +68,11 @@ impl Change {
         Edit { path: self.path.clone(), entry: self.new.clone() }
     }
 
+    /// The change that would add the file as it was before this one.
+    pub(super) fn old_as_added(self) -> Self {
+        Self { path: self.path, deleted: self.old.is_none(), new: self.old, old: None }
+    }
+
     pub fn is_added(&self) -> bool {
         self.old.is_none()
     }

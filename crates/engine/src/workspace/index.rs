@@ -37,9 +37,12 @@ struct Compared {
 
 impl PrivateIndex {
     pub fn open(ctx: &Context, tree: &str, objects: Option<Objects>) -> Result<Self> {
-        let file = ctx.dir.join("index");
+        Self::at(&ctx.repo.git, ctx.dir.join("index"), tree, objects)
+    }
+
+    pub fn at(git: &Git, file: PathBuf, tree: &str, objects: Option<Objects>) -> Result<Self> {
         files::remove(&file.with_extension("lock"))?;
-        let git = ctx.repo.git.with("GIT_INDEX_FILE", &file).with("GIT_OPTIONAL_LOCKS", "1");
+        let git = git.with("GIT_INDEX_FILE", &file).with("GIT_OPTIONAL_LOCKS", "1");
         Ok(Self { git, file, tree: tree.to_owned(), objects, compared: None })
     }
 

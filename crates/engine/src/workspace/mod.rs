@@ -16,6 +16,7 @@ mod context;
 mod copies;
 mod debris;
 mod diff;
+mod fast_forward;
 mod files;
 mod git_pins;
 mod handover;
@@ -40,6 +41,7 @@ mod staging;
 mod start;
 mod status;
 mod stop;
+mod trees;
 mod turns;
 mod unchanged;
 mod user_files;
@@ -48,6 +50,7 @@ pub(crate) mod worktree;
 
 pub(crate) use change::{Change, Edit};
 pub(crate) use context::BACKUPS;
+pub(crate) use fast_forward::FastForward;
 pub(crate) use files::{duplicate, overwrite, remove, replace};
 pub(crate) use git_pins::GitGuard;
 pub(crate) use handover::Terms;
@@ -57,7 +60,9 @@ pub(crate) use jobs::Tip;
 pub(crate) use last_run::{check_committed, refuse_uncommitted};
 pub(crate) use merge::Merge;
 pub(crate) use own_files::OwnFiles;
+pub(crate) use pins::append_entry;
 pub(crate) use protection::{Protection, Rules};
+pub(crate) use trees::Trees;
 
 use crate::{
     Result,

@@ -9,6 +9,9 @@ use std::path::{Path, PathBuf};
 pub(crate) struct OwnFiles {
     pub plan: PathBuf,
     pub activity: PathBuf,
+    /// Ralph writes no log, and commits none that an agent writes.
+    #[serde(default)]
+    pub no_activity_log: bool,
     /// Notes that users' prompts tell agents to keep.
     pub progress: Vec<PathBuf>,
     /// The prompt and the settings files.
@@ -16,11 +19,11 @@ pub(crate) struct OwnFiles {
 }
 
 impl OwnFiles {
-    pub(super) fn logs(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn logs(&self) -> impl Iterator<Item = &PathBuf> {
         self.progress.iter().chain([&self.activity])
     }
 
-    pub(super) fn plan_and_logs(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn plan_and_logs(&self) -> impl Iterator<Item = &PathBuf> {
         self.logs().chain([&self.plan])
     }
 
@@ -34,10 +37,11 @@ impl OwnFiles {
     }
 
     /// Those that go into commits: the plan if git tracks it, and the logs unless git ignores them.
-    pub(super) fn committed(&self, repo: &Repo) -> Result<Vec<PathBuf>> {
+    pub fn committed(&self, repo: &Repo) -> Result<Vec<PathBuf>> {
         let mut files = Vec::from_iter(repo.tracks(&self.plan)?.then(|| self.plan.clone()));
         let git = repo.git.with("GIT_LITERAL_PATHSPECS", "0");
-        for log in self.logs().filter(|log| log.is_relative() && !log.starts_with(crate::model::hosted::FOLDER)) {
+        let logs = self.logs().filter(|log| !self.no_activity_log || **log != self.activity);
+        for log in logs.filter(|log| log.is_relative() && !log.starts_with(crate::model::hosted::FOLDER)) {
             if git.ask(&["check-ignore", "--quiet", "--", &log.to_string_lossy()])?.is_none() {
                 files.push(log.clone());
             }

@@ -45,11 +45,8 @@ impl PinnedFiles {
 
     /// Ralph's own write to the log. Until [`Self::pin_own_files`], a crash takes it back.
     pub fn append_log(&self, entry: &str) -> Result<()> {
-        let path = self.ctx.in_checkout(&self.ctx.own.activity);
-        fs::create_dir_all(path.parent().unwrap_or(&self.ctx.repo.root))?;
-        let mut log = open_to_append(&path)?;
-        let title = if log.metadata()?.len() == 0 { "# Activity\n" } else { "" };
-        Ok(write!(log, "{title}\n{entry}")?)
+        let own = &self.ctx.own;
+        if own.no_activity_log { Ok(()) } else { append_entry(&self.ctx.in_checkout(&own.activity), entry) }
     }
 
     /// Users' prompts tell the agent to write in the logs, so one is put back only if something was taken from it.
@@ -108,6 +105,13 @@ impl PinnedFiles {
         }
         self.pin_own_files()
     }
+}
+
+pub(crate) fn append_entry(path: &Path, entry: &str) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let mut log = open_to_append(path)?;
+    let title = if log.metadata()?.len() == 0 { "# Activity\n" } else { "" };
+    Ok(write!(log, "{title}\n{entry}")?)
 }
 
 fn open_to_append(path: &Path) -> Result<fs::File> {

@@ -4,7 +4,7 @@ use super::context::Context;
 use crate::{
     Error, Result,
     git::{self, Repo, head_ref},
-    model::Kept,
+    model::{Kept, SIDE_BRANCHES},
     text,
 };
 use serde::{Deserialize, Serialize};
@@ -57,7 +57,10 @@ pub(super) struct Refs {
 
 impl Refs {
     pub fn read(repo: &Repo) -> Result<Self> {
-        let refs = repo.refs(&WATCHED)?;
+        let mut refs = repo.refs(&WATCHED)?;
+        // Ralph moves these itself while jobs are at work, and does not trust what comes to them during a run.
+        let side_branches = head_ref(SIDE_BRANCHES);
+        refs.retain(|name, _| !name.starts_with(&side_branches));
         let mut stash = Vec::new();
         if refs.contains_key("refs/stash") {
             let log = repo.git.text(&[

@@ -38,6 +38,22 @@ impl SavedWork<'_> {
         Ok(Some(Work { base, commit, tree, saved }))
     }
 
+    /// The work under the ref `saved`, unless that is gone.
+    pub fn read(self, saved: &str) -> Result<Option<Work>> {
+        let repo = &self.0.ctx.repo;
+        let id = |suffix| repo.git.ask(&["rev-parse", "--quiet", "--verify", &format!("{saved}{suffix}")]);
+        let (Some(commit), Some(tree)) = (id("^{commit}")?, id("^{tree}")?) else { return Ok(None) };
+        let (base, commit) = match id("^")? {
+            Some(base) => (base, commit),
+            // A merge needs a commit in common, even before the project's first.
+            None => {
+                let base = self.commit(&repo.tree_of(None)?, None, "nothing yet")?;
+                (base.clone(), self.commit(&tree, Some(&base), "the first work")?)
+            }
+        };
+        Ok(Some(Work { base, commit, tree, saved: saved.to_owned() }))
+    }
+
     /// Saves those of `paths` that are the user's files as the user had them, and says where.
     pub(super) fn save_originals(self, paths: &[PathBuf]) -> Result<()> {
         let mut edits = Vec::new();

@@ -100,7 +100,24 @@ impl Convention {
         let edits = |done| self.edits(source, node, done);
         let tick = if status == Status::Done { Vec::new() } else { edits(true) };
         let plain = matches!(&tick[..], [only] if &source.text[only.range.clone()] == "false" && only.text == "true");
-        Switch { tick, reopen: if status == Status::Open { Vec::new() } else { edits(false) }, plain }
+        let skip = if status == Status::Done { self.skip(source, node) } else { Vec::new() };
+        Switch { tick, reopen: if status == Status::Open { Vec::new() } else { edits(false) }, skip, plain }
+    }
+
+    /// A state word says so where there is one, and else a flag of its own. Other tools must not see the task as done.
+    fn skip(&self, source: &Source, node: &Node) -> Vec<Edit> {
+        let (mut edits, mut is_said) = (Vec::new(), false);
+        for (entry, status) in flags(node) {
+            if entry.field == Some(Field::Status) {
+                let word = words::in_case_of(entry.node.text().unwrap_or_default(), "skipped");
+                edits.push(write(source, node, entry, word));
+            } else if entry.field == Some(Field::Skip) || status != Status::Open {
+                edits.push(self.set(source, node, entry, entry.field == Some(Field::Skip)));
+            }
+            is_said |= entry.field != Some(Field::Flag);
+        }
+        edits.extend((!is_said).then(|| Layout::of(source, node).add_entry("skipped", "true")));
+        edits
     }
 
     /// Every flag that disagrees is changed, so that a file with two keeps them in step.
@@ -131,17 +148,22 @@ impl Convention {
             Some(Field::Status) => self.vocabulary.word(done, current),
             _ => words::counterpart(current, done, if done { "true" } else { "false" }),
         };
-        let written = &source.text[entry.node.range.clone()];
-        let value = match written.chars().next() {
-            Some('\'') => format!("'{}'", word.replace('\'', "''")),
-            Some('"') => quote(&word),
-            _ if entry.field != Some(Field::Status) => word,
-            _ if node.block && word.chars().all(|c| c.is_alphanumeric() || " _-✅".contains(c)) => word,
-            _ => quote(&word),
-        };
-        if entry.merged {
-            return Layout::of(source, node).add_entry(&entry.key, &value);
-        }
-        Edit::replace(entry.node.range.clone(), if written.is_empty() { format!(" {value}") } else { value })
+        write(source, node, entry, word)
     }
+}
+
+/// Gives an entry a new value, quoted as the old one is.
+fn write(source: &Source, node: &Node, entry: &Entry, word: String) -> Edit {
+    let written = &source.text[entry.node.range.clone()];
+    let value = match written.chars().next() {
+        Some('\'') => format!("'{}'", word.replace('\'', "''")),
+        Some('"') => quote(&word),
+        _ if entry.field != Some(Field::Status) => word,
+        _ if node.block && word.chars().all(|c| c.is_alphanumeric() || " _-✅".contains(c)) => word,
+        _ => quote(&word),
+    };
+    if entry.merged {
+        return Layout::of(source, node).add_entry(&entry.key, &value);
+    }
+    Edit::replace(entry.node.range.clone(), if written.is_empty() { format!(" {value}") } else { value })
 }

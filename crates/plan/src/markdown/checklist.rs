@@ -32,7 +32,8 @@ pub fn switch(source: &Source, checkbox: Checkbox, cross: &str) -> Switch {
     let set = |status, text| {
         Vec::from_iter((checkbox.status != status).then(|| Edit::replace(source.range_of(checkbox.inside), text)))
     };
-    Switch { tick: set(Status::Done, cross), reopen: set(Status::Open, " "), plain: checkbox.inside == " " }
+    let skip = if checkbox.status == Status::Done { set(Status::Skipped, "-") } else { Vec::new() };
+    Switch { tick: set(Status::Done, cross), reopen: set(Status::Open, " "), skip, plain: checkbox.inside == " " }
 }
 
 /// The marks of an item that has no checkbox: on its line, and after `Status:` right under it.

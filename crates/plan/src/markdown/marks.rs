@@ -172,9 +172,8 @@ impl<'a> Convention<'a> {
     /// The edits for a task that has no mark yet, which would go `at` the end of its title.
     pub fn first_mark(&self, at: usize) -> Switch {
         let add = |mark: &str| vec![Edit::insert(at, format!(" {mark}"))];
-        Switch {
-            tick: add(self.done_mark.unwrap_or("✅")), reopen: add(self.open_emoji.unwrap_or("⬜")), plain: false
-        }
+        let (tick, reopen) = (add(self.done_mark.unwrap_or("✅")), add(self.open_emoji.unwrap_or("⬜")));
+        Switch { tick, reopen, skip: add("⏭"), plain: false }
     }
 
     /// `keep` forbids removing marks, for a task that is known by nothing else.
@@ -193,6 +192,13 @@ impl<'a> Convention<'a> {
             };
             if mark.status != Status::Done {
                 switch.tick.push(write(true));
+            } else {
+                let text = match mark.form {
+                    Form::Checkbox => "-".to_owned(),
+                    Form::Emoji => "⏭".to_owned(),
+                    Form::Word => words::in_case_of(&source.text[mark.core.clone()], "skipped"),
+                };
+                switch.skip.push(Edit::replace(mark.core.clone(), text));
             }
             if mark.status != Status::Open {
                 let remove = mark.removable && !keep && self.open_emoji.is_none() && words.open.is_none();

@@ -204,6 +204,18 @@ proptest! {
     }
 
     #[test]
+    fn any_task_can_be_skipped_and_opened_again(sample in sample(), index in any::<Index>()) {
+        let plan = sample.plan();
+        let (index, statuses) = (index.index(plan.tasks.len()), |plan: &Plan| Vec::from_iter(plan.tasks.iter().map(|it| it.status)));
+        let (mut wanted, mut changed) = (statuses(&plan), plan.clone());
+        for status in [Status::Skipped, Status::Open, Status::Done] {
+            (wanted[index], changed) = (status, changed.with_status(&plan.tasks[index].id, status)?);
+            prop_assert_eq!(&statuses(&changed), &wanted);
+            prop_assert_eq!(&changed.tasks[index].title, &plan.tasks[index].title);
+        }
+    }
+
+    #[test]
     fn ticks_in_place_give_what_reading_again_gives(sample in sample(), order in prop::collection::vec(any::<Index>(), 1..8), task in hostile_task()) {
         let (mut ticked, mut read) = (sample.plan(), sample.plan());
         for index in order {

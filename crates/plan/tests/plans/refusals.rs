@@ -77,3 +77,17 @@ fn names_a_file_that_is_missing_or_not_utf8() {
     std::fs::write(&path, b"- [ ] A\n- [ ] Caf\xe9\n").unwrap();
     assert!(Plan::read(&path, None).unwrap_err().cause.ends_with("plan.md:2:10: the plan is not UTF-8 text"));
 }
+
+#[test]
+fn refuses_the_markers_of_a_merge_but_not_an_example_of_them() {
+    let conflict = "<<<<<<< HEAD\r\n- [x] One\r\n=======\r\n- [ ] One\r\n>>>>>>> main\r\n";
+    for (name, text) in [
+        ("p.md", format!("# Plan\n{conflict}")),
+        ("p.md", format!("```json\n{conflict}```")),
+        ("p.json", format!("[\n{conflict}]")),
+    ] {
+        let refused = refusal(name, &text);
+        assert!(refused.contains(":2:1: the plan has the conflict markers"), "{refused}");
+    }
+    assert_eq!(read("p.md", &format!("- [ ] Parse this\n```\n{conflict}```\n")).tasks.len(), 1);
+}

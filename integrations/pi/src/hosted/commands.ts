@@ -6,7 +6,7 @@ import type { Running } from "../running.ts";
 import type { Host } from "./host.ts";
 import type { Reply } from "./protocol.ts";
 
-const VERBS = ["start", "stop", "resume", "status", "cancel", "archive", "clean", "list", "nuke"];
+const VERBS = "start stop resume status show answer accept redo undo cancel archive clean list nuke".split(" ");
 
 const PRESETS = {
   loop: "Do a task under conditions that the agent chooses",

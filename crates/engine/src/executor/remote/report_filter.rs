@@ -86,7 +86,8 @@ impl ReportFilter {
             Event::FilesLeftOut { files } => files.iter_mut().for_each(|file| file.kept = None),
             // A command from another machine is not one to offer the user.
             Event::WorkKept(kept) => event = Event::Notice { text: format!("The worker kept {}.", kept.what) },
-            Event::AttemptWorked { iteration, .. } if *iteration == self.attempt.iteration => {}
+            Event::AttemptWorked { iteration, .. } | Event::AttemptReported { iteration, .. }
+                if *iteration == self.attempt.iteration => {}
             Event::TaskPrechecked { task, .. } if self.attempt.tasks.contains(task) => {}
             Event::AgentText { .. }
             | Event::AgentTool { .. }

@@ -1,7 +1,11 @@
 //! HEAD, the branches and other refs.
 
 use super::Repo;
-use crate::{Error, Result, git::ref_files};
+use crate::{
+    Error, Result,
+    git::{self, ref_files},
+};
+use ralph_exec::Env;
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Repo {
@@ -41,7 +45,37 @@ impl Repo {
     }
 
     pub(crate) fn contains(&self, branch: &str, commit: &str) -> Result<bool> {
-        Ok(self.git.ask(&["merge-base", "--is-ancestor", commit, &head_ref(branch)])?.is_some())
+        self.is_ancestor(commit, &head_ref(branch))
+    }
+
+    /// Whether `commit` is `tip` or comes before it.
+    pub(crate) fn is_ancestor(&self, commit: &str, tip: &str) -> Result<bool> {
+        Ok(commit == tip || self.git.ask(&["merge-base", "--is-ancestor", "--", commit, tip])?.is_some())
+    }
+
+    /// The last commit of `branch`, if it has one.
+    pub(crate) fn tip_of(&self, branch: &str) -> Result<Option<String>> {
+        Ok(self.refs(&[&head_ref(branch)])?.remove(&head_ref(branch)))
+    }
+
+    /// The name of the default branch, if there is one.
+    pub(crate) fn default_branch(&self) -> Result<Option<String>> {
+        let heads = self.git.text(&["for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD"])?;
+        let mut names = heads.lines().filter(|head| !head.is_empty()).chain(["main", "master"]);
+        Ok(names.find(|name| self.knows_branch(name).unwrap_or_default()).map(str::to_owned))
+    }
+
+    /// The checkout that has `branch`, if any has.
+    pub(crate) fn checkout_of(&self, branch: &str, env: &Env) -> Result<Option<Self>> {
+        if self.branch()?.as_deref() == Some(branch) {
+            return Ok(Some(self.clone()));
+        }
+        let (listing, wanted) =
+            (self.git.bytes(&["worktree", "list", "--porcelain", "-z"])?, format!("branch {}", head_ref(branch)));
+        let fields: Vec<&[u8]> = git::fields(&listing).collect();
+        let Some(at) = fields.iter().position(|field| *field == wanted.as_bytes()) else { return Ok(None) };
+        let root = fields[..at].iter().rev().find_map(|field| field.strip_prefix(b"worktree ")).map(git::path);
+        root.filter(|root| root.exists()).map(|root| Self::require(&root, env)).transpose()
     }
 
     /// Whether `branch` is the remote's HEAD or, with no remote, `main` or `master`.

@@ -4,6 +4,7 @@ mod branches;
 mod committing;
 mod locks;
 mod moves;
+mod remotes;
 
 pub(crate) use branches::head_ref;
 pub(crate) use committing::UNFINISHED;
@@ -119,6 +120,15 @@ impl Repo {
             Some(commit) => self.git.text(&["rev-parse", &format!("{commit}^{{tree}}")]),
             None => self.git.text(&["mktree"]),
         }
+    }
+
+    /// The text of a file in a commit or a tree, if it is there.
+    pub(crate) fn file_at(&self, revision: &str, path: &Path) -> Result<Option<String>> {
+        let name = format!("{revision}:{}", path.display());
+        if path.is_absolute() || self.git.ask(&["cat-file", "-t", &name])?.as_deref() != Some("blob") {
+            return Ok(None);
+        }
+        Ok(Some(String::from_utf8_lossy(&self.git.bytes(&["cat-file", "blob", &name])?).into_owned()))
     }
 
     /// Whether a tree is there with all that it holds. `git gc` takes what no ref leads to.

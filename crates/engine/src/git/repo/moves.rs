@@ -17,6 +17,12 @@ impl Repo {
         Ok(by_agent > 0 && (began_there || by_agent == moves.len()))
     }
 
+    /// Whether Ralph has ever moved `branch` in this clone.
+    pub(crate) fn was_moved_by_ralph(&self, branch: &str) -> Result<bool> {
+        let ask = ["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", &super::head_ref(branch), "--"];
+        Ok(self.git.ask(&ask)?.is_some_and(|log| log.lines().any(|reason| reason.starts_with("ralph: "))))
+    }
+
     /// Whether an agent made each commit that `tip` has and `base` lacks.
     pub(crate) fn are_the_agents(&self, tip: &str, base: Option<&str>) -> Result<bool> {
         let ask = ["log", "--no-show-signature", "--format=%cn", tip, "--not"].into_iter().chain(base).chain(["--"]);

@@ -1,12 +1,21 @@
 //! One task and its history.
 
-use crate::model::{Attempt, FailedBy, Failure, Grade, delivery::Cause, evidence::Findings};
+use crate::model::{
+    Attempt, FailedBy, Failure, Grade,
+    delivery::Cause,
+    evidence::Findings,
+    feedback::{Answer, Feedback, Question},
+};
 use ralph_plan::{Status, Task};
 use serde::{Deserialize, Serialize};
 use std::mem;
 
+/// A task that has had so many answers is blocked when it asks again.
+pub(crate) const MOST_ANSWERS: usize = 5;
+
 /// A task and its history.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Card {
     pub task: Task,
     /// It lives in the journal and not in the plan.
@@ -37,7 +46,22 @@ pub struct Card {
     /// A judge passed its latest attempt, which gives the grade where a journal records none.
     pub(crate) judge_passed: bool,
     pub commit: Option<String>,
+    /// The commits that landed it before the final sweep reopened it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) earlier_commits: Vec<String>,
+    /// A task that waits for an answer is blocked, and its feedback has the question.
     pub held: Option<Held>,
+    /// The worker's own account of its latest attempt.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub account: String,
+    #[serde(skip_serializing_if = "Feedback::is_empty")]
+    pub feedback: Feedback,
+    /// The ref of the work that its next attempt starts from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) resume_from: Option<String>,
+    /// Its work is gone from the branch, though the plan still has it ticked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_stale_tick: bool,
 }
 
 /// Why an open task is not attempted.
@@ -70,13 +94,71 @@ impl Card {
         self.task.status == Status::Done || matches!(self.held, Some(Held::NeedsPerson(_)))
     }
 
-    /// Makes it an open task with no history, apart from the numbering of its attempts.
+    /// A worker that gave up has often said what it needs to know, so a blocked task takes an answer too.
+    pub fn can_be_answered(&self) -> bool {
+        self.feedback.question.is_some() || matches!(self.held, Some(Held::Blocked { .. }))
+    }
+
+    /// The ref of a blocked task's work.
+    pub fn saved_work(&self) -> Option<&String> {
+        match &self.held {
+            Some(Held::Blocked { saved, .. }) => saved.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Makes it an open task with no history, apart from the numbering of its attempts and what the user has said.
     pub(super) fn start_over(&mut self) {
         let task = Task { status: Status::Open, ..mem::take(&mut self.task) };
-        *self = Self { repair: self.repair, cause: self.cause.take(), attempts: self.attempts, ..Self::new(task) };
+        let feedback = Feedback { question: None, accepted: false, undone: false, ..mem::take(&mut self.feedback) };
+        *self = Self {
+            repair: self.repair,
+            cause: self.cause.take(),
+            attempts: self.attempts,
+            feedback,
+            ..Self::new(task)
+        };
+    }
+
+    /// Opens a task that is blocked or has asked. Its next attempt gets its work, its failure and the `answer`.
+    pub(super) fn retry(&mut self, answer: Option<&str>) {
+        let reason = match &self.held {
+            Some(Held::Blocked { reason, .. }) if answer.is_some() => Some(reason.clone()),
+            _ => None,
+        };
+        let as_question = |question| Question { question, account: self.account.clone() };
+        let asked = self.feedback.question.take();
+        let (had_asked, asked) = (asked.is_some(), asked.or(reason.map(as_question)));
+        let answers = &mut self.feedback.answers;
+        answers.extend(asked.map(|to| Answer { to, answer: answer.map(str::to_owned) }));
+        answers.drain(..answers.len().saturating_sub(MOST_ANSWERS));
+
+        let resume_from = self.saved_work().cloned();
+        if had_asked {
+            (self.held, self.resume_from) = (None, resume_from);
+            return;
+        }
+        let (failure, earlier_commits) = (self.last_failure.take(), mem::take(&mut self.earlier_commits));
+        self.start_over();
+        self.last_failure = failure.map(|(_, failure)| (String::new(), failure));
+        (self.resume_from, self.earlier_commits) = (resume_from, earlier_commits);
+    }
+
+    /// Takes on the feedback that another clone has for it, which may hold the answer that it waits for.
+    pub(crate) fn take_feedback(&mut self, feedback: Feedback) {
+        let asked = self.feedback.question.clone();
+        if feedback.answers.last().is_some_and(|last| Some(&last.to) == asked.as_ref()) {
+            self.retry(None);
+        }
+        self.feedback = Feedback { question: self.feedback.question.take(), ..feedback };
     }
 
     pub(super) fn fail(&mut self, tree: &str, failure: &Failure, attempt: Option<&Attempt>) {
+        if failure.by == FailedBy::Question {
+            self.feedback.question =
+                Some(Question { question: failure.summary.clone(), account: failure.detail.clone() });
+            return;
+        }
         self.failures += 1;
         self.judge_passed = false;
         self.stalled =

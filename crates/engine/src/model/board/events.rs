@@ -1,6 +1,6 @@
 //! What each event does to the board.
 
-use super::{Board, Card, Held, NOTE_LIMIT, RunCounts, Worked};
+use super::{Board, Card, Held, RunCounts, Worked, feedback::add_note};
 use crate::model::{Event, GateKind, Grade, Landing, Restored, delivery::Cause};
 use ralph_plan::Status;
 use std::{collections::HashMap, mem};
@@ -17,9 +17,15 @@ impl Board {
                 self.prepared = None;
                 self.tip = start.tree.clone().unwrap_or_default();
                 self.forget_held_by_forge();
+                self.sync_is_due |= start.settings.only_syncs;
+                self.run.is_revised = start.settings.only_syncs;
                 self.worked.take_if(|worked| Some(&worked.tree) != start.tree.as_ref());
             }
-            Event::PlanRead { tasks, checks } => self.read_plan(tasks, checks),
+            Event::LoopFinished { .. } => self.run.ended_with_all_landed = self.has_all_landed(),
+            Event::PlanRead { tasks, checks } => {
+                self.read_plan(tasks, checks);
+                self.run.is_revised = true;
+            }
             Event::PlanReloaded { .. } => {
                 self.displaced_plans.clear();
                 self.uncommitted = true;
@@ -45,29 +51,25 @@ impl Board {
             }
             Event::TaskPrechecked { task, red } => self.change(task, |card| card.was_red = Some(*red)),
             Event::TaskBlocked { task, reason, saved } => {
-                self.change(task, |card| {
-                    card.task.status = Status::Open;
-                    card.held = Some(Held::Blocked { reason: reason.clone(), saved: saved.clone() });
-                });
-                self.in_hand.clear();
-                self.restored.clear();
+                self.block(task, reason, saved);
                 self.run.blocked_in_a_row += 1;
-                self.uncommitted = true;
+            }
+            Event::WorkSetAside { tasks, saved } => {
+                tasks.iter().for_each(|task| self.change(task, |card| card.resume_from = Some(saved.clone())));
+                self.in_hand.clear();
             }
             Event::TaskReopened { task, failure } => {
                 self.change(task, |card| {
+                    let commits = mem::take(&mut card.earlier_commits).into_iter().chain(card.commit.take()).collect();
                     card.start_over();
+                    card.earlier_commits = commits;
                     (card.reopened, card.was_red) = (true, Some(true));
                     card.last_failure = Some((String::new(), failure.clone()));
                 });
                 self.uncommitted = true;
             }
             Event::TaskRetried { task } => {
-                self.change(task, |card| {
-                    let failure = card.last_failure.take();
-                    card.start_over();
-                    card.last_failure = failure.map(|(_, failure)| (String::new(), failure));
-                });
+                self.change(task, |card| card.retry(None));
                 self.run.blocked_in_a_row = 0;
             }
             Event::AttemptStarted(attempt) => {
@@ -76,8 +78,9 @@ impl Board {
                 self.in_hand.clone_from(&attempt.tasks);
                 self.started = Some(attempt.clone());
                 self.restored.clear();
-                attempt.tasks.iter().for_each(|task| self.change(task, |card| card.attempts += 1));
+                self.count_attempt(&attempt.tasks);
             }
+            Event::AttemptReported { account, .. } => self.note_account(&self.in_hand.clone(), account),
             Event::AttemptWorked { tree, trouble, .. } => {
                 self.run.misfires.clear();
                 let (tree, trouble) = (tree.clone(), trouble.clone());
@@ -108,16 +111,16 @@ impl Board {
                 self.left_out.extend(files.iter().map(|file| format!("{} ({})", file.path, file.what)));
                 self.left_out.drain(..self.left_out.len().saturating_sub(REMEMBERED_FILES));
             }
-            Event::SweepFinished { passed } => self.run.swept = *passed,
+            Event::SweepFinished { passed } => (self.run.swept, self.merge_is_unchecked) = (*passed, false),
             Event::CommitPrepared(landing) | Event::EditPrepared(landing) => self.prepared = Some(landing.clone()),
             Event::CommitLanded(landing) | Event::EditLanded(landing) => self.land(landing),
             Event::Delivery(event) => self.follow_delivery(event),
+            Event::Feedback(event) => self.follow_feedback(event),
+            Event::LoopCarried(carried) => self.take_carried(carried),
             Event::NoteSteered { note } => {
-                self.notes.retain(|older| older != note);
-                self.notes.push_back(note.clone());
-                while self.notes.iter().map(String::len).sum::<usize>() > NOTE_LIMIT {
-                    self.notes.pop_front();
-                }
+                let mut notes = Vec::from(mem::take(&mut self.notes));
+                add_note(&mut notes, note);
+                self.notes = notes.into();
             }
             Event::NoteReflected { note } => {
                 self.reflected_at = self.iteration;
@@ -133,6 +136,29 @@ impl Board {
             self.cursor = place;
             change(&mut self.cards[place]);
         }
+    }
+
+    pub(super) fn block(&mut self, task: &str, reason: &str, saved: &Option<String>) {
+        self.change(task, |card| {
+            card.task.status = Status::Open;
+            card.held = Some(Held::Blocked { reason: reason.to_owned(), saved: saved.clone() });
+        });
+        self.in_hand.clear();
+        self.restored.clear();
+        self.uncommitted = true;
+    }
+
+    pub(super) fn count_attempt(&mut self, tasks: &[String]) {
+        for task in tasks {
+            self.change(task, |card| {
+                (card.attempts, card.resume_from) = (card.attempts + 1, None);
+                card.account.clear();
+            });
+        }
+    }
+
+    pub(crate) fn note_account(&mut self, tasks: &[String], account: &str) {
+        tasks.iter().for_each(|task| self.change(task, |card| account.clone_into(&mut card.account)));
     }
 
     fn note_restored(&mut self, files: &[Restored]) {
@@ -165,7 +191,7 @@ impl Board {
         if !landing.tasks.is_empty() {
             self.worked = None;
             self.in_hand.clear();
-            self.run.blocked_in_a_row = 0;
+            (self.run.blocked_in_a_row, self.run.asked_in_a_row) = (0, 0);
             self.run.swept = false;
         }
         self.prepared = None;

@@ -14,9 +14,12 @@ impl Board {
             }
             DeliveryEvent::BaseMoved { .. } => {
                 self.cards.iter_mut().for_each(|card| card.reopened = false);
-                self.run.swept = false;
+                (self.run.swept, self.merge_is_unchecked) = (false, true);
+                self.run.has_merged_for_sync = self.sync_is_due;
             }
             DeliveryEvent::ConflictDropped { task } => {
+                // The same merge would only conflict again.
+                self.sync_is_due &= !self.card(task).is_some_and(Card::can_be_answered);
                 self.cards.retain(|card| card.task.id != *task || card.held.is_some());
                 self.in_hand.retain(|id| id != task);
                 self.worked.take_if(|worked| worked.attempt.tasks.contains(task));

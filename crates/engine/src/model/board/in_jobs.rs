@@ -9,7 +9,7 @@ impl Board {
         self.iteration = attempt.iteration;
         self.run.iterations += 1;
         if !rival {
-            attempt.tasks.iter().for_each(|task| self.change(task, |card| card.attempts += 1));
+            self.count_attempt(&attempt.tasks);
         }
     }
 

@@ -2,14 +2,16 @@
 
 mod card;
 mod events;
+mod feedback;
 mod forge;
 mod in_jobs;
 mod reading;
 
+pub(crate) use card::MOST_ANSWERS;
 pub use card::{Card, Held};
 pub(crate) use reading::{identity, same_work};
 
-use crate::model::{Attempt, Grade, Landing, Settings, Verdict};
+use crate::model::{Attempt, Grade, Landing, Settings, Verdict, feedback::Revision};
 use ralph_plan::Status;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -62,6 +64,11 @@ pub struct Board {
     pub displaced_plans: Vec<PathBuf>,
     /// The loop has written to the plan or the log since its last commit.
     pub uncommitted: bool,
+    /// An undo or the like whose commit may be on the branch or not.
+    pub(crate) revision: Option<Box<Revision>>,
+    /// The base is to be merged in, or has been and the result is still to be checked.
+    pub(crate) sync_is_due: bool,
+    pub(crate) merge_is_unchecked: bool,
 }
 
 /// What starts afresh with each run.
@@ -73,6 +80,16 @@ pub struct RunCounts {
     pub misfires: Vec<String>,
     pub empty_looks: u32,
     pub swept: bool,
+    /// Why the latest undo or the like that was asked of the loop changed nothing.
+    pub refusal: Option<String>,
+    pub(crate) asked_in_a_row: u32,
+    /// The sync that is due has made a merge already.
+    pub(crate) has_merged_for_sync: bool,
+    /// The base that is in the branch.
+    pub(crate) synced_with: Option<String>,
+    /// A person has changed where the tasks stand, so the run's ending may be out of date.
+    pub(crate) is_revised: bool,
+    pub(crate) ended_with_all_landed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,10 +105,27 @@ impl Board {
         self.cards.iter().find(|card| card.task.id == id)
     }
 
+    /// The notes for all tasks, and what the user has said of this one.
+    pub(crate) fn told(&self, card: &Card) -> Vec<String> {
+        self.notes.iter().cloned().chain(card.feedback.told()).collect()
+    }
+
+    pub(crate) fn plan_checks(&self) -> &[String] {
+        &self.plan_checks
+    }
+
     /// How many of the plan's own tasks are done, and how many there are to do.
     pub fn progress(&self) -> (usize, usize) {
-        let counted = self.cards.iter().filter(|card| !card.repair && card.task.status != Status::Skipped);
+        Self::progress_of(&self.cards)
+    }
+
+    pub(crate) fn progress_of(cards: &[Card]) -> (usize, usize) {
+        let counted = cards.iter().filter(|card| !card.repair && card.task.status != Status::Skipped);
         counted.fold((0, 0), |(done, total), card| (done + usize::from(!card.is_open()), total + 1))
+    }
+
+    pub(crate) fn has_all_landed(&self) -> bool {
+        self.cards.iter().all(|card| card.has_landed() || card.task.status == Status::Skipped)
     }
 
     /// The grades of the tasks that this loop has landed.

@@ -17,6 +17,9 @@ pub enum JobEvent {
     /// A worker has begun it. `tries` counts from 1, and grows when a worker is lost.
     #[serde(rename = "job.taken")]
     Taken { iteration: u32, worker: String, tries: u32 },
+    /// The next attempt at these tasks carries on from work that was set aside.
+    #[serde(rename = "job.resumed")]
+    Resumed { tasks: Vec<String>, work: Work },
     #[serde(rename = "job.finished")]
     Finished(Box<Yield>),
     /// The rivals for some tasks have all finished. The work of `chosen` joins the queue, or is carried on from.

@@ -6,7 +6,7 @@ mod event;
 pub use Remote as Away;
 pub use event::{JobEvent, Vouched, Work, Yield};
 
-use crate::model::{Attempt, Board, Entry, Event, FailedBy, Failure, same_work};
+use crate::model::{Attempt, Board, Entry, Event, FailedBy, Failure, feedback::FeedbackEvent, same_work};
 use ralph_plan::Task;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
@@ -30,6 +30,9 @@ pub struct Flight {
     /// The worker's call has ended.
     pub worked: bool,
     pub restored: Vec<String>,
+    /// The worker's, once it has given one.
+    #[serde(default)]
+    pub account: Option<String>,
     pub result: Option<Yield>,
     /// Its tasks were changed or removed meanwhile.
     pub void: bool,
@@ -129,6 +132,9 @@ impl Jobs {
                 board.run.misfires.clear();
                 return self.flights.get_mut(iteration).into_iter().for_each(|flight| flight.worked = true);
             }
+            (Event::AttemptReported { iteration, account }, Some(_)) => {
+                return self.flights.get_mut(iteration).into_iter().for_each(|f| f.account = Some(account.clone()));
+            }
             (Event::FilesRestored { files }, Some(job)) => {
                 let flight = self.flights.values_mut().find(|flight| flight.job == job && flight.result.is_none());
                 return flight.into_iter().for_each(|f| f.restored.extend(files.iter().map(|file| file.path.clone())));
@@ -142,9 +148,12 @@ impl Jobs {
             (Event::CommitLanded(landing) | Event::EditLanded(landing), _) => {
                 self.land(&landing.tasks.iter().map(|landed| landed.task.clone()).collect::<Vec<_>>());
             }
-            (Event::TaskBlocked { task, .. }, _) => {
+            (Event::TaskBlocked { task, .. } | Event::Feedback(FeedbackEvent::Asked { task, .. }), _) => {
                 self.kept.remove(task);
                 self.conflicts.remove(task);
+            }
+            (Event::Feedback(FeedbackEvent::Landed(revision)), _) => {
+                self.kept.retain(|task, _| revision.tasks.iter().all(|revised| revised.task != *task));
             }
             _ => {}
         }
@@ -157,7 +166,7 @@ impl Jobs {
         board.start_in_job(attempt, rival || worked);
         board.run.iterations -= u32::from(worked);
         let (attempt, restored) = (attempt.clone(), Vec::new());
-        let flight = Flight { job, attempt, worked, restored, result: None, void: false, away: None };
+        let flight = Flight { job, attempt, worked, restored, account: None, result: None, void: false, away: None };
         self.flights.insert(flight.attempt.iteration, flight);
     }
 
@@ -168,6 +177,9 @@ impl Jobs {
                 self.flights.get_mut(iteration).into_iter().for_each(|flight| flight.away = Some(away.clone()));
             }
             JobEvent::Taken { .. } => {}
+            JobEvent::Resumed { tasks, work } => {
+                self.keep(tasks, Some(Kept { work: work.clone(), next: Resume::CarryOn, restored: Vec::new() }));
+            }
             JobEvent::Finished(result) => {
                 self.flights.get_mut(&result.iteration).into_iter().for_each(|f| f.result = Some((**result).clone()));
             }
@@ -205,7 +217,8 @@ impl Jobs {
 
     /// Takes up the result of the attempt that was chosen.
     fn take(&mut self, flight: Flight, board: &mut Board) {
-        let Flight { job, mut attempt, worked, restored, result: Some(result), .. } = flight else { return };
+        let Flight { job, mut attempt, worked, restored, account, result: Some(result), .. } = flight else { return };
+        account.iter().for_each(|account| board.note_account(&attempt.tasks, account));
         let tree = result.work.as_ref().map_or("", |work| &work.tree);
         for (tasks, failure) in &result.refused {
             board.fail_in_job(tasks, tree, failure, Some(&attempt));

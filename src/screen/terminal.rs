@@ -1,6 +1,5 @@
-//! Taking the terminal over, and giving it back however the dashboard ends.
+//! Taking the terminal over, and giving it back however the command ends.
 
-use crate::output::quoted;
 use ralph_engine::{Error, Result};
 use ralph_exec::Env;
 use ratatui::{
@@ -20,8 +19,8 @@ use std::{
     process, thread,
 };
 
-/// Refuses an output that a dashboard cannot be drawn on.
-pub fn check(env: &Env, name: &str) -> Result<()> {
+/// Refuses an output that `what` cannot be drawn on, and names the commands to use `instead`.
+pub fn check(env: &Env, what: &str, instead: &str) -> Result<()> {
     let cause = if !io::stdout().is_terminal() {
         "stdout is not one"
     } else if env.get("TERM") == Some("dumb") {
@@ -29,10 +28,7 @@ pub fn check(env: &Env, name: &str) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(Error::new(
-        format!("the dashboard needs a terminal, and {cause}"),
-        format!("For plain text, use `ralph log {0} --follow` or `ralph status {0}`.", quoted(name)),
-    ))
+    Err(Error::new(format!("{what} needs a terminal, and {cause}"), format!("For plain text, use {instead}.")))
 }
 
 pub struct Screen {

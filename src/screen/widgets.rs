@@ -1,4 +1,4 @@
-//! The pieces that the dashboard is drawn from. All text passes through here, to mask secrets and drop escape sequences.
+//! The pieces that a screen is drawn from. All text passes through here, to mask secrets and drop escape sequences.
 
 use crate::output::{self, Tone};
 use ratatui::{
@@ -29,6 +29,22 @@ pub fn span(tone: Tone, text: impl AsRef<str>) -> Span<'static> {
 
 pub fn styled(style: Style, text: impl AsRef<str>) -> Span<'static> {
     Span::styled(output::clean(text.as_ref()).replace('\n', " ").replace('\t', "    "), style)
+}
+
+pub fn diff_line(line: &str) -> Span<'static> {
+    match line {
+        _ if ["diff ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => span(Tone::Strong, line),
+        _ if line.starts_with('+') => span(Tone::Good, line),
+        _ if line.starts_with('-') => span(Tone::Bad, line),
+        _ if line.starts_with("@@") => styled(LIVE, line),
+        _ => span(Tone::Plain, line),
+    }
+}
+
+/// The line that says what each key does.
+pub fn keys<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Line<'static> {
+    let key = |(key, what)| [Span::raw("   "), styled(LIVE.bold(), key), span(Tone::Faint, format!(" {what}"))];
+    keys.into_iter().flat_map(key).skip(1).collect()
 }
 
 /// Draws `line` on the first row of `area`. An ellipsis marks a cut.

@@ -1,0 +1,74 @@
+//! The branch that a loop's own follows, and how far behind it the loop is.
+
+use super::{Known, seen::followed_branch};
+use crate::{
+    Result,
+    git::{Repo, head_ref},
+    model::State,
+};
+use ralph_exec::Env;
+
+pub(crate) struct Base {
+    pub name: String,
+    pub remote: Option<String>,
+    /// The remote's version and the one here, each with its name and its last commit.
+    versions: Vec<(String, String)>,
+}
+
+#[derive(Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Behind {
+    pub base: String,
+    pub commits: usize,
+}
+
+impl Base {
+    /// That of `--base`, else the one that the loop started from, else the default branch.
+    pub fn of(repo: &Repo, state: &State) -> Result<Option<Self>> {
+        let (settings, Some(branch)) = (state.settings(), followed_branch(state)) else { return Ok(None) };
+        // A pull request must not come to hold commits that the user has not pushed.
+        let is_remote = settings.opens_pull_request();
+        let named = settings.delivery.base.as_ref().or(state.start.base.as_ref().filter(|_| !is_remote));
+        let name = named.map_or_else(|| repo.default_branch(), |name| Ok(Some(name.clone())))?;
+        let Some(name) = name.filter(|name| name != branch) else { return Ok(None) };
+        let (there, here) = (repo.remote_branch(&name)?, repo.tip_of(&name)?.filter(|_| !is_remote));
+        let remote = there.as_ref().map(|there| there.remote.clone());
+        let there = there.map(|there| (format!("{}/{name}", there.remote), there.commit));
+        let versions: Vec<_> = here.map(|commit| (name.clone(), commit)).into_iter().chain(there).collect();
+        Ok((!versions.is_empty()).then_some(Self { name, remote, versions }))
+    }
+
+    /// The versions that `branch` lacks, without one that another of them holds.
+    pub fn missing_from(self, repo: &Repo, branch: &str) -> Result<Vec<(String, String)>> {
+        let mut missing: Vec<(String, String)> = Vec::new();
+        for (name, commit) in self.versions {
+            match missing.first() {
+                _ if repo.contains(branch, &commit)? => {}
+                Some((_, other)) if repo.is_ancestor(&commit, other)? => {}
+                Some((_, other)) if repo.is_ancestor(other, &commit)? => missing = vec![(name, commit)],
+                _ => missing.push((name, commit)),
+            }
+        }
+        Ok(missing)
+    }
+}
+
+/// `None` if the branch lacks nothing of its base, or has nothing that the base lacks, as when it was merged.
+pub fn behind(known: &Known, env: &Env) -> Result<Option<Behind>> {
+    let state = &known.state;
+    let Some(branch) = followed_branch(state).filter(|_| state.delivery.merged.is_none()) else { return Ok(None) };
+    let Some(repo) = Repo::find(&known.of.checkout, env)? else { return Ok(None) };
+    let Some(base) = Base::of(&repo, state)? else { return Ok(None) };
+    for (base, commit) in base.versions.into_iter().rev() {
+        let range = format!("{}...{commit}", head_ref(branch));
+        let counts = repo.git.ask(&["rev-list", "--left-right", "--count", &range, "--"])?.unwrap_or_default();
+        let counts: Vec<usize> = counts.split_whitespace().flat_map(str::parse).collect();
+        if let [ahead, commits] = counts[..]
+            && ahead > 0
+            && commits > 0
+        {
+            return Ok(Some(Behind { base, commits }));
+        }
+    }
+    Ok(None)
+}
