@@ -11,7 +11,9 @@ use std::{
     io::IsTerminal,
     os::fd::AsFd,
     path::{Path, PathBuf},
-    process, thread,
+    process,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
     time::Duration,
 };
 
@@ -113,6 +115,10 @@ impl Here {
 
     /// From here on, a signal stops the work cleanly and a second Ctrl-C stops it at once.
     pub fn catch_signals(&self) -> Result<()> {
+        static IS_CATCHING: AtomicBool = AtomicBool::new(false);
+        if IS_CATCHING.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
         // Under nohup the user has asked for the run to outlive the terminal.
         let hangup = (!ralph_exec::ignores_hangup()).then_some(SIGHUP);
         let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hangup))?;

@@ -12,7 +12,7 @@ use crate::{
 };
 use clap::{Args, Subcommand};
 use ralph_engine::{
-    Card, Ending, Entry, Error, Event, Result, View,
+    Card, Ending, Entry, Error, Event, Outcome, Result, View,
     feedback::{Action, Becomes},
     loops::{self, Delivery, Known, Status},
     revision::{self, Revised},
@@ -67,13 +67,30 @@ pub struct OneTask {
 
 pub fn dispatch(command: Command, here: &Here) -> Exit {
     here.catch_signals()?;
-    // A reader that goes away must not cut a revert short, so this view does not end the work as a run's does.
-    let view = Arc::new(|entry: &Entry, state: &_| match &entry.event {
+    done(&perform(command, here, progress())?)
+}
+
+/// A reader that goes away must not cut a revert short, so this view does not end the work as a run's does.
+fn progress() -> View {
+    Arc::new(|entry: &Entry, state: &_| match &entry.event {
         Event::Warning { text } => drop(output::tell(Tone::Warning, &format!("warning: {text}"))),
         Event::Feedback(_) => {}
         _ => drop(view::print(&view::lines::of(entry, state))),
-    });
-    done(&perform(command, here, view)?)
+    })
+}
+
+/// Returns whether there were uncommitted edits, beside which the base has now been merged in.
+pub(super) fn sync_beside_edits(here: &Here, known: &Known, json: bool) -> Result<bool, Ending> {
+    here.catch_signals()?;
+    let host = here.host(&Config::default(), if json { view::live(here, json) } else { progress() });
+    let Some(base) = revision::sync_beside_edits(known, &host)? else { return Ok(false) };
+    let ending = Ending::new(Outcome::Completed, format!("the branch is up to date with {base}"));
+    if json {
+        super::run::print_finished(&ending, None);
+    } else {
+        done(&shared(here, format!("Done: {}.", ending.reason), known)?)?;
+    }
+    Ok(true)
 }
 
 /// Returns what to tell the user. `view` hears of the checks as they run.
@@ -96,6 +113,7 @@ pub fn perform(command: Command, here: &Here, view: View) -> Result<String, Endi
             let tasks = text::some_of(revision.tasks.iter().map(|revised| &revised.task));
             let what = match revision.tasks.first().map(|revised| &revised.becomes) {
                 Some(Becomes::Skipped) => format!("Took out and skipped {tasks}"),
+                Some(Becomes::Open(_)) if loops::card_of(&known, id)?.feedback.undone => format!("Reopened {tasks}"),
                 Some(Becomes::Open(_)) => format!("Took out and reopened {tasks}"),
                 _ => format!("Accepted and ticked {tasks}"),
             };

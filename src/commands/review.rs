@@ -55,6 +55,12 @@ pub fn review(here: &Here, name: Option<&str>) -> Exit {
     drop(screen);
 
     let mut lines = Vec::from_iter(walk.said().map(|said| (Tone::Plain, said.clone())));
+    if walk.is_busy() {
+        lines.push((
+            Tone::Warning,
+            format!("Your last command is still at work. `ralph status {shown}` says how it went."),
+        ));
+    }
     if walk.key().is_some() {
         lines.push((Tone::Plain, format!("`ralph review {shown}` goes on from {}.", walk.place())));
     } else {

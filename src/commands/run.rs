@@ -106,6 +106,10 @@ pub fn sync(here: &Here, name: Option<&str>, flags: Flags) -> Exit {
             );
         }
         if known.status != Status::Running {
+            let needs_a_run = ["base", "check", "worktree"].iter().any(|flag| flags.has(flag));
+            if !needs_a_run && super::feedback::sync_beside_edits(here, &known, flags.has("json"))? {
+                return Ok(0);
+            }
             return launch(here, Target::Sync(Box::new(known)), flags);
         }
         if !flags.clone().without("name").without("json").is_empty() {

@@ -10,7 +10,8 @@ use crate::{
     view::{self, summary},
 };
 use ralph_engine::{
-    Board, Result, Tally,
+    Board, Repo, Result, Tally,
+    feedback::Action,
     hosted::{self, HostedLoop, Standing},
     loops::{self, Behind, Known, Status},
     text,
@@ -22,7 +23,15 @@ use std::collections::BTreeMap;
 type Shown = (Vec<Known>, Vec<HostedLoop>);
 
 pub fn status(here: &Here, name: Option<&str>, json: bool) -> Exit {
-    show(here, &chosen(here, name)?, json, |known| in_full(here, known))
+    let shown = chosen(here, name)?;
+    let repo = Repo::find(&here.dir, &here.env)?.filter(|_| shown.0.is_empty() && !json);
+    let elsewhere = repo.map(|repo| loops::on_remotes(&repo)).transpose()?.unwrap_or_default();
+    show(here, &shown, json, |known| in_full(here, known))?;
+    if let Some(first) = elsewhere.first() {
+        let (all, first) = (text::some_of(&elsewhere), output::quoted(first));
+        output::say(Tone::Plain, &format!("A remote has a loop on {all}. `git switch {first}` takes it up."));
+    }
+    Ok(0)
 }
 
 /// What `ralph status` prints.
@@ -65,6 +74,22 @@ fn in_full(here: &Here, known: &Known) -> Vec<view::Line> {
         let (commits, name) = (text::count(commits, "commit"), output::quoted(&known.of.name));
         (Tone::Warning, format!("  behind   {base} by {commits}, which `ralph sync {name}` merges in"))
     }));
+    let name = output::quoted(&known.of.name);
+    if state.delivery.is_merging() && known.status != Status::Running {
+        lines.push((
+            Tone::Warning,
+            format!("  merging  its conflicts are still marked, and `ralph sync {name}` goes on"),
+        ));
+    }
+    for (action, task) in here.store().and_then(|store| loops::pending(&store, known)).unwrap_or_default() {
+        let verb = match action {
+            Action::Accept => "accept",
+            Action::Undo { .. } => "undo",
+            _ => "redo",
+        };
+        let when = (known.status != Status::Running).then(|| format!(", which `ralph resume {name}` does first"));
+        lines.push((Tone::Warning, format!("  pending  {verb} {task}{}", when.unwrap_or_default())));
+    }
     lines.extend(view::evidence::tally(state));
     lines.extend(unproven::lines(state));
     lines.extend(summary::needs(state));

@@ -62,7 +62,7 @@ impl Tasks {
         match event {
             Event::PlanRead { tasks, .. } => self.enter_all(tasks.iter()),
             Event::LoopCarried(carried) => self.enter_all(carried.cards.iter().map(|card| &card.task)),
-            Event::Feedback(FeedbackEvent::Gone { task }) => self.forget_landings(task),
+            Event::Feedback(FeedbackEvent::Gone { task, .. }) => self.forget_landings(task),
             Event::Feedback(FeedbackEvent::Landed(revision)) => {
                 let taken_out = revision.tasks.iter().filter(|revised| !matches!(revised.becomes, Becomes::Accepted));
                 taken_out.for_each(|revised| self.forget_landings(&revised.task));

@@ -22,7 +22,9 @@ pub fn lines(event: &FeedbackEvent, state: &State) -> Vec<Line> {
         FeedbackEvent::Accepted { task } => (Plain, format!("  accepted {task}")),
         FeedbackEvent::Landed(it) => (Plain, format!("  landed {}{}", summary::short(&it.commit), it.subject)),
         FeedbackEvent::Refused { reason, hint } => (Warning, format!("  {reason}\n  {hint}")),
-        FeedbackEvent::Gone { task } => (Warning, format!("  task {task} is open again: its work is off the branch")),
+        FeedbackEvent::Gone { task, is_ticked_again: false } => {
+            (Warning, format!("  task {task} is open again: its work is off the branch"))
+        }
         FeedbackEvent::Moved { task, commit } => (Faint, format!("  task {task} is now in {commit:.8}")),
         _ => return Vec::new(),
     }]

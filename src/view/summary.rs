@@ -116,7 +116,7 @@ pub fn next_command(state: &State) -> String {
         return super::goal::next_command(state);
     }
     let (name, board) = (quoted(&state.start.name), &state.board);
-    let (resume, has_work) = (format!("ralph resume {name}"), !policy::ready(board).is_empty());
+    let (resume, has_work) = (format!("ralph resume {name}"), policy::has_work(board));
     let first = |stage| board.cards.iter().find(|card| Stage::of(card) == stage).map(|card| &card.task.id);
     let outcome = state.ending.as_ref().map(|ending| ending.outcome);
     let retry = format!("mend the cause, then `ralph retry {name} && {resume}`");
@@ -125,6 +125,10 @@ pub fn next_command(state: &State) -> String {
     if outcome == Some(Outcome::CannotRun) {
         return format!("`{resume}`");
     }
+    // Nothing else can land while a repair is blocked.
+    if !has_work && board.cards.iter().any(|it| it.repair && it.cause.is_none() && Stage::of(it) == Stage::Blocked) {
+        return retry;
+    }
     let mut steps = Vec::from_iter(
         first(Stage::Waiting).map(|id| format!("`{} && {resume}`", on_task("answer", id, "your answer", state))),
     );
@@ -132,7 +136,7 @@ pub fn next_command(state: &State) -> String {
     if let Some(command) = elsewhere().filter(|_| steps.is_empty() && !has_work) {
         return command;
     }
-    steps.extend((has_work && steps.is_empty()).then(|| format!("`{resume}`")));
+    steps.extend(has_work.then(|| format!("{}`{resume}`", if steps.is_empty() { "" } else { "for the open tasks, " })));
     if first(Stage::Blocked).is_some() {
         steps.push(if steps.is_empty() { retry } else { format!("for what is blocked, {retry}") });
     }

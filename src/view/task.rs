@@ -122,7 +122,9 @@ pub fn commands(card: &Card, state: &State) -> Vec<(&'static str, String)> {
     match Stage::of(card) {
         Stage::Waiting => commands.push(("Answer", then_resume(on_task("answer", "your answer")))),
         // A new run asks the forge again about the tasks that came from there.
-        Stage::Blocked if card.cause.is_some() => commands.push(("To go on", format!("ralph resume {name}"))),
+        Stage::Blocked if card.cause.is_some() && state.settings().opens_pull_request() => {
+            commands.push(("To go on", format!("ralph resume {name}")))
+        }
         Stage::Blocked => commands.push(("To go on", then_resume(format!("ralph retry {name} {id}")))),
         _ if card.grade.is_some() && !card.feedback.accepted => commands.push(("Accept", on_task("accept", ""))),
         _ => {}

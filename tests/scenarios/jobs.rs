@@ -17,7 +17,7 @@ fn meet(count: usize) -> String {
 
 fn assert_tidy(project: &Project) {
     assert_eq!(project.git("worktree list").lines().count(), 1);
-    assert_eq!(project.git("branch --format='%(refname:short)'"), "main\nralph/prd");
+    assert_eq!(project.git("branch --format='%(refname:short)'"), "main\nralph-state/ralph/prd\nralph/prd");
     assert_eq!(project.git("rev-list --merges HEAD"), "");
     assert_eq!(project.git("status --porcelain"), "");
 }

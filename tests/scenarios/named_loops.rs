@@ -158,7 +158,7 @@ fn putting_loops_away_never_touches_plans_or_commits() {
     let agent = project
         .agent(&format!("touch junk; [ $RALPH_TASK_ID = t2 ] || {{ {HONEST}; }}; echo $RALPH_TASK_ID > junk"), PASS);
     project.run(&agent, &[]).exits(1);
-    let users = || project.sh("git for-each-ref refs/heads; cat prd.json");
+    let users = || project.sh("git for-each-ref refs/heads/main refs/heads/ralph; cat prd.json");
     let before = users();
 
     project.ralph(&["clean"]).exits(0).says("no completed loop");

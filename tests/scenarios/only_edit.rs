@@ -112,7 +112,7 @@ fn it_works_outside_git_with_no_identity_and_leaves_no_repository() {
         assert_eq!(project.read("keep.txt"), "a\r\nb\n");
         assert_eq!(project.status()["status"], "blocked");
 
-        project.ralph(&["retry"]).exits(0);
+        project.ralph(&["retry", "--afresh"]).exits(0);
         project.run("cmd:touch 2.txt", &flags).exits(0);
         assert_eq!(project.ticked(), ["1", "2"]);
     }

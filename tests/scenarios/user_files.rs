@@ -81,7 +81,7 @@ fn an_agents_own_branch_is_folded_into_the_tasks_commit() {
     );
     project.run(&project.agent(&worker, PASS), &[]).exits(0);
     assert_eq!(project.landed(), ["Write file 1", "Write file 2"]);
-    assert_eq!(project.git("branch --format='%(refname:short)'"), "main\nralph/prd");
+    assert_eq!(project.git("branch --format='%(refname:short)'"), "main\nralph-state/ralph/prd\nralph/prd");
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn a_secret_in_blocked_work_is_kept_but_reaches_no_ref() {
         .run(&project.agent("echo KEY=1 > .env; touch half", PASS), &[])
         .exits(1)
         .says(".env, which is a secret and stays out of git");
-    assert_eq!(project.git("log --all --format= --name-only -- .env half"), "half");
+    assert_eq!(project.git("log --all --format= --name-only -- .env half | sort -u"), "half");
 }
 
 #[test]

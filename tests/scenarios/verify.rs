@@ -27,7 +27,7 @@ fn verify(project: &Project, flags: &[&str]) -> Ran {
 fn the_trailers_name_the_task_its_gates_and_the_tree() {
     let project = landed(vec![task("t1", "test -f t1.txt")], &["--check", "sh app.sh"]);
     let expected = format!(
-        "Ralph-Task: t1\nRalph-Title: Do t1\nRalph-Check: test -f t1.txt\nRalph-Proof: own check\nRalph-Grade: checked\n\
+        "Ralph-Task: t1\nRalph-Key: 10d76381ed16\nRalph-Title: Do t1\nRalph-Check: test -f t1.txt\nRalph-Proof: own check\nRalph-Grade: checked\n\
          Ralph-Project-Check: sh app.sh\nRalph-Plan: prd.json\nRalph-Tree: {}",
         project.git("rev-parse 'HEAD^{tree}'")
     );

@@ -70,7 +70,7 @@ fn a_blocked_task_shows_its_failure_and_diff_as_text_and_is_retried() {
     let pane = Pane::open(&project, "watch", "SHOP_API_KEY=hunter2-hunter2-hunter2");
     let screens = [
         pane.shows(&[" blocked", "✗ t1"]),
-        pane.press(&["f"]).shows(&["Last failure", "the widget is missing"]),
+        pane.press(&["f"]).shows(&["What refused its last attempt", "the widget is missing"]),
         pane.press(&["q", "d"]).shows(&["Saved work of t1", "+++ b/wrong.txt"]),
     ];
     assert!(!screens.concat().contains("hunter2"), "{}", screens.concat());

@@ -67,7 +67,7 @@ pub mod run {
 
     /// What comes next.
     pub mod policy {
-        pub use crate::policy::ready;
+        pub use crate::policy::{has_work, ready};
     }
 }
 

@@ -110,3 +110,18 @@ fn a_stop_ends_the_wait_and_a_method_that_the_branch_forbids_gives_way() {
     resume(&project, &forge).exits(0);
     assert_eq!((forge.git("log --merges main"), forge.git("show main:t1.txt")), (String::new(), "done".into()));
 }
+
+#[test]
+fn a_task_that_is_undone_while_ci_runs_is_not_merged() {
+    let (project, forge) = setting(2);
+    let is_clean = |bare: &crate::forge::Bare, commit: &str| bare.ask(&format!("show {commit}:t1.txt")).is_none();
+    forge.state().ci =
+        Box::new(move |bare, commit| vec![check_run("test", is_clean(bare, commit).then_some("success"))]);
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| run_honestly(&project, &forge, &merging(&["--ci-timeout", "60s"])));
+        wait_until("the pull request is open", || !forge.state().pulls.is_empty());
+        project.ralph(&["undo", "t1"]).exits(0);
+        run.join().unwrap().exits(0).says("merged into main");
+    });
+    assert_eq!(forge.git("ls-tree --name-only main t1.txt t2.txt"), "t2.txt");
+}

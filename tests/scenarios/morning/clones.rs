@@ -37,6 +37,8 @@ fn questions_notes_and_kept_work_travel_and_so_does_the_answer() {
     let clone = std::mem::replace(&mut project.root, first);
     project.sh(&format!("git remote add origin '{}' && git fetch -q", clone.display()));
     project.ralph(&["status"]).complains("waits until you pull ralph/prd");
+    project.ralph(&["resume"]).exits(2).complains("Pull ralph/prd first");
+    project.ralph(&["steer", "Be brief"]).exits(0);
     project.git("pull -q origin ralph/prd");
     project.ralph(&["resume"]).exits(0);
     assert_eq!(files(&project), "half.txt t1.txt t2.txt t3.txt");
@@ -98,4 +100,45 @@ fn a_loop_that_was_put_away_is_not_taken_up_again() {
         project.ralph(&["cancel"]).exits(0);
         assert_eq!((project.status(), project.git("branch --list 'ralph-state/*'")), (Value::Null, String::new()));
     }
+}
+
+#[test]
+fn a_shallow_clone_takes_out_nothing_whose_change_it_lacks() {
+    let mut project = finished(3, &[]);
+    clone(&mut project, "--depth 1 --no-single-branch");
+    for command in [&["undo", "t3"][..], &["redo", "t2"]] {
+        project.ralph(command).exits(2).complains("git fetch --unshallow");
+    }
+    assert_eq!((progress(&project), files(&project)), ("completed 3/3".into(), "t1.txt t2.txt t3.txt".into()));
+    project.git("fetch -q --unshallow");
+    project.ralph(&["undo", "t3"]).exits(0);
+    assert_eq!(files(&project), "t1.txt t2.txt");
+}
+
+#[test]
+fn a_side_branch_that_is_fetched_late_is_taken_up() {
+    let mut project = night_with_a_question(&[]);
+    project.git("switch -q main");
+    clone(&mut project, "--single-branch -b ralph/prd");
+    let fetch = "fetch origin ralph-state/ralph/prd:ralph-state/ralph/prd";
+    project.ralph(&["status"]).complains(fetch);
+    project.git(fetch);
+    project.ralph(&["answer", "t1", "B"]).exits(0);
+    assert_eq!(project.status()["tasks_done"], 2);
+}
+
+#[test]
+fn saved_work_with_a_secret_stays_behind_and_a_missing_gate_is_named_at_each_run() {
+    let mut project = Project::with_tasks(1);
+    project.env.push(("MY_API_TOKEN", "hunter2-hunter2-hunter2".into()));
+    project.sh("git clone -q --bare . ../origin && git remote add origin ../origin && git fetch -q");
+    project.sh("echo hunter2-hunter2-hunter2 > $NOTES/key");
+    let agent = project.agent(&format!("cp $NOTES/key conf.py\n{ASKS}\n{HONEST}"), PASS);
+    let night = project.run(&agent, &["--hidden-check", "true"]).exits(1);
+    night.complains("may hold a secret").says("`git push origin ralph/prd ralph-state/ralph/prd`");
+    assert_eq!(project.git("log --branches -p | grep -c hunter2; true"), "0");
+
+    clone(&mut project, "");
+    project.ralph(&["status"]).says("Where is the cache kept?");
+    project.ralph(&["resume"]).says("had --hidden-check, and here it runs without");
 }

@@ -62,3 +62,28 @@ fn a_task_keeps_its_key_when_a_line_above_it_is_deleted() {
         ("One.txt Three.txt".into(), "- [-] Two\n- [x] Three\n".into())
     );
 }
+
+#[test]
+fn a_persons_commit_to_the_same_file_is_not_taken_for_the_tasks() {
+    let project = Project::with_tasks(2);
+    project.sh("git rm -q --cached prd.json && git commit -qm Untrack");
+    project.run(&project.agent(HONEST, PASS), &[]).exits(0);
+    project.sh("git reset -q --hard HEAD~1; echo mine > t2.txt; git add t2.txt; git commit -qm Mine");
+    assert_eq!(progress(&project), "paused 1/2");
+}
+
+#[test]
+fn a_file_that_was_amended_into_a_task_goes_only_with_cascade() {
+    let project = finished(1, &[]);
+    project.sh("touch mine.txt; git add mine.txt; git commit -q --amend --no-edit");
+    project.ralph(&["undo", "t1"]).exits(2).complains("has come to change mine.txt too");
+    project.ralph(&["undo", "t1", "--cascade"]).exits(0);
+    assert_eq!(files(&project), "");
+}
+
+#[test]
+fn a_tick_that_a_person_sets_after_their_revert_stands() {
+    let project = finished(2, &[]);
+    project.sh("git revert --no-edit HEAD; git checkout -q HEAD~1 prd.json; echo mine > t2.txt; git add .; git commit -qm Mine");
+    assert_eq!((progress(&project), &shown(&project, "t2")["grade"]), ("completed 2/2".into(), &Value::Null));
+}

@@ -139,3 +139,13 @@ fn a_limit_with_a_task_blocked_names_the_retry_too() {
         .ralph(&["status"])
         .says("Next: `ralph resume prd`; for what is blocked, mend the cause, then `ralph retry prd");
 }
+
+#[test]
+fn a_task_that_is_made_clearer_keeps_its_work() {
+    let project = Project::with_tasks(1);
+    project.run(&project.agent(&format!("{ASKS}\n{HONEST}"), PASS), &[]).exits(1);
+    project.ralph(&["answer", "t1", "B"]).exits(0);
+    project.sh("sed -i 's/Write file 1/& in memory/' prd.json; git commit -qam Clearer");
+    project.ralph(&["resume"]).exits(0);
+    assert_eq!(files(&project), "half.txt t1.txt");
+}

@@ -82,3 +82,47 @@ fn with_no_activity_log_no_commit_has_one() {
     assert_eq!(project.sh("git log --all --oneline -- activity.md; git status --porcelain"), "");
     assert!(!project.note("worker-t1-1").contains("activity"));
 }
+
+#[test]
+fn an_answer_about_a_conflict_has_the_merge_made_again() {
+    let project = Project::with_tasks(1);
+    let conflict = r#"grep -q "Keep both" $PROMPT && echo both > t1.txt || echo 'QUESTION: Whose?'"#;
+    let worker = format!("case $RALPH_TASK_ID in conflict*) {conflict};; *) {HONEST};; esac");
+    project.run(&project.agent(&worker, PASS), &[]).exits(0);
+    on_main(&project, "echo theirs > t1.txt");
+    project.ralph(&["sync"]).exits(1).says("ralph answer");
+    project.ralph(&["answer", "conflict", "Keep both"]).exits(0);
+    assert_eq!(progress(&project), "paused 1/1");
+    project.ralph(&["resume"]).exits(0);
+    project.git("merge-base --is-ancestor main ralph/prd");
+    assert_eq!(project.read("t1.txt"), "both\n");
+}
+
+#[test]
+fn no_task_is_tried_on_a_merge_that_could_not_be_mended() {
+    let project = Project::with_tasks(2);
+    let flags = ["--check", "test ! -f broken", "--max-iterations", "1", "--max-attempts", "1"];
+    project.run(&project.agent(HONEST, PASS), &flags).exits(3);
+    on_main(&project, "touch broken");
+    project.ralph(&["sync"]).exits(1).says("Next: mend the cause");
+    project.ralph(&["resume"]).exits(1).says("waiting  t2");
+    assert!(!project.calls().iter().any(|call| call.contains("t2")));
+}
+
+#[test]
+fn beside_uncommitted_work_a_merge_is_made_only_if_it_needs_no_repair() {
+    let project = finished(1, &["--check", "test ! -f broken"]);
+    project.sh("echo mine >> app.sh");
+    on_main(
+        &project,
+        "touch new.txt; sed -i 's/\"userStories\": \\[/&{\"id\": \"t0\", \"title\": \"New\"},/' prd.json",
+    );
+    project.ralph(&["sync"]).exits(0).says("up to date with main");
+    assert_eq!((files(&project), progress(&project)), ("new.txt t1.txt".into(), "paused 1/2".into()));
+    for (script, why) in [("touch broken", "it breaks `test ! -f broken`"), ("echo x > t1.txt", "conflicts in t1.txt")]
+    {
+        on_main(&project, script);
+        project.ralph(&["sync"]).exits(2).complains(why);
+    }
+    assert_eq!(project.git("status --porcelain"), "M app.sh");
+}

@@ -160,3 +160,34 @@ fn accepting_ticks_what_waited_for_a_person_and_moves_a_task_down_the_list() {
     assert_eq!((project.ticked().len(), project.git("status --porcelain")), (3, String::new()));
     assert_eq!(project.ralph(&["verify", "--json"]).json()["tasks"][0]["needs_person"], false);
 }
+
+#[test]
+fn a_folder_of_the_users_in_the_way_is_found_before_the_branch_moves() {
+    let project = Project::with_tasks(1);
+    project.sh("echo old > data; git add data; git commit -qm Data");
+    project.run(&project.agent(&format!("rm data; {HONEST}"), PASS), &[]).exits(0);
+    project.sh("mkdir data; touch data/mine");
+    project.ralph(&["undo", "t1"]).exits(2).complains("data");
+    assert_eq!((files(&project), project.git("status --porcelain")), ("t1.txt".into(), "?? data/".into()));
+}
+
+#[test]
+fn after_an_undo_the_final_check_has_yet_to_pass() {
+    let project = finished(2, &["--final-check", "test -f t2.txt"]);
+    project.ralph(&["undo", "t1"]).exits(0).says("Next: `ralph resume prd`");
+    project.ralph(&["status"]).says("only the last checks are left to run");
+    project.ralph(&["resume"]).exits(0);
+}
+
+#[test]
+fn an_undo_waits_for_another_that_is_still_checking() {
+    let check = "[ ! -f ~/../notes/slow ] || sleep 6";
+    let project = finished(3, &["--check", check, "--sandbox", "off"]);
+    project.sh("touch $NOTES/slow");
+    let mut first = project.ralph_command(&["undo", "t1"]).stdout(Stdio::null()).spawn().unwrap();
+    wait_until("the first has the loop", || project.status()["status"] == "running");
+    project.sh("rm $NOTES/slow");
+    project.ralph(&["undo", "t2"]).exits(0).says("Took out and skipped t2");
+    assert!(first.wait().unwrap().success());
+    assert_eq!(files(&project), "t3.txt");
+}

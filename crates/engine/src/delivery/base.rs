@@ -8,6 +8,7 @@ use crate::{
     model::{
         Ending, GateKind, Held, Landing,
         delivery::{Cause, DeliveryEvent},
+        label,
     },
     prompts, text,
 };
@@ -33,7 +34,14 @@ pub(super) fn merge(checkout: &mut Checkout, branch: &str, name: &str, base: &st
     let session = &*checkout.session.clone();
     // An edit that the user made to the plan between runs would be in the way of the base's.
     checkout.lander().commit_own_files()?;
-    let merge = own_files::resolve(checkout, checkout.workspace.diff().try_merge(base)?, base)?;
+    let workspace = &checkout.workspace;
+    let merge = own_files::resolve(
+        session,
+        &workspace.repo,
+        workspace.own(),
+        workspace.diff().try_merge(base)?,
+        ["HEAD", base],
+    )?;
     let files: Vec<String> = merge.conflicts.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     let is_ours = |path| checkout.workspace.own().contains(path);
     if files.len() > MOST_CONFLICTS || merge.conflicts.iter().any(|path| is_ours(path)) {
@@ -63,8 +71,21 @@ pub(super) fn merge(checkout: &mut Checkout, branch: &str, name: &str, base: &st
     let plan = session.settings.plan_hints().read(&path)?;
     if plan.text() != checkout.plan.text() {
         checkout.plan.check(&plan)?;
+        let landed = || {
+            session.board(|it| {
+                it.cards.iter().filter_map(|card| Some((card.commit.clone()?, label(&card.task)))).collect()
+            })
+        };
+        let before: Vec<(String, String)> = landed();
         checkout.plan.follow(plan);
         checkout.plan.record_reading()?;
+        let after = landed();
+        let lost = before.iter().filter(|(commit, _)| after.iter().all(|(other, _)| other != commit));
+        for (commit, task) in lost {
+            let warning =
+                format!("{name} has reworded or removed \"{task}\". Its work stays, in {commit:.8}, as no task's.");
+            session.recorder.warn(warning)?;
+        }
     }
     Ok(Round::BackToWork)
 }

@@ -19,9 +19,10 @@ pub use crate::model::delivery::{
     Cause, DeliveryEvent, DeliverySettings, DeliveryState, MergeCondition, Merged, PullRequest,
 };
 pub(crate) use base::drop_failed_merge;
+pub(crate) use own_files::resolve as resolve_own_files;
 pub(crate) use publish::{push_side_branch, refresh};
 pub(crate) use ready::check_ready;
-pub(crate) use sync::sync;
+pub(crate) use sync::{find_base, sync};
 pub(crate) use tidy::leave_merged_branch;
 
 use crate::{

@@ -2,25 +2,31 @@
 
 use crate::{
     Result,
-    executor::Checkout,
+    calls::Session,
+    git::Repo,
     source::flags,
-    workspace::{Merge, Trees},
+    workspace::{Merge, OwnFiles, Trees},
 };
 use std::path::Path;
 
-/// `merge`, which is that of the commit `theirs` into HEAD, without such conflicts.
-pub(super) fn resolve(checkout: &Checkout, mut merge: Merge, theirs: &str) -> Result<Merge> {
-    let (repo, own) = (&checkout.workspace.repo, checkout.workspace.own());
+/// `merge`, which is that of the commit `theirs` into `ours`, without such conflicts.
+pub(crate) fn resolve(
+    session: &Session,
+    repo: &Repo,
+    own: &OwnFiles,
+    mut merge: Merge,
+    [ours, theirs]: [&str; 2],
+) -> Result<Merge> {
     if !merge.conflicts.iter().any(|path| own.is_aside(path)) {
         return Ok(merge);
     }
-    let mut trees = Trees::open(repo, &checkout.session.recorder.dir)?;
+    let mut trees = Trees::open(repo, &session.recorder.dir)?;
     for path in std::mem::take(&mut merge.conflicts) {
         let resolved = if path == own.plan {
-            merged_plan(checkout, &trees, &path, theirs)?
+            merged_plan(session, repo, &trees, &path, [ours, theirs])?
         } else if own.is_aside(&path) {
             // Logs are merged by keeping both sides, so here one side has deleted it, or the project merges it its own way.
-            repo.file_at("HEAD", &path)?.or(repo.file_at(theirs, &path)?)
+            repo.file_at(ours, &path)?.or(repo.file_at(theirs, &path)?)
         } else {
             None
         };
@@ -33,11 +39,17 @@ pub(super) fn resolve(checkout: &Checkout, mut merge: Merge, theirs: &str) -> Re
 }
 
 /// Their plan with the loop's ticks and added tasks. `None` if people's edits conflict too, or a version is no plan.
-fn merged_plan(checkout: &Checkout, trees: &Trees, path: &Path, theirs: &str) -> Result<Option<String>> {
-    let (repo, hints) = (&checkout.workspace.repo, checkout.session.settings.plan_hints());
-    let Some(base) = repo.git.ask(&["merge-base", "HEAD", theirs])? else { return Ok(None) };
+fn merged_plan(
+    session: &Session,
+    repo: &Repo,
+    trees: &Trees,
+    path: &Path,
+    [ours, theirs]: [&str; 2],
+) -> Result<Option<String>> {
+    let hints = session.settings.plan_hints();
+    let Some(base) = repo.git.ask(&["merge-base", ours, theirs])? else { return Ok(None) };
     let read = |commit| repo.file_at(commit, path).map(|text| hints.parse(path, &text?).ok());
-    let (Some(base), Some(ours), Some(theirs)) = (read(&base)?, read("HEAD")?, read(theirs)?) else { return Ok(None) };
+    let (Some(base), Some(ours), Some(theirs)) = (read(&base)?, read(ours)?, read(theirs)?) else { return Ok(None) };
     let (Ok(ticked_base), Ok(ticked)) =
         (flags::replay(&base, &ours, base.clone()), flags::replay(&base, &ours, theirs))
     else {

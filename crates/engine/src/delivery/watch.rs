@@ -4,6 +4,7 @@ use super::{Comments, Round, Target, add_repair, note};
 use crate::{
     calls::Session,
     forge::{CiCheck, CiStatus, MergeAnswer, Mergeable, Pull},
+    journal::Request,
     model::{
         Ending, Limit, Outcome,
         delivery::{Cause, DeliveryEvent, MergeCondition},
@@ -97,7 +98,7 @@ impl<'a> Watch<'a> {
                 None => waiting("the pull request does not show the push yet"),
             };
         }
-        if pull.base != target.base {
+        if pull.base != target.base || self.is_revision_due()? {
             return settled(Round::BackToWork);
         }
         if pull.draft {
@@ -117,6 +118,11 @@ impl<'a> Watch<'a> {
             }
         }
         self.look_at_ci(pull)
+    }
+
+    /// What a person has asked to take out must not be merged.
+    fn is_revision_due(&self) -> crate::Result<bool> {
+        Ok(self.session.recorder.requests()?.iter().any(|(_, request)| matches!(request, Request::Revise { .. })))
     }
 
     fn look_at_ci(&mut self, pull: Pull) -> Result<Look, Ending> {
@@ -194,6 +200,7 @@ impl<'a> Watch<'a> {
             (_, Mergeable::Conflicts | Mergeable::NotKnownYet) => {
                 waiting("GitHub has yet to work out that it can be merged")
             }
+            (_, Mergeable::Yes) if self.is_revision_due()? => settled(Round::BackToWork),
             (_, Mergeable::Yes) => match target.forge.merge(&pull, &|| self.squashed_receipts(&base))? {
                 MergeAnswer::Merged(commit) => {
                     Ok(Ok(Watched::Closed(Box::new(Pull { merged_as: Some(commit), ..pull }))))

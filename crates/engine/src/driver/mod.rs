@@ -83,10 +83,7 @@ impl Driver {
         session.control.go_on()?;
         // A reload may renumber the tasks, and an undo moves the branch, so the attempts of jobs finish first.
         let draining = session.state(|state| state.jobs.attempts().next().is_some())
-            && session
-                .recorder
-                .requests()?
-                .iter()
+            && (session.recorder.requests()?.iter())
                 .any(|(_, request)| matches!(request, Request::Reload { .. } | Request::Revise { .. }));
         if !draining {
             delivery::drop_failed_merge(&mut self.checkout, &self.site.branch)?;
@@ -170,7 +167,12 @@ impl Driver {
         let carried = if is_over { side.remove() } else { side.save(recorder, ending, &self.env) };
         carried
             .or_else(|error| recorder.warn(format!("The loop's state was not written to its side branch: {error}")))?;
+        let has_leftovers = session.board(|board| !board.has_all_landed());
         match ending {
+            Some(_) if has_leftovers && !session.settings.opens_pull_request() => {
+                let mut push = side.push_command(true)?.into_iter();
+                push.try_for_each(|push| recorder.notice(format!("To go on in another clone, `{push}`.")))
+            }
             Some(_) if session.control.go_on().is_ok() => delivery::push_side_branch(session, repo, &self.site.branch),
             _ => Ok(()),
         }

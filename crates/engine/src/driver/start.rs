@@ -15,8 +15,8 @@ use crate::{
     git::{Repo, user_settings},
     journal::{Recorder, Store},
     land::{self, revision::RevisionLander},
-    loops::{self, Seen},
-    model::{Completion, Ending, Event, Settings, Start},
+    loops::{self, Seen, SideBranch},
+    model::{Carried, Completion, Ending, Event, Settings, Start},
     source::{Project, TaskSource, claims, relative},
     text,
     workspace::{self, Workspace},
@@ -97,6 +97,7 @@ fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<
     let named = launch.settings.plan_hints().read(&launch.plan).ok().and_then(|plan| plan.branch);
     let site = recorder
         .state(|state| Site::choose(repo, &recorder.of, state, &launch.settings, named.as_deref(), &host.env))?;
+    SideBranch::of(recorder, repo).iter().try_for_each(|side| side.check_is_pulled(recorder))?;
     let mut project = Project::find(&repo.root, &launch.plan, &launch.settings)?;
     let plan_is_tracked = repo.tracks(&project.own.plan)?;
     if site.worktree.is_some() && !plan_is_tracked {
@@ -237,6 +238,10 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
         session.recorder.warn(warning)?;
     }
     session.record(Event::LoopStarted(Box::new(start)))?;
+    let missing = session.state(|state| text::some_of(Carried::missing_guards(state).map(|flag| format!("--{flag}"))));
+    if !missing.is_empty() {
+        session.recorder.warn(format!("In another clone this loop had {missing}, and here it runs without."))?;
+    }
     session.state(|state| Seen::note(&session.recorder.dir, state, checkout.workspace.head()))?;
     Ok(executor.resume(&session)?)
 }

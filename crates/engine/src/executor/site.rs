@@ -79,6 +79,10 @@ impl Site {
         {
             return Err(Error::new(format!("{branch:?} is not a valid branch name"), "Give another with --branch."));
         }
+        if worktree.is_some() && current.as_ref() == Some(&branch) {
+            let cause = format!("{branch} is checked out here, so a worktree cannot have it");
+            return Err(Error::new(cause, "Switch to another branch first, or leave --worktree out."));
+        }
         let branch_is_new = !checkout.has_branch(&branch)?;
         let (checkout, loop_dir) = (checkout.clone(), store.loop_dir(of));
         Ok(Self { checkout, branch, worktree, loop_dir, came_from: current, branch_is_new, _lock: lock })

@@ -4,6 +4,7 @@ mod commits;
 mod index;
 mod ledger;
 mod objects;
+mod patch;
 pub(crate) mod ref_files;
 mod repo;
 #[cfg(test)]
@@ -14,6 +15,7 @@ pub(crate) use commits::Commits;
 pub(crate) use index::{Entry, Index};
 pub(crate) use ledger::{Ledger, Receipted};
 pub(crate) use objects::{Objects, hex};
+pub(crate) use patch::Patch;
 pub use repo::Repo;
 pub(crate) use repo::{AGENT, IndexLock, UNFINISHED, head_ref};
 

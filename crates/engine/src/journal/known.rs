@@ -43,7 +43,7 @@ impl Known {
     fn new(of: Loop, mut state: State, position: i64, running: bool) -> Self {
         state.ending = revised_ending(&state).or(state.ending.take());
         let board = &state.board;
-        let has_work = || !policy::ready(board).is_empty();
+        let has_work = || policy::has_work(board);
         let status = match state.ending.as_ref().map(|ending| ending.outcome) {
             _ if running => Status::Running,
             None | Some(Outcome::Interrupted | Outcome::Terminated) => Status::Interrupted,
@@ -80,7 +80,10 @@ impl Known {
             (Status::Running, ..) => format!("working on task {}", board.in_hand.join(", ")),
             (_, None, _) => "the run was killed or crashed".to_owned(),
             (Status::Paused, Some(ending), _) if ending.outcome.exit_code() <= 1 => {
-                "there are open tasks again".to_owned()
+                match text::some_of(policy::ready(board).iter().map(|card| &card.task.id)) {
+                    open if open.is_empty() && board.sync_is_due => "the base is to be merged in".to_owned(),
+                    open => format!("there are open tasks again: {open}"),
+                }
             }
             (_, Some(ending), _) => text::one_line(&ending.reason, 500),
         }
@@ -92,10 +95,14 @@ fn revised_ending(state: &State) -> Option<Ending> {
     let (old, board) = (state.ending.as_ref()?.outcome, &state.board);
     let is_settled =
         matches!(old, Outcome::Completed | Outcome::Blocked | Outcome::NeedsPerson) && !state.delivery.held;
-    if !(is_settled && board.run.is_revised && policy::ready(board).is_empty()) || state.settings().hosted.is_some() {
+    if !(is_settled && board.run.is_revised && !policy::has_work(board)) || state.settings().hosted.is_some() {
         return None;
     }
-    let (ending, was_swept) = (policy::verdict(state), board.run.ended_with_all_landed);
+    let settings = state.settings();
+    let last_checks = [&settings.final_checks, &settings.evidence.hidden_checks, &settings.acceptance];
+    let has_last_checks = last_checks.iter().any(|checks| !checks.is_empty());
+    let was_swept = board.run.ended_with_all_landed && !(board.run.has_changed_since && has_last_checks);
+    let ending = policy::verdict(state);
     Some(match ending.outcome {
         Outcome::Completed if !was_swept => Ending::new(Outcome::Paused, "only the last checks are left to run"),
         _ => ending,

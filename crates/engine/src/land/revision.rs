@@ -73,15 +73,19 @@ impl<'a> RevisionLander<'a> {
     }
 
     fn fast_forward(&self) -> Result<Option<FastForward>> {
-        let Revision { from, commit, log, .. } = &self.revision;
-        let own: Vec<PathBuf> = self.recorder.of.plan.iter().chain(log.iter().map(|(log, _)| log)).cloned().collect();
+        let Revision { from, commit, log, tasks, .. } = &self.revision;
+        // A merge sets no flags, so the plan comes with it as any other file does.
+        let plan = self.recorder.of.plan.iter().filter(|_| !tasks.is_empty());
+        let own: Vec<PathBuf> = plan.chain(log.iter().map(|(log, _)| log)).cloned().collect();
         let holder = self.holder.as_ref().filter(|_| from != commit);
         holder.map(|holder| FastForward::new(holder, &self.recorder.dir, from, commit, &own)).transpose()
     }
 
     /// The file that is the loop's plan, with the new flags. A tracked one is there only where the branch is checked out.
     fn revised_plan(&self) -> Result<Option<(PathBuf, String)>> {
-        let Some(plan) = &self.recorder.of.plan else { return Ok(None) };
+        let Some(plan) = self.recorder.of.plan.as_ref().filter(|_| !self.revision.tasks.is_empty()) else {
+            return Ok(None);
+        };
         let is_tracked = !self.revision.commit.is_empty() && self.repo.file_at(&self.revision.commit, plan)?.is_some();
         let root = if is_tracked { self.holder.as_ref() } else { Some(self.repo) };
         let Some(path) = root.map(|repo| repo.root.join(plan)).filter(|path| path.exists()) else { return Ok(None) };

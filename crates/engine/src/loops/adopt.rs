@@ -181,7 +181,8 @@ impl Adopter<'_> {
         let enter = || create(&store, None, &text::one_line(&carried.name, 80), &repo.root, Some(&plan), self.env);
         let recorder = open(&store, None, &(Arc::new(|_: &Entry, _: &State| {}) as _), enter)?;
         let (name, checks) = (recorder.of.name.clone(), carried.plan_checks.clone());
-        let said = describe(&name, &branch, &carried, side.is_some());
+        let remote = repo.remote_branch(&branch)?.map_or("origin".to_owned(), |it| it.remote);
+        let said = describe(&name, &branch, &carried, side.is_none().then_some(&*remote));
         let start = Start {
             name,
             settings,
@@ -191,7 +192,8 @@ impl Adopter<'_> {
             ..Start::default()
         };
         let ending = carried.ending.clone().unwrap_or_else(|| Ending::new(Outcome::Paused, "it ran in another clone"));
-        Seen { branch: Some(branch), head: carried.head.clone(), side, passed: Vec::new() }.write(&recorder.dir)?;
+        let (branch, head) = (Some(branch), carried.head.clone());
+        Seen { branch, head, lacks_side: side.is_none(), side, ..Seen::default() }.write(&recorder.dir)?;
         let events = [
             Event::PlanRead { tasks, checks },
             Event::LoopCarried(Box::new(carried)),
@@ -209,13 +211,15 @@ fn write_mirror(store: &Store, source: &str, tasks: &[Task]) -> Result<PathBuf> 
     Ok(fs_err::write(&path, Mirror::text(tasks)).map(|()| path)?)
 }
 
-fn describe(name: &str, branch: &str, carried: &Carried, has_side_branch: bool) -> String {
+/// `side_is_on` names the remote, if the side branch is not here.
+fn describe(name: &str, branch: &str, carried: &Carried, side_is_on: Option<&str>) -> String {
     let (done, total) = Board::progress_of(&carried.cards);
     let mut said =
         format!("Took up the loop {name} on {branch}, which ran in another clone: {done} of {total} tasks done.");
-    if !has_side_branch {
+    if let Some(remote) = side_is_on {
         let side = SideBranch::name_for(branch);
-        said.push_str(&format!(" Its questions, notes and flags are on {side}, which this clone does not have."));
+        let fetch = shlex::try_join(["git", "fetch", remote, &format!("{side}:{side}")]).unwrap_or_default();
+        said.push_str(&format!(" Its questions and notes are on {side}, which this clone lacks: `{fetch}`."));
     }
     if !carried.left_behind.is_empty() {
         let flags = text::some_of(carried.left_behind.iter().map(|flag| format!("--{flag}")));

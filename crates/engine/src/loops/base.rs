@@ -66,9 +66,16 @@ pub fn behind(known: &Known, env: &Env) -> Result<Option<Behind>> {
         if let [ahead, commits] = counts[..]
             && ahead > 0
             && commits > 0
+            && !was_squashed(&repo, branch, &commit)?
         {
             return Ok(Some(Behind { base, commits }));
         }
     }
     Ok(None)
+}
+
+/// Whether `base` has all that the branch changes, in other commits.
+fn was_squashed(repo: &Repo, branch: &str, base: &str) -> Result<bool> {
+    let merged = repo.git.ask(&["merge-tree", "--write-tree", "--no-messages", base, &head_ref(branch)])?;
+    Ok(merged == Some(repo.tree_of(Some(base))?))
 }

@@ -11,7 +11,7 @@ use crate::{
     git::{Repo, ref_files},
     journal::{Loop, Recorder, Store},
     land::revision::RevisionLander,
-    model::Event,
+    model::{Event, SIDE_BRANCHES},
     workspace::Workspace,
 };
 use ralph_exec::Env;
@@ -91,17 +91,13 @@ pub fn carry(store: &Store, known: &Known, env: &Env) -> Result<Option<String>> 
         return Ok(None);
     }
     let (recorder, repo) = (quiet_recorder(store, known)?, Repo::require(&known.of.checkout, env)?);
-    let (Some(side), Some(branch)) = (SideBranch::of(&recorder, &repo), &known.state.start.branch) else {
-        return Ok(None);
-    };
+    let Some(side) = SideBranch::of(&recorder, &repo) else { return Ok(None) };
     side.save(&recorder, None, env)?;
-    let mut unpushed = Vec::new();
-    let (name, mut remote) = (SideBranch::name_for(branch), None);
-    for branch in [branch, &name] {
-        let (here, there) = (repo.tip_of(branch)?, repo.remote_branch(branch)?);
-        unpushed.extend((here.is_some() && here.as_ref() != there.as_ref().map(|it| &it.commit)).then_some(&**branch));
-        remote = remote.or(there.map(|it| it.remote));
-    }
-    let command = |remote: String| shlex::try_join(["git", "push", &remote].into_iter().chain(unpushed.clone())).ok();
-    Ok(remote.filter(|_| !unpushed.is_empty()).and_then(command))
+    side.push_command(false)
+}
+
+/// The branches whose loops a remote has.
+pub fn on_remotes(repo: &Repo) -> Result<Vec<String>> {
+    let branches = repo.remote_branches()?.into_iter();
+    Ok(branches.filter_map(|branch| Some(branch.name.strip_prefix(SIDE_BRANCHES)?.to_owned())).collect())
 }

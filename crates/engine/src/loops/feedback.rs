@@ -7,7 +7,10 @@ use super::{
 use crate::{
     Error, Result,
     journal::{Request, Store},
-    model::{Card, Entry, Event, feedback::FeedbackEvent},
+    model::{
+        Card, Entry, Event,
+        feedback::{Action, FeedbackEvent},
+    },
     text,
 };
 use serde::Serialize;
@@ -111,4 +114,16 @@ pub fn drop_saved_work(store: &Store, known: &Known, task: Option<&str>) -> Resu
 /// Asks a running loop to merge its base in.
 pub fn ask_to_sync(store: &Store, known: &Known) -> Result<Delivery> {
     tell(store, known, FeedbackEvent::SyncAsked)
+}
+
+/// The undos and the like that the loop has been asked for and has yet to do, each with its task's id.
+pub fn pending(store: &Store, known: &Known) -> Result<Vec<(Action, String)>> {
+    let (board, mut pending) = (&known.state.board, Vec::new());
+    for (_, request) in store.journal()?.requests(&known.of)? {
+        if let Request::Revise { key, action } = request {
+            let card = board.cards.iter().find(|card| board.key(&card.task) == key);
+            pending.extend(card.map(|card| (action, card.task.id.clone())));
+        }
+    }
+    Ok(pending)
 }

@@ -3,15 +3,18 @@
 use super::seen::Seen;
 use crate::{
     Result,
-    git::{self, Ledger, Repo},
+    git::{Ledger, Patch, Repo},
     journal::Recorder,
     model::{
-        Board, Card, Event, State,
+        Board, Card, Event, Settings, State,
         feedback::{FeedbackEvent, Found},
     },
 };
 use ralph_plan::Status;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// Of files, and of commits, in the search for what a person has done with a task's commit.
+const MOST_COMPARED: usize = 100;
 
 /// Records where the tasks' work is on the branch at `tip`. The board must have the plan as it is now.
 pub(crate) fn follow_branch(recorder: &Recorder, repo: &Repo, tip: &str) -> Result<()> {
@@ -29,6 +32,7 @@ pub(super) struct Comparison<'a> {
     repo: &'a Repo,
     tip: &'a str,
     plan: &'a Path,
+    settings: Settings,
     /// What the receipts call the plan.
     plan_name: String,
     ledger: Ledger,
@@ -48,6 +52,7 @@ impl<'a> Comparison<'a> {
             repo,
             tip,
             plan,
+            settings: state.settings().clone(),
             plan_name,
             ledger: Ledger::read(&repo.git, tip, &[])?,
             new: new.unwrap_or_default(),
@@ -80,31 +85,59 @@ impl<'a> Comparison<'a> {
             return Ok(Some(FeedbackEvent::Moved { task, commit: found.commit.clone() }));
         }
         if self.ledger.is_reverted(commit) {
-            return Ok(Some(FeedbackEvent::Gone { task }));
+            let is_ticked_again = card.task.status == Status::Done && self.was_open_since(commit, key)?;
+            return Ok(Some(FeedbackEvent::Gone { task, is_ticked_again }));
         }
-        if self.repo.is_ancestor(commit, self.tip)? {
+        if self.repo.is_ancestor(commit, self.tip)? || self.repo.check_has_change(commit).is_err() {
             return Ok(None);
         }
         Ok(match self.successor(commit)? {
             Some(commit) => Some(FeedbackEvent::Moved { task, commit }),
             // Where git tracks the plan, a tick that came through the rewriting says that the work did.
             None if !card.repair && self.repo.file_at(self.tip, self.plan)?.is_some() && !card.is_open() => None,
-            None => Some(FeedbackEvent::Gone { task }),
+            None => Some(FeedbackEvent::Gone { task, is_ticked_again: false }),
         })
     }
 
-    /// The commit that took the place of one that was rewritten without its receipt: the first to change the same files.
+    /// The commit that took the place of one that was rewritten without its receipt: the first to have most of its lines.
     fn successor(&self, commit: &str) -> Result<Option<String>> {
         let git = &self.repo.git;
-        let listed = git.ask(&["diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit])?;
-        let is_work = |file: &&str| Path::new(file) != self.plan && !file.to_lowercase().ends_with("activity.md");
-        let files: Vec<&str> =
-            listed.iter().flat_map(|it| it.split_terminator('\0')).filter(is_work).take(100).collect();
-        if files.is_empty() {
+        let Some(mut patch) = Patch::of(git, commit)? else { return Ok(None) };
+        patch.files.retain(|file| file != self.plan && !file.to_string_lossy().to_lowercase().ends_with("activity.md"));
+        patch.files.truncate(MOST_COMPARED);
+        if patch.files.is_empty() {
             return Ok(None);
         }
-        let later = git.bytes(&[&["rev-list", "--reverse", self.tip, "--not", commit, "--"], &files[..]].concat())?;
-        Ok(git::line(&later).lines().next().map(str::to_owned))
+        let lines = patch.lines_of(git, commit)?;
+        for later in self.commits_since(commit, &patch.files)? {
+            if 2 * patch.lines_of(git, &later)?.intersection(&lines).count() > lines.len() {
+                return Ok(Some(later));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether the task has been open in the plan since `commit`, so that a tick on it now is a person's.
+    fn was_open_since(&self, commit: &str, key: &str) -> Result<bool> {
+        if self.plan.is_absolute() {
+            return Ok(false);
+        }
+        for later in self.commits_since(commit, &[self.plan.to_owned()])? {
+            let text = self.repo.file_at(&later, self.plan)?.unwrap_or_default();
+            let tasks = self.settings.plan_hints().parse(self.plan, &text).map(|plan| plan.tasks).unwrap_or_default();
+            if Board::keys(&tasks).iter().zip(&tasks).any(|(other, task)| other == key && task.status == Status::Open) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The first few on the branch that change one of `files` and that `commit` lacks.
+    fn commits_since(&self, commit: &str, files: &[PathBuf]) -> Result<Vec<String>> {
+        let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        let args = ["rev-list", "--reverse", self.tip, "--not", commit, "--"];
+        let listed = self.repo.git.ask(&Vec::from_iter(args.into_iter().chain(files.iter().map(|it| &**it))))?;
+        Ok(listed.unwrap_or_default().lines().take(MOST_COMPARED).map(str::to_owned).collect())
     }
 
     /// A receipt for a task that has none: it came from another clone, or was taken off the branch and put back.

@@ -22,7 +22,11 @@ pub fn work_patch(known: &Known, revisions: &[String], env: &Env) -> Result<Stri
 fn diff(known: &Known, revisions: &[String], paths: &[String], env: &Env) -> Result<String> {
     let options = ["diff-tree", "--patch", "--stat", "--root", "--no-commit-id", "-M", "--end-of-options"];
     let args = options.into_iter().chain(revisions.iter().map(String::as_str)).chain(["--"]);
-    let git = Repo::or_stand_in(&known.of.checkout, env)?.git.with("GIT_LITERAL_PATHSPECS", "0");
+    let repo = Repo::or_stand_in(&known.of.checkout, env)?;
+    if let [commit] = revisions {
+        repo.check_has_change(commit)?;
+    }
+    let git = repo.git.with("GIT_LITERAL_PATHSPECS", "0");
     let patch = git.at_most(LONGEST_PATCH, &args.chain(paths.iter().map(String::as_str)).collect::<Vec<_>>())?;
     let hint = || format!("Read it with `git diff-tree -p {}`.", revisions.join(" "));
     patch.ok_or_else(|| Error::new("the diff is over 1 MB", hint()))

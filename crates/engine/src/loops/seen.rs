@@ -20,6 +20,10 @@ pub(crate) struct Seen {
     pub side: Option<String>,
     /// The other commits of side branches that have been dealt with.
     pub passed: Vec<String>,
+    /// Those with news that is taken in once the loop's branch has been pulled.
+    pub waiting: Vec<String>,
+    /// The loop was taken up from its commits alone, so a side branch that turns up is its own.
+    pub lacks_side: bool,
 }
 
 impl Seen {

@@ -85,25 +85,58 @@ impl SideBranch {
     /// Takes in what other clones have said or done. Returns what the user should know of the rest.
     pub(super) fn take_in(&self, recorder: &Recorder, env: &Env) -> Result<Vec<String>> {
         let (mut seen, mut remarks, mut has_news) = (Seen::read(&recorder.dir).unwrap_or_default(), Vec::new(), false);
+        seen.waiting.clear();
         for (name, commit) in self.unseen(&seen)? {
             let (theirs, mut ours) = (self.read(&commit)?, self.carried(recorder, None)?);
             // What was there before the loop first wrote to it is an earlier loop's.
-            let common = seen.side.as_ref().filter(|_| (&theirs.name, &theirs.plan) == (&ours.name, &ours.plan));
-            if common.is_some() && self.lacks(theirs.head.as_deref())? {
+            let is_its =
+                theirs.plan == ours.plan && (seen.lacks_side || seen.side.is_some() && theirs.name == ours.name);
+            if is_its && self.lacks(theirs.head.as_deref())? {
                 remarks.push(format!("{name} has news of the loop, which waits until you pull {}.", self.branch));
+                seen.waiting.push(commit);
                 continue;
             }
-            if let Some(side) = common {
-                let common = self.repo.git.ask(&["merge-base", side, &commit])?.and_then(|it| self.read(&it).ok());
+            if is_its {
+                let base =
+                    seen.side.as_ref().map(|side| self.repo.git.ask(&["merge-base", side, &commit])).transpose()?;
+                let common = base.flatten().and_then(|it| self.read(&it).ok()).unwrap_or_else(|| ours.untouched());
                 self.keep_saved_work(&theirs)?;
-                ours.merge(&common.unwrap_or_default(), theirs);
+                ours.merge(&common, theirs);
                 recorder.record(Event::LoopCarried(Box::new(Carried { flags: Default::default(), ..ours })))?;
-                has_news = true;
+                (has_news, seen.lacks_side) = (true, false);
             }
             seen.passed.push(commit);
         }
         seen.write(&recorder.dir)?;
         has_news.then(|| self.save(recorder, None, env)).transpose().map(|_| remarks)
+    }
+
+    /// Refuses a run that would do again what another clone has done or answered.
+    pub fn check_is_pulled(&self, recorder: &Recorder) -> Result<()> {
+        let waiting = Seen::read(&recorder.dir).unwrap_or_default().waiting;
+        let Some((name, _)) = self.tips()?.into_iter().find(|(_, commit)| waiting.contains(commit)) else {
+            return Ok(());
+        };
+        let (branch, name) = (text::quoted(self.branch.as_ref()), text::quoted(name.as_ref()));
+        Err(Error::new(
+            format!("another clone has added to the loop, and {branch} here lacks its commits"),
+            format!("Pull {branch} first. To go on without them: git update-ref -d {name}"),
+        ))
+    }
+
+    /// The command that gives the loop to other clones, if a remote lacks some of it. With `anywhere`, that may be a
+    /// remote that has none of it yet.
+    pub fn push_command(&self, anywhere: bool) -> Result<Option<String>> {
+        let (name, mut unpushed, mut remote) = (Self::name_for(&self.branch), Vec::new(), None);
+        for branch in [&self.branch, &name] {
+            let (here, there) = (self.repo.tip_of(branch)?, self.repo.remote_branch(branch)?);
+            let is_new = here.is_some() && here.as_ref() != there.as_ref().map(|it| &it.commit);
+            unpushed.extend(is_new.then_some(&**branch));
+            remote = remote.or(there);
+        }
+        let remote = remote.or(self.repo.remote_branches()?.into_iter().next().filter(|_| anywhere));
+        let Some(remote) = remote.filter(|_| !unpushed.is_empty()) else { return Ok(None) };
+        Ok(shlex::try_join(["git", "push", &remote.remote].into_iter().chain(unpushed)).ok())
     }
 
     /// Whether a remote's version of the loop's branch has the commit `head`, and the one here does not.
@@ -116,14 +149,19 @@ impl SideBranch {
     pub fn save(&self, recorder: &Recorder, ending: Option<&Ending>, env: &Env) -> Result<()> {
         let mut seen = Seen::read(&recorder.dir).unwrap_or_default();
         if seen.side.is_some() {
-            self.unseen(&seen)?.iter().try_for_each(|(name, commit)| self.set_aside(recorder, name, commit))?;
+            let mut unseen = self.unseen(&seen)?.into_iter().filter(|(_, commit)| !seen.waiting.contains(commit));
+            unseen.try_for_each(|(name, commit)| self.set_aside(recorder, &name, &commit))?;
         }
-        let carried = self.carried(recorder, ending)?;
+        let mut carried = self.carried(recorder, ending)?;
+        for name in self.drop_work_with_secrets(&mut carried, &seen, env)?.iter().filter(|_| ending.is_some()) {
+            recorder.warn(format!("{name} may hold a secret, so other clones do not get that work."))?;
+        }
         let git = &self.repo.git;
         let blob = git::line(&git.feed(&["hash-object", "-w", "--stdin"], masked(carried.clone(), env)?)?);
         let tree = git::line(&git.feed(&["mktree"], format!("100644 blob {blob}\t{FILE}\n"))?);
 
         let mut tips: Vec<String> = self.tips()?.into_iter().map(|(_, commit)| commit).collect();
+        tips.retain(|commit| !seen.waiting.contains(commit));
         if tips.len() > 1 {
             let args = ["merge-base", "--independent"].into_iter().chain(tips.iter().map(String::as_str));
             tips = git.text(&args.collect::<Vec<_>>())?.lines().map(str::to_owned).collect();
@@ -144,6 +182,21 @@ impl SideBranch {
         (seen.side, seen.passed) = (Some(commit.clone()), Vec::new());
         seen.write(&recorder.dir)?;
         git.bytes(&["update-ref", &self.own_ref(), &commit]).map(drop)
+    }
+
+    /// No gate has passed saved work, and a commit cannot be masked. Returns the refs that stay behind.
+    fn drop_work_with_secrets(&self, carried: &mut Carried, seen: &Seen, env: &Env) -> Result<Vec<String>> {
+        let earlier = seen.side.as_ref().filter(|_| !carried.saved.is_empty()).and_then(|side| self.read(side).ok());
+        let (read, secrets, mut dropped) = (earlier.unwrap_or_default().saved, Secrets::from_env(env), Vec::new());
+        for (name, commit) in carried.saved.iter().filter(|(name, commit)| read.get(*name) != Some(commit)) {
+            let diff = self.repo.git.at_most(LARGEST_FILE, &["diff-tree", "-p", "-U0", "--text", "--root", commit])?;
+            let added =
+                diff.map(|diff| diff.lines().filter_map(|it| it.strip_prefix('+')).collect::<Vec<_>>().join("\n"));
+            dropped.extend(added.is_none_or(|added| secrets.mask(&added) != added).then(|| name.clone()));
+        }
+        carried.saved.retain(|name, _| !dropped.contains(name));
+        carried.confine();
+        Ok(dropped)
     }
 
     /// An agent can write refs, so what came to one since the loop last looked is not taken for the user's word.

@@ -13,7 +13,7 @@ const FLAGS: &[&str] = &[
     "ci-timeout", "commit-subject", "completion", "dir", "done-key", "escalate", "fallback", "final-check", "forever",
     "idle-timeout", "items-per-iteration", "jobs", "judge", "judge-always", "label", "max-attempts", "max-ci-repairs",
     "max-cost", "max-iterations", "max-time", "max-tokens", "merge-condition", "no-activity-log", "no-judge", "planner",
-    "probe", "prompt", "protect", "read-as", "reflect-every", "require", "review", "reviewer", "serve", "setup",
+    "probe", "protect", "read-as", "reflect-every", "require", "review", "reviewer", "serve", "setup",
     "test-report", "tester", "unprotect", "url",
 ];
 /// Another clone has no use for these, so it is not told of them.
@@ -59,6 +59,7 @@ impl Carried {
             name: state.start.name.clone(),
             base: state.start.base.clone(),
             flags: state.start.flags.as_object().cloned().unwrap_or_default(),
+            left_behind: board.left_behind.clone(),
             ending: state.ending.clone(),
             iteration: board.iteration,
             spent: state.spent,
@@ -72,6 +73,18 @@ impl Carried {
         }
     }
 
+    /// The flags that made the loop stricter in another clone, and that it has not been given here.
+    pub(crate) fn missing_guards(state: &State) -> impl Iterator<Item = &String> {
+        let guards = ["allow-domain", "hidden-check", "hidden-files"];
+        state.board.left_behind.iter().filter(move |it| guards.contains(&&***it) && state.start.flags.get(it).is_none())
+    }
+
+    /// Its open tasks that nobody here has touched, of which another clone can only know more.
+    pub(crate) fn untouched(&self) -> Self {
+        let is_untouched = |card: &&Card| card.attempts == 0 && !card.gated && card.feedback.is_empty();
+        Self { cards: self.cards.iter().filter(is_untouched).cloned().collect(), ..Self::default() }
+    }
+
     pub(crate) fn saved_refs(&self) -> impl Iterator<Item = &String> {
         self.cards.iter().flat_map(|card| card.saved_work().into_iter().chain(&card.resume_from))
     }
@@ -83,7 +96,11 @@ impl Carried {
         let (flags, left_behind) = (&mut self.flags, &mut self.left_behind);
         flags.retain(|flag, values| {
             let values = values.as_array().map_or(&[][..], Vec::as_slice);
-            let travels = FLAGS.contains(&&**flag) && (flag != "prompt" || values.iter().all(is_inside));
+            let travels = match &**flag {
+                "prompt" => values.iter().all(is_inside),
+                "sandbox" => values == ["required"],
+                flag => FLAGS.contains(&flag),
+            };
             left_behind.extend((!travels && !NOT_MISSED.contains(&&**flag)).then(|| flag.clone()));
             travels
         });
@@ -96,6 +113,7 @@ impl Carried {
         self.cards.retain(|card| card.cause.is_none() || card.has_landed());
         for card in &mut self.cards {
             card.commit.take_if(|commit| !is_id(commit));
+            card.first_commit.take_if(|commit| !is_id(commit));
             card.earlier_commits.retain(is_id);
             card.resume_from.take_if(|saved| !self.saved.contains_key(saved));
             card.last_failure.iter_mut().for_each(|(tree, _)| tree.clear());
@@ -136,6 +154,7 @@ impl Carried {
             (self.iteration, self.spent, self.ending) = (theirs.iteration, theirs.spent, theirs.ending);
         }
         self.pull = self.pull.take().or(theirs.pull);
+        self.left_behind.extend(theirs.left_behind);
         self.saved.extend(theirs.saved);
     }
 }

@@ -127,6 +127,11 @@ pub(crate) struct Conflict {
 }
 
 impl DeliveryState {
+    /// Whether the branch ends in a merge whose conflicts are still marked.
+    pub fn is_merging(&self) -> bool {
+        self.conflict.is_some()
+    }
+
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::LoopStarted(_) => (self.held, self.ci_repairs, self.base_moves) = (false, 0, 0),

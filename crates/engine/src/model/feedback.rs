@@ -41,9 +41,13 @@ pub enum FeedbackEvent {
     #[serde(rename = "revision.refused")]
     Refused { reason: String, hint: String },
 
-    /// A person's commits have taken the task's work off the branch.
+    /// A person's commits have taken the task's work off the branch. They may have ticked it since, as done their way.
     #[serde(rename = "task.gone")]
-    Gone { task: String },
+    Gone {
+        task: String,
+        #[serde(default)]
+        is_ticked_again: bool,
+    },
     /// The task's work is now in this commit, as after an amend or a rebase.
     #[serde(rename = "task.moved")]
     Moved { task: String, commit: String },

@@ -184,6 +184,11 @@ fn no_work(state: &State, now: Timestamp, stopping: bool) -> Step {
     }
 }
 
+/// Whether a run would have something to do.
+pub fn has_work(board: &Board) -> bool {
+    board.sync_is_due || !ready(board).is_empty()
+}
+
 /// The open tasks whose dependencies are met, the next one first.
 pub fn ready(board: &Board) -> Vec<&Card> {
     let unmet = LazyCell::new(|| -> HashSet<&str> {
@@ -193,6 +198,9 @@ pub fn ready(board: &Board) -> Vec<&Card> {
         card.is_open() && card.held.is_none() && !card.task.depends_on.iter().any(|id| unmet.contains(id.as_str()))
     };
     let mut ready: Vec<&Card> = board.cards.iter().filter(is_ready).collect();
+    if board.is_broken_by_merge() {
+        ready.retain(|card| is_mending(card));
+    }
     // Kept work is finished before anything else, and what is broken is mended before anything is built on it.
     let urgency = |card: &Card| (!board.in_hand.contains(&card.task.id), !is_mending(card));
     let priority = |card: &Card| card.task.priority.unwrap_or(f64::INFINITY);

@@ -57,6 +57,7 @@ impl<'a> Checks<'a> {
 
     /// The later tasks that make a project check fail on `tree`. There are none if the work that goes is what made it pass.
     fn blame<'t>(&mut self, out: &mut TakeOut<'t>, check: &str, tree: &str) -> Result<Vec<Tied<'t>>> {
+        self.session.recorder.notice("That fails, so the work that needs this task is looked for.")?;
         let (with_it, before_it) = (out.tree_at(out.first())?, out.without(out.first())?.tree);
         let before = self.outcome(out.trees, &before_it, check)?;
         let excused = (!before.passed && self.outcome(out.trees, &with_it, check)?.passed).then_some(before);
@@ -76,17 +77,15 @@ impl<'a> Checks<'a> {
     }
 
     /// Whether a check fails on `tree` in a way that it does not on `tip`.
-    fn breaks(&mut self, trees: &mut Trees, check: &str, tip: &str, tree: &str) -> Result<bool> {
+    pub fn breaks(&mut self, trees: &mut Trees, check: &str, tip: &str, tree: &str) -> Result<bool> {
         let (name, is_new) = (text::one_line(check, 120), !self.outcomes.contains_key(&(tree.into(), check.into())));
         if is_new {
-            self.session.recorder.notice(format!("Checking what is left with `{name}`."))?;
+            self.session.recorder.notice(format!("Checking the result with `{name}`."))?;
         }
         let outcome = self.outcome(trees, tree, check)?;
         let breaks = !outcome.passed && is_worse(&outcome, &self.outcome(trees, tip, check)?);
         if is_new && !outcome.passed && !breaks {
-            self.session
-                .recorder
-                .warn(format!("`{name}` fails with this work as it does without, so it shows nothing."))?;
+            self.session.recorder.warn(format!("`{name}` fails before this as it does after, so it shows nothing."))?;
         }
         Ok(breaks)
     }

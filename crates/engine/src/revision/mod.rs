@@ -4,6 +4,7 @@
 //! one the command does.
 
 mod checks;
+mod merge;
 mod reviser;
 mod take_out;
 
@@ -19,9 +20,9 @@ use crate::{
     delivery, executor,
     git::Repo,
     journal::{Recorder, Request, Store},
-    loops::{self, Known, Seen, SideBranch, Status},
+    loops::{self, Known, SideBranch, Status},
     model::{
-        Ending, Event, Held,
+        Completion, Ending, Event, Held,
         feedback::{Action, FeedbackEvent, Revision},
     },
     source::Project,
@@ -67,18 +68,40 @@ pub fn revise(known: &Known, task: &str, action: Action, host: &Host) -> Result<
             return Ok(revised);
         }
     }
-    let recorder = Arc::new(Recorder::open(&store, known.of.clone(), host.view.clone())?);
-    let revised = revise_stopped(&recorder, known, &repo, (&key, &action), host);
+    let revision = while_stopped(known, &repo, host, |reviser| Ok(reviser.perform(&key, &action)?))?;
+    Ok(Revised::Landed(Box::new(revision)))
+}
+
+/// Merges the base in without a run, if uncommitted work would keep one from starting. Returns the base's name then.
+pub fn sync_beside_edits(known: &Known, host: &Host) -> Result<Option<String>, Ending> {
+    let (repo, settings) = (Repo::or_stand_in(&known.of.checkout, &host.env)?, known.state.settings());
+    if settings.worktree || settings.completion == Completion::OnlyEdit || !known.state.board.in_hand.is_empty() {
+        return Ok(None);
+    }
+    let own = project(known, &repo)?.own;
+    let has_edits = repo.uncommitted()?.iter().any(|path| !own.contains(path));
+    has_edits.then(|| while_stopped(known, &repo, host, merge::merge_base)).transpose()
+}
+
+fn while_stopped<T>(
+    known: &Known,
+    repo: &Repo,
+    host: &Host,
+    act: impl FnOnce(&Reviser) -> Result<T, Ending>,
+) -> Result<T, Ending> {
+    let recorder = Arc::new(Recorder::open(&Store::of(repo), known.of.clone(), host.view.clone())?);
+    let done = revise_stopped(&recorder, known, repo, host, act);
     scratch::remove(&recorder, &host.env);
     // After a signal, whatever failed did so because of it.
-    revised.map(|it| Revised::Landed(Box::new(it))).map_err(|error| host.control.go_on().err().unwrap_or(error.into()))
+    done.map_err(|ending| host.control.go_on().err().unwrap_or(ending))
 }
 
 /// `None` if the loop stopped without taking the request, which is then withdrawn.
 fn ask_running(store: &Store, known: &Known, request: Request, host: &Host) -> Result<Option<Revised>, Ending> {
     let (journal, began) = (store.journal()?, Instant::now());
     let seq = journal.send(&known.of, &request)?;
-    while began.elapsed() < LONGEST_WAIT {
+    // A loop whose last run has ended is held by another command like this one, which takes no requests.
+    while began.elapsed() < LONGEST_WAIT || known.state.ending.is_some() {
         let is_running = store.is_running(&known.of);
         let is_pending = journal.requests(&known.of)?.iter().any(|(other, _)| *other == seq);
         if !is_pending {
@@ -104,13 +127,13 @@ fn project(known: &Known, repo: &Repo) -> Result<Project> {
     Project::find(&repo.root, known.of.plan.as_deref().unwrap_or("".as_ref()), known.state.settings())
 }
 
-fn revise_stopped(
+fn revise_stopped<T>(
     recorder: &Arc<Recorder>,
     known: &Known,
     repo: &Repo,
-    (key, action): (&str, &Action),
     host: &Host,
-) -> Result<Revision> {
+    act: impl FnOnce(&Reviser) -> Result<T, Ending>,
+) -> Result<T, Ending> {
     let (env, branch) = (&host.env, known.state.start.branch.clone().unwrap_or_default());
     Workspace::recover(recorder, env, false)?;
     executor::recover(recorder, env)?;
@@ -129,14 +152,13 @@ fn revise_stopped(
     let session = Session::new(recorder.clone(), settings, host, host.catalog(&repo.root, Rules::default()), place);
 
     let own = project(known, repo)?.own;
-    let revision =
-        Reviser { session: &session, repo, checked_in, branch: &branch, own: &own, env }.perform(key, action)?;
-    let head = repo.tip_of(&branch)?;
-    recorder.state(|state| Seen::note(&recorder.dir, state, head.as_deref()))?;
+    let done = act(&Reviser { session: &session, repo, checked_in, branch: &branch, own: &own, env })?;
+    // A merge may have brought another plan.
+    loops::bring_up_to_date(recorder, repo, env)?;
     delivery::refresh(&session, repo, &branch)?;
     if let Some(side) = SideBranch::of(recorder, repo) {
         side.save(recorder, None, env)?;
         delivery::push_side_branch(&session, repo, &branch)?;
     }
-    Ok(revision)
+    Ok(done)
 }

@@ -4,7 +4,7 @@ use super::{checks::Checks, take_out::TakeOut};
 use crate::{
     Error, Result,
     calls::Session,
-    git::Repo,
+    git::{Patch, Repo},
     land::{self, revision::RevisionLander},
     loops,
     model::{
@@ -102,6 +102,8 @@ impl Reviser<'_> {
             out.add(broken)?;
         };
 
+        self.warn_of_conflicts(&out)?;
+
         let comment = match action {
             Action::Redo { comment, .. } => Some(self.session.mask(comment.trim())),
             _ => None,
@@ -146,6 +148,24 @@ impl Reviser<'_> {
             ..Revision::default()
         };
         Ok(Draft { revision, tree, body: format!("{}\n\n", format!("{outcome}\n\n{reverts}").trim_end()), outcome })
+    }
+
+    /// Where a conflict was resolved in a task's favour, its revert brings back what was there before either side.
+    fn warn_of_conflicts(&self, out: &TakeOut) -> Result<()> {
+        let resolved = out.state.board.cards.iter().filter_map(|card| match &card.cause {
+            Some(Cause::Conflict { files, .. }) if card.has_landed() => Some(files),
+            _ => None,
+        });
+        let mut changed = Vec::new();
+        for commit in out.commits() {
+            changed.extend(Patch::of(&self.repo.git, &commit)?.into_iter().flat_map(|patch| patch.files));
+        }
+        match text::some_of(resolved.flatten().filter(|file| changed.iter().any(|it| it == *file))) {
+            files if files.is_empty() => Ok(()),
+            files => self.session.recorder.warn(format!(
+                "A conflict with the base was resolved in {files}. See that the base's side of it is still there."
+            )),
+        }
     }
 
     /// `tree` with the new flags and the entry, in those of the plan and the log that the branch has.

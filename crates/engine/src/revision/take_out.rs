@@ -2,12 +2,15 @@
 
 use crate::{
     Error, Result,
-    git::Repo,
+    git::{Patch, Repo},
     model::{Card, State, delivery::Cause, feedback::Action, label},
     text,
     workspace::{Merge, OwnFiles, Trees},
 };
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 /// How much of the rejected diff the next attempt is given.
 const LONGEST_DIFF: usize = 12_000;
@@ -79,6 +82,7 @@ impl<'a> TakeOut<'a> {
     /// Adds the tasks that depend on those so far, share a commit with them or conflict. Returns the tree without them.
     pub fn settle(&mut self) -> Result<String> {
         loop {
+            self.cards().flat_map(commits_of).try_for_each(|commit| self.repo.check_has_change(commit))?;
             let tied = self.tied();
             if !tied.is_empty() {
                 self.tasks.extend(tied);
@@ -105,14 +109,31 @@ impl<'a> TakeOut<'a> {
     /// Without `--cascade`, only the task that was named may go.
     fn check_allowed(&self) -> Result<()> {
         let [(card, _), others @ ..] = &self.tasks[..] else { return Ok(()) };
-        if others.is_empty()
-            || matches!(self.action, Action::Undo { cascade: true } | Action::Redo { cascade: true, .. })
-        {
+        if matches!(self.action, Action::Undo { cascade: true } | Action::Redo { cascade: true, .. }) {
             return Ok(());
+        }
+        if others.is_empty() {
+            return self.check_only_its_own(card);
         }
         let others: String = others.iter().map(|(card, why)| format!("\n  {} ({why})", label(&card.task))).collect();
         let cause = format!("task {} cannot go alone, so nothing was changed:{others}", card.task.id);
         Err(Error::new(cause, "Add --cascade to take them out too."))
+    }
+
+    /// An amend or a squash may have put a person's own work into the task's commit.
+    fn check_only_its_own(&self, card: &Card) -> Result<()> {
+        let Some((first, now)) = card.first_commit.as_ref().zip(card.commit.as_ref()) else { return Ok(()) };
+        let (Some(its), Some(all)) = (Patch::of(&self.repo.git, first)?, Patch::of(&self.repo.git, now)?) else {
+            return Ok(());
+        };
+        let is_added = |file: &&PathBuf| !self.own.is_aside(file) && !its.files.contains(*file);
+        match text::some_of(all.files.iter().filter(is_added).map(|file| file.display())) {
+            files if files.is_empty() => Ok(()),
+            files => Err(Error::new(
+                format!("the commit of task {} has come to change {files} too, so nothing was changed", card.task.id),
+                "Add --cascade to take all of it out.",
+            )),
+        }
     }
 
     fn tied(&self) -> Vec<Tied<'a>> {

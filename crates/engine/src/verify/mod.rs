@@ -85,7 +85,15 @@ struct Recorded {
 /// `warn` hears what the user should know before any recorded command runs.
 pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)) -> Result<Report, Ending> {
     let nothing = || {
-        Error::new("no commit here has a receipt of Ralph's", "Check out the branch that a loop landed its work on.")
+        let (here, branches) = (repo.branch().ok().flatten(), repo.refs(&["refs/heads/ralph"]).unwrap_or_default());
+        let others = branches.keys().filter_map(|name| name.strip_prefix("refs/heads/"));
+        let hint = match crate::text::some_of(others.filter(|name| Some(*name) != here.as_deref())) {
+            others if others.is_empty() => {
+                "Check out the branch that a loop landed its work on. A squash has to keep the trailers.".to_owned()
+            }
+            others => format!("Check out the branch that a loop landed its work on: {others}."),
+        };
+        Error::new("no commit here has a receipt of Ralph's", hint)
     };
     let head = repo.head()?.ok_or_else(nothing)?;
     let (recorded, plans, latest) = read_receipts(repo, &head)?;
@@ -97,7 +105,7 @@ pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)
     }
     let confinement = Confinement::new(&settings.sandbox, Policy::default(), &Rules::default(), &host.env)?;
     let mut warnings = confinement.warnings.clone();
-    if repo.git.text(&["rev-parse", "--is-shallow-repository"])? == "true" {
+    if repo.is_shallow() {
         warnings
             .push("This clone is shallow, so older receipts are missing. `git fetch --unshallow` gets them.".into());
     }
@@ -128,7 +136,11 @@ pub fn verify(repo: &Repo, settings: &Settings, host: &Host, warn: &dyn Fn(&str)
     let (mut deriver, mut tasks) = (Deriver::new(&checkout, &settings), Vec::new());
     for (recorded, checks) in recorded.into_iter().zip(checks) {
         let claims_tested = recorded.task.grade == Grade::Tested;
-        let derived = claims_tested.then(|| deriver.derive(&recorded.commit, &recorded.receipt)).transpose()?;
+        let derive = || match repo.check_has_change(&recorded.commit) {
+            Ok(()) => deriver.derive(&recorded.commit, &recorded.receipt),
+            Err(error) => Ok(Derived::Unknown(error.cause)),
+        };
+        let derived = claims_tested.then(derive).transpose()?;
         tasks.push(verified(recorded, checks, derived));
     }
     Ok(Report { commit: head, sandbox: confinement.describe(), warnings, tasks, project_checks })

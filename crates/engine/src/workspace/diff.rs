@@ -99,12 +99,8 @@ impl<'a> Diff<'a> {
 
     /// What merging the commit `theirs` into HEAD would give.
     pub fn try_merge(self, theirs: &str) -> Result<Merge> {
-        // Every loop appends to the same logs, and all of the entries are wanted.
-        let attributes = self.0.ctx.dir.join("merge-attributes");
-        let union = |log: &PathBuf| format!("{:?} merge=union\n", format!("/{}", log.display()));
-        fs::write(&attributes, self.0.ctx.own.logs().map(union).collect::<String>())?;
-        let setting = format!("core.attributesFile={}", attributes.display());
-        Merge::of(&self.0.ctx.repo.git, &["-c", &setting], "HEAD", theirs)
+        let ctx = &self.0.ctx;
+        Merge::keeping_logs(&ctx.repo.git, &ctx.dir, &ctx.own, "HEAD", theirs)
     }
 
     /// The project's files that git does not ignore, without the loop's own.

@@ -39,7 +39,13 @@ impl FastForward {
         let mut in_the_way = self.read_edited()?;
         in_the_way.extend(git::fields(&staged).map(git::path).filter(|path| self.paths().any(|other| other == path)));
         match text::some_of(in_the_way.iter().map(|path| path.display())) {
-            files if files.is_empty() => Ok(()),
+            files if files.is_empty() => {
+                let wanted = self.trees.index.tree_with(&self.work.iter().map(Change::redo).collect::<Vec<_>>())?;
+                self.trees
+                    .index
+                    .try_switch(&wanted)
+                    .map_err(|error| Error::new(error.cause, "Move that out of the way."))
+            }
             files => Err(Error::new(
                 format!("uncommitted changes to {files} are in the way"),
                 "Commit or stash them. If they are the loop's unfinished work, `ralph resume` finishes it.",

@@ -109,6 +109,12 @@ impl PrivateIndex {
         self.reread()
     }
 
+    /// Fails where [`Self::switch`] would.
+    pub fn try_switch(&self, tree: &str) -> Result<()> {
+        self.git.ask(&["update-index", "-q", "--refresh"])?;
+        self.git.bytes(&["read-tree", "--dry-run", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]).map(drop)
+    }
+
     /// Changes the files that differ between the current tree and `tree`, and no others.
     pub fn switch(&mut self, tree: &str) -> Result<()> {
         let (before, switch) = (self.bytes(), ["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]);

@@ -62,7 +62,7 @@ pub(crate) fn refuse_uncommitted(paths: impl Iterator<Item = PathBuf>) -> Result
         files if files.is_empty() => Ok(()),
         files => Err(Error::new(
             format!("there are uncommitted changes to {files}"),
-            "They would be mixed up with the agent's work. Commit them, leave this checkout alone with --worktree, \
+            "They would be mixed up with the agent's work. Commit or stash them, leave this checkout alone with --worktree, \
              or commit nothing with --completion only-edit.",
         )),
     }

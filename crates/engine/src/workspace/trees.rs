@@ -57,6 +57,10 @@ impl Trees {
         Merge::of(&self.repo.git, &[], &side(on)?, &side(&without)?)
     }
 
+    pub fn merge(&self, ours: &str, theirs: &str, own: &OwnFiles) -> Result<Merge> {
+        Merge::keeping_logs(&self.repo.git, self.folder.path(), own, ours, theirs)
+    }
+
     /// The merge of two changes to a text, unless they conflict.
     pub fn merge_texts(&self, ours: &str, base: &str, theirs: &str) -> Result<Option<String>> {
         let files = ["ours", "base", "theirs"].map(|name| self.folder.path().join(name).to_string_lossy().into_owned());

@@ -53,6 +53,24 @@ impl Repo {
         Ok(commit == tip || self.git.ask(&["merge-base", "--is-ancestor", "--", commit, tip])?.is_some())
     }
 
+    pub(crate) fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    /// Refuses a commit whose change is not known here. Git takes the oldest of a shallow clone to have added every file.
+    pub(crate) fn check_has_change(&self, commit: &str) -> Result<()> {
+        let has = |name: &str| self.git.ask(&["rev-parse", "--quiet", "--verify", name]).map(|it| it.is_some());
+        if !self.is_shallow() || has(&format!("{commit}^"))? {
+            return Ok(());
+        }
+        let object = self.git.ask(&["cat-file", "commit", commit])?;
+        if object.is_some_and(|text| text.lines().nth(1).is_some_and(|line| !line.starts_with("parent "))) {
+            return Ok(());
+        }
+        let cause = format!("this clone is shallow, and lacks what the commit {commit:.8} changed");
+        Err(Error::new(cause, "`git fetch --unshallow` gets it."))
+    }
+
     /// The last commit of `branch`, if it has one.
     pub(crate) fn tip_of(&self, branch: &str) -> Result<Option<String>> {
         Ok(self.refs(&[&head_ref(branch)])?.remove(&head_ref(branch)))

@@ -44,7 +44,7 @@ impl Repo {
     /// Whether the clone was made of one branch alone, as on most CI machines.
     pub(crate) fn is_narrow_clone(&self) -> Result<bool> {
         let fetched = self.git.ask(&["config", "--get-all", "remote.origin.fetch"])?;
-        Ok(fetched.is_some_and(|specs| !specs.contains('*') || self.common_dir.join("shallow").exists()))
+        Ok(fetched.is_some_and(|specs| !specs.contains('*') || self.is_shallow()))
     }
 }
 

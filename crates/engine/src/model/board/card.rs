@@ -46,6 +46,9 @@ pub struct Card {
     /// A judge passed its latest attempt, which gives the grade where a journal records none.
     pub(crate) judge_passed: bool,
     pub commit: Option<String>,
+    /// The commit that it landed as, if a person has rewritten that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) first_commit: Option<String>,
     /// The commits that landed it before the final sweep reopened it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) earlier_commits: Vec<String>,

@@ -43,6 +43,9 @@ impl Board {
             Event::TaskAdded { task, repair } => {
                 let mut card = Card::new((**task).clone());
                 card.repair = repair.is_some();
+                if card.repair && self.merge_is_unchecked {
+                    self.merge.repair = Some(task.id.clone());
+                }
                 card.was_red = repair.as_ref().map(|_| true);
                 card.last_failure = repair.clone().map(|failure| (String::new(), failure));
                 self.uncommitted |= !card.repair;
@@ -70,6 +73,7 @@ impl Board {
             }
             Event::TaskRetried { task } => {
                 self.change(task, |card| card.retry(None));
+                self.merge_again_for(task);
                 self.run.blocked_in_a_row = 0;
             }
             Event::AttemptStarted(attempt) => {
@@ -111,7 +115,9 @@ impl Board {
                 self.left_out.extend(files.iter().map(|file| format!("{} ({})", file.path, file.what)));
                 self.left_out.drain(..self.left_out.len().saturating_sub(REMEMBERED_FILES));
             }
-            Event::SweepFinished { passed } => (self.run.swept, self.merge_is_unchecked) = (*passed, false),
+            Event::SweepFinished { passed } => {
+                (self.run.swept, self.merge_is_unchecked, self.run.has_changed_since) = (*passed, false, false);
+            }
             Event::CommitPrepared(landing) | Event::EditPrepared(landing) => self.prepared = Some(landing.clone()),
             Event::CommitLanded(landing) | Event::EditLanded(landing) => self.land(landing),
             Event::Delivery(event) => self.follow_delivery(event),

@@ -22,6 +22,7 @@ impl Board {
                         card.retry(Some(answer))
                     }
                 });
+                self.merge_again_for(task);
                 (self.run.blocked_in_a_row, self.run.asked_in_a_row) = (0, 0);
             }
             FeedbackEvent::WorkDropped { task } => self.change(task, |card| {
@@ -40,12 +41,18 @@ impl Board {
             FeedbackEvent::Refused { reason, hint } => {
                 (self.revision, self.run.refusal) = (None, Some(format!("{reason}\n{hint}")))
             }
-            FeedbackEvent::Gone { task } => self.change(task, |card| {
+            FeedbackEvent::Gone { task, is_ticked_again } => self.change(task, |card| {
                 let is_ticked = card.task.status == Status::Done && !card.repair;
                 card.start_over();
-                card.has_stale_tick = is_ticked;
+                match is_ticked_again {
+                    true => card.task.status = Status::Done,
+                    false => card.has_stale_tick = is_ticked,
+                }
             }),
-            FeedbackEvent::Moved { task, commit } => self.change(task, |card| card.commit = Some(commit.clone())),
+            FeedbackEvent::Moved { task, commit } => self.change(task, |card| {
+                let before = card.commit.replace(commit.clone());
+                card.first_commit = card.first_commit.take().or(before);
+            }),
             FeedbackEvent::Found(found) => self.change(&found.task, |card| take_found(card, found)),
             FeedbackEvent::SyncAsked => self.sync_is_due = true,
             FeedbackEvent::Synced { base, merged } => {
@@ -69,6 +76,7 @@ impl Board {
                 }
             });
         }
+        self.run.has_changed_since |= revision.tasks.iter().all(|it| !matches!(it.becomes, Becomes::Accepted));
         self.deferred_checks.extend(revision.deferred.iter().cloned());
         (self.revision, self.run.refusal, self.run.swept, self.run.is_revised) = (None, None, false, true);
     }
@@ -76,6 +84,7 @@ impl Board {
     pub(super) fn take_carried(&mut self, carried: &Carried) {
         self.cards.clone_from(&carried.cards);
         self.notes = carried.notes.iter().cloned().collect();
+        self.left_behind.clone_from(&carried.left_behind);
         self.plan_checks.clone_from(&carried.plan_checks);
         self.found_checks.clone_from(&carried.found_checks);
         self.deferred_checks.clone_from(&carried.deferred_checks);

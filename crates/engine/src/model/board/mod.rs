@@ -69,6 +69,9 @@ pub struct Board {
     /// The base is to be merged in, or has been and the result is still to be checked.
     pub(crate) sync_is_due: bool,
     pub(crate) merge_is_unchecked: bool,
+    merge: forge::MergeTasks,
+    /// The flags that the loop had in another clone, and that did not come with it.
+    pub(crate) left_behind: BTreeSet<String>,
 }
 
 /// What starts afresh with each run.
@@ -90,6 +93,8 @@ pub struct RunCounts {
     /// A person has changed where the tasks stand, so the run's ending may be out of date.
     pub(crate) is_revised: bool,
     pub(crate) ended_with_all_landed: bool,
+    /// An undo or a merge has changed the files, and the checks that only the end of a run has did not see that.
+    pub(crate) has_changed_since: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

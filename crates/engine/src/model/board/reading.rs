@@ -61,6 +61,7 @@ impl Board {
                 Some(card) => {
                     // A person's tick finishes the task, so it belongs on the branch.
                     self.uncommitted |= card.held.is_some() && task.status == Status::Done;
+                    let kept = card.resume_from.clone().or(card.saved_work().cloned());
                     let commit = card.commit.filter(|_| task.status == Status::Done);
                     let gated = card.gated && task.status == Status::Done;
                     let undone = card.feedback.undone && task.status == Status::Skipped;
@@ -76,7 +77,9 @@ impl Board {
                         grade: card.grade.filter(|_| gated),
                         evidence: card.evidence.filter(|_| gated),
                         unchanged: gated && card.unchanged,
+                        first_commit: card.first_commit.filter(|_| commit.is_some()),
                         commit,
+                        resume_from: kept.filter(|_| task.status == Status::Open),
                         ..Card::new(task.clone())
                     }
                 }
