@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 use minijinja::{Environment, syntax::SyntaxConfig, value::Serde};
 use serde_json::{Value, json};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// The static instructions for a project that has no `prompt.md`.
 pub(crate) const BUILT_IN: &str = include_str!("../prompts/instructions.md");
@@ -20,15 +20,18 @@ macro_rules! render {
 }
 pub(crate) use render;
 
-static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+/// Each template is parsed when it is first used.
+static TEMPLATES: LazyLock<Mutex<Environment>> = LazyLock::new(|| {
     let mut templates = Environment::new();
     templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().unwrap_or_default());
     templates.add_filter("fenced", fenced);
-    templates
+    Mutex::new(templates)
 });
 
-pub(crate) fn fill(name: &str, template: &str, values: &Value) -> Result<String> {
-    let text = TEMPLATES.render_str(template, Serde(values)).map_err(|error| {
+pub(crate) fn fill(name: &'static str, template: &'static str, values: &Value) -> Result<String> {
+    let mut templates = TEMPLATES.lock().unwrap_or_else(PoisonError::into_inner);
+    let added = if templates.get_template(name).is_ok() { Ok(()) } else { templates.add_template(name, template) };
+    let text = added.and_then(|()| templates.get_template(name)?.render(Serde(values))).map_err(|error| {
         Error::new(format!("the {name} prompt is broken: {error}"), "This is a bug: please report it.")
     })?;
     Ok(format!("{}\n", text.trim_end()))

@@ -1,12 +1,13 @@
 //! The hooks' sources, and the folder that holds them while a loop runs.
 
-use crate::{Recording, Request};
+use crate::{Recording, Request, shims::Shims, spare::Spare};
 use ralph_error::Result;
 use std::{
     fs,
     io::Write,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 macro_rules! sources {
@@ -39,7 +40,9 @@ const SOURCES: &[(&str, &str)] = &sources![
 
 #[derive(Debug, Clone)]
 pub struct Hooks {
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
+    pub(crate) shims: Arc<Shims>,
+    pub(crate) spare: Arc<Spare>,
 }
 
 impl Hooks {
@@ -59,7 +62,7 @@ impl Hooks {
             file.as_file().set_permissions(fs::Permissions::from_mode(mode))?;
             file.into_temp_path().persist(&path).map_err(|error| error.error)?;
         }
-        Ok(Self { dir: dir.canonicalize()? })
+        Ok(Self { dir: dir.canonicalize()?, shims: Arc::default(), spare: Arc::default() })
     }
 
     /// The folder to put first on `PYTHONPATH`.
@@ -69,6 +72,6 @@ impl Hooks {
 
     /// Prepares to record one run of a check.
     pub fn record(&self, request: Request<'_>) -> Result<Recording> {
-        Recording::start(&self.dir, request)
+        Recording::start(self, request)
     }
 }

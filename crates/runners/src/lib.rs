@@ -29,6 +29,8 @@ mod missing;
 mod recording;
 mod results;
 mod setup;
+mod shims;
+mod spare;
 mod suites;
 
 pub use hooks::Hooks;

@@ -1,35 +1,16 @@
 //! One recorded run of a check: the folder that the hooks write to, and the environment that leads them there.
 
-use crate::{Results, Runner, cargo, events, go, invocation::Check, junit::Reports};
+use crate::{Hooks, Results, Runner, cargo, events, go, invocation::Check, junit::Reports, spare::Spare};
 use ralph_error::Result;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
-    ffi::{OsStr, OsString},
+    ffi::OsString,
     fs,
-    os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 use tempfile::TempDir;
-
-/// The programs that `shim.sh` stands in for.
-const SHIMMED: [&str; 15] = [
-    "git",
-    "cargo",
-    "cargo-nextest",
-    "go",
-    "node",
-    "python",
-    "python3",
-    "pytest",
-    "pytest-3",
-    "py.test",
-    "coverage",
-    "uv",
-    "poetry",
-    "pdm",
-    "pipenv",
-];
 
 /// The tests to run. With a selection, a runner also carries on after a failure.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +37,7 @@ pub struct Request<'a> {
 #[derive(Debug)]
 pub struct Recording {
     folder: TempDir,
+    spare: Arc<Spare>,
     check: Check,
     env: Vec<(OsString, OsString)>,
     rust_targets: Vec<cargo::Targets>,
@@ -64,14 +46,8 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub(crate) fn start(hooks: &Path, request: Request<'_>) -> Result<Self> {
+    pub(crate) fn start(hooks: &Hooks, request: Request<'_>) -> Result<Self> {
         fs::create_dir_all(request.out_dir)?;
-        // The hooks note their environment, so no other user may read the folder.
-        let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new()
-            .prefix("tests")
-            .permissions(private)
-            .tempdir_in(request.out_dir.canonicalize()?)?;
         let root = request.root.canonicalize()?;
         let selection = request.only.filter(|only| !only.files.is_empty());
 
@@ -80,7 +56,7 @@ impl Recording {
         let names = selection.map_or(&[][..], |only| &only.names);
         let keep_going = request.only.is_some();
         let json = serde_json::json!({ "root": root.to_string_lossy(), "keep_going": keep_going, "files": files, "names": names });
-        fs::write(folder.path().join("request.json"), json.to_string())?;
+        let folder = hooks.spare.take(&request.out_dir.canonicalize()?, &json.to_string())?;
         if keep_going {
             fs::write(folder.path().join("keep-going"), "")?;
         }
@@ -96,7 +72,7 @@ impl Recording {
         };
         let whole_env: BTreeMap<_, _> = request.env.iter().chain(&env).map(text).collect();
         let reports = Reports::before_run(&root, request.reports)?;
-        Ok(Self { folder, check: Check { root, env: whole_env }, env, rust_targets, keep_going, reports })
+        Ok(Self { folder, spare: hooks.spare.clone(), check: Check { root, env: whole_env }, env, rust_targets, keep_going, reports })
     }
 
     /// The variables to set for the check, on top of those in the request.
@@ -107,6 +83,7 @@ impl Recording {
     /// Reads what the runners reported. Call it once the check has ended.
     pub fn finish(self) -> Results {
         let mut paths = crate::entries(self.folder.path(), "");
+        let is_unused = paths.len() == 1;
         // A check runs its runners in turn, so the order of their last writes is the order of their starts.
         paths.sort_by_cached_key(|path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok());
         let mut runs = Vec::new();
@@ -122,16 +99,19 @@ impl Recording {
         }
         let reported = self.reports.read(&self.check, &runs);
         runs.extend(reported);
+        if is_unused {
+            self.spare.keep(self.folder);
+        }
         Results::of(runs)
     }
 }
 
 /// The variables that load the hooks, and have them write to `folder`.
-fn hook_env(hooks: &Path, folder: &Path, env: &[(OsString, OsString)]) -> Result<Vec<(OsString, OsString)>> {
+fn hook_env(hooks: &Hooks, folder: &Path, env: &[(OsString, OsString)]) -> Result<Vec<(OsString, OsString)>> {
     // A list of paths cannot quote these characters. The check then runs unrecorded, which is better than failing.
     let plain =
         |path: &Path| path.to_str().filter(|text| !text.contains([':', '\'', '"', '\\', '\n'])).map(String::from);
-    let (Some(hooks), Some(folder)) = (plain(hooks), plain(folder)) else { return Ok(Vec::new()) };
+    let (shims, Some(hooks), Some(folder)) = (&hooks.shims, plain(&hooks.dir), plain(folder)) else { return Ok(Vec::new()) };
     let value = |name: &str| env.iter().rfind(|(key, _)| key == name).map(|(_, value)| value).filter(|v| !v.is_empty());
     let prepend = |name: &str, first: &str, separator: &str| {
         let mut joined = OsString::from(first);
@@ -150,24 +130,7 @@ fn hook_env(hooks: &Path, folder: &Path, env: &[(OsString, OsString)]) -> Result
         prepend("NODE_OPTIONS", &require, " "),
     ];
     if let Some(path) = value("PATH") {
-        variables.push(prepend("PATH", &link_shims(&hooks, path)?, ":"));
+        variables.push(prepend("PATH", &shims.for_path(&hooks, path)?, ":"));
     }
     Ok(variables)
-}
-
-/// A folder in `hooks` with a shim for each program that is on `path`. One for a program that is not installed would
-/// mislead a script that looks for it, so each set of programs has a folder of its own.
-fn link_shims(hooks: &str, path: &OsStr) -> Result<String> {
-    let folders: Vec<PathBuf> = std::env::split_paths(path).collect();
-    let installed = SHIMMED.map(|name| folders.iter().any(|folder| folder.join(name).is_file()));
-    let bin = format!("{hooks}/bin-{:x}", installed.iter().fold(0, |set, &is_in| set * 2 + u32::from(is_in)));
-    if !Path::new(&bin).exists() {
-        let draft = tempfile::tempdir_in(hooks)?;
-        for (name, _) in SHIMMED.iter().zip(installed).filter(|(_, is_installed)| *is_installed) {
-            symlink(format!("{hooks}/shell/shim.sh"), draft.path().join(name))?;
-        }
-        // Another check may have made it meanwhile.
-        fs::rename(draft.path(), &bin).or_else(|error| if Path::new(&bin).exists() { Ok(()) } else { Err(error) })?;
-    }
-    Ok(bin)
 }

@@ -140,5 +140,5 @@ fn saved_work_with_a_secret_stays_behind_and_a_missing_gate_is_named_at_each_run
 
     clone(&mut project, "");
     project.ralph(&["status"]).says("Where is the cache kept?");
-    project.ralph(&["resume"]).says("had --hidden-check, and here it runs without");
+    project.ralph(&["resume"]).complains("had --hidden-check, and here it runs without");
 }

@@ -191,9 +191,9 @@ fn git_folders(common_dir: &Path) -> Vec<PathBuf> {
     modules.chain([common_dir.to_owned()]).collect()
 }
 
-/// Every hook, and a hooks folder itself when it is a link.
+/// Every hook, and a hooks folder itself when it is a link. Git's samples are none, as it never runs them.
 fn hooks(common_dir: &Path) -> Vec<PathBuf> {
     let walk = |dir: PathBuf| WalkDir::new(dir.join("hooks")).follow_root_links(false).into_iter().flatten();
     let files = git_folders(common_dir).into_iter().flat_map(walk).filter(|entry| !entry.file_type().is_dir());
-    files.map(walkdir::DirEntry::into_path).collect()
+    files.map(walkdir::DirEntry::into_path).filter(|file| file.extension().is_none_or(|it| it != "sample")).collect()
 }
