@@ -25,8 +25,16 @@ pub struct Cli {
 pub enum Command {
     /// Work through a plan in the foreground; run again, it resumes
     Run {
-        /// The plan, or github:OWNER/REPO for its issues; found by itself when there is just one
+        /// The plan, or github:OWNER/REPO, beads: or cmd:COMMAND for their tasks; found by itself when there is just one
         plan: Option<PathBuf>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Do what one sentence says: once, for each file, or while a number improves
+    #[command(mut_arg("name", |name| name.help("The loop's name [default: the text's first words]")))]
+    Do {
+        #[command(flatten)]
+        work: crate::commands::work::WorkOptions,
         #[command(flatten)]
         options: RunOptions,
     },
@@ -47,7 +55,7 @@ pub enum Command {
     },
     /// Show what was read from a plan and what would run next
     Tasks {
-        /// The plan, or github:OWNER/REPO for its issues; found by itself when there is just one
+        /// The plan, or github:OWNER/REPO, beads: or cmd:COMMAND for their tasks; found by itself when there is just one
         plan: Option<PathBuf>,
         #[command(flatten)]
         options: TasksOptions,

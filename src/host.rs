@@ -59,6 +59,13 @@ impl Here {
     /// The plan that was named, or else the only one here or at the project's root.
     pub fn plan(&self, named: Option<&Path>, root: &Path) -> Result<PathBuf> {
         if let Some(named) = named {
+            let words = named.to_string_lossy();
+            let has_ending = ["md", "json", "yaml", "yml"].iter().any(|it| words.ends_with(&format!(".{it}")));
+            if words.contains(' ') && !has_ending && !self.dir.join(named).exists() {
+                let words = crate::output::quoted(&text::one_line(&words, 200));
+                let hint = format!("To have that done with no plan: ralph do {words}");
+                return Err(Error::new(format!("there is no plan called {words}"), hint));
+            }
             return Ok(self.dir.join(named));
         }
         let mut found =

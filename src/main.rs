@@ -42,6 +42,7 @@ fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
     }
     match command {
         Command::Run { plan, .. } => run::run(here, plan.as_deref(), flags),
+        Command::Do { work, .. } => commands::work::work(here, work, flags),
         Command::Goal { text, .. } => goal::goal(here, &text, flags),
         Command::Memory { command, json } => goal::memory(here, command, json),
         Command::Start { target, .. } => run::start(here, target.as_deref(), flags),

@@ -6,6 +6,7 @@ mod common;
 mod delivery;
 mod evidence;
 mod issues;
+mod tracker;
 mod values;
 
 pub use cluster::WorkerOptions;
@@ -133,6 +134,8 @@ pub struct RunOptions {
     #[command(flatten)]
     issues: issues::IssueOptions,
     #[command(flatten)]
+    tracker: tracker::TrackerOptions,
+    #[command(flatten)]
     browser: browser::BrowserOptions,
     #[command(flatten)]
     cluster: cluster::ClusterOptions,
@@ -226,6 +229,7 @@ impl RunOptions {
             },
             delivery: self.delivery.settings(),
             issues: self.issues.settings(),
+            tracker: self.tracker.settings(),
             browser: self.browser.settings(),
             protect: self.protect,
             unprotect: self.unprotect,

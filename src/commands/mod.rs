@@ -20,6 +20,7 @@ pub mod tasks;
 pub mod variants;
 pub mod verify;
 pub mod watch;
+pub mod work;
 pub mod worker;
 
 /// The exit code, or why the command could not do its work.

@@ -4,6 +4,7 @@ mod costs;
 mod diff;
 mod markdown;
 mod needs;
+mod number;
 mod page;
 mod rounds;
 mod tasks;
@@ -81,6 +82,7 @@ fn contents(here: &Here, store: &Store, known: &Known) -> Result<Value> {
         "began": history.activity.first_at.map(clock),
         "written": clock(Timestamp::now()),
         "needs": needs,
+        "number": number::show(state),
         "timeline": timeline::show(state, &history, &moments),
         "costs": costs::show(state, &history),
         "tasks": work.show(&history),

@@ -15,13 +15,15 @@ use ralph_engine::{
     loops::{self, Known, Status},
     run::{self, Launch},
     text,
+    work::Work,
 };
 use std::path::{Path, PathBuf};
 
 const TASK_FILE: &str = include_str!("../templates/tasks.md");
 const PLAN_KINDS: [&str; 4] = ["md", "json", "yaml", "yml"];
 
-enum Target<'a> {
+pub(super) enum Target<'a> {
+    Work(Box<Work>),
     Plan(Option<&'a Path>),
     Loop(Box<Known>),
     /// Only the merge of the loop's base, and its repairs.
@@ -29,7 +31,7 @@ enum Target<'a> {
 }
 
 /// A dry run writes nothing, not even to the journal.
-fn catch_up(here: &Here, flags: &Flags) {
+pub(super) fn catch_up(here: &Here, flags: &Flags) {
     if !flags.has("dry-run") {
         catch_up::before_run(here);
     }
@@ -157,7 +159,7 @@ pub(super) fn print_finished(ending: &Ending, cost_usd: Option<f64>) {
     output::json(&Entry::new(event, jiff::Timestamp::now()));
 }
 
-fn launch(here: &Here, target: Target, given: Flags) -> Exit {
+pub(super) fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     let dir = if let Target::Loop(known) | Target::Sync(known) = &target { &known.of.checkout } else { &here.dir };
     let repo = Repo::or_stand_in(dir, &here.env)?;
     here.catch_signals()?;
@@ -170,6 +172,12 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     let source = match &target {
         Target::Loop(known) | Target::Sync(known) => known.state.settings().task_source(),
         Target::Plan(named) => named_source(*named, &given)?.map(str::to_owned),
+        Target::Work(work) => Some(work.source()),
+    };
+    let work = match &target {
+        Target::Work(work) => Some((**work).clone()),
+        Target::Loop(known) | Target::Sync(known) => known.state.settings().work.clone(),
+        Target::Plan(_) => None,
     };
     let (only_syncs, detached) = match &target {
         // A later `resume` still runs the loop as it was started.
@@ -180,7 +188,8 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
         Target::Loop(known) | Target::Sync(known) => {
             (plan_of(&known.of)?, Some(known.of.clone()), Flags::stored(&known.state.start.flags))
         }
-        Target::Plan(named) => {
+        Target::Work(_) | Target::Plan(_) => {
+            let named = if let Target::Plan(named) = target { named } else { None };
             let (plan, known) = if let Some(source) = &source {
                 run::find_source_loop(&repo, source, name.as_deref())?
             } else {
@@ -201,7 +210,7 @@ fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     if let Some(of) = existing.as_ref().filter(|_| !is_dry) {
         super::hosted::hand_over(here, of)?;
     }
-    let mut settings = Settings { only_syncs, ..options.settings() };
+    let mut settings = Settings { only_syncs, work, ..options.settings() };
     settings.set_task_source(source.as_deref());
     settings.dir = run::start_folder(&repo.root, &here.dir, &plan, &settings, existing.is_none())?;
     // The loop keeps its folder, wherever it is resumed from.

@@ -90,6 +90,7 @@ fn in_full(here: &Here, known: &Known) -> Vec<view::Line> {
         let when = (known.status != Status::Running).then(|| format!(", which `ralph resume {name}` does first"));
         lines.push((Tone::Warning, format!("  pending  {verb} {task}{}", when.unwrap_or_default())));
     }
+    lines.extend(view::measure::standing(state));
     lines.extend(view::evidence::tally(state));
     lines.extend(unproven::lines(state));
     lines.extend(summary::needs(state));
@@ -171,6 +172,7 @@ fn as_json(here: &Here, known: &Known) -> Value {
         "plan": known.of.plan,
         "branch": state.start.branch,
         "behind": behind(here, known),
+        "number": state.measures.best().map(|best| json!({ "first": state.measures.first(), "best": best })),
     })
 }
 
@@ -193,5 +195,6 @@ fn file_as_json(found: &HostedLoop) -> Value {
         "plan": found.file.task_file,
         "branch": null,
         "behind": null,
+        "number": null,
     })
 }

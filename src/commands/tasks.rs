@@ -26,7 +26,8 @@ pub fn tasks(here: &Here, named: Option<&Path>, flags: Flags) -> Exit {
     let (plan, heading) = if let Some(source) = source {
         let checkout = Repo::find(&here.dir, &here.env).ok().flatten();
         let own = checkout.as_ref().map(|checkout| run::find_source_loop(checkout, source, None)).transpose()?;
-        let mut settings = Settings { issues: options.issues.settings(), ..Settings::default() };
+        let (issues, read_as, done_key) = (options.issues.settings(), options.read_as, options.done_key);
+        let mut settings = Settings { issues, read_as, done_key, ..Settings::default() };
         settings.set_task_source(Some(source));
         let own = own.as_ref().map(|(plan, _)| plan.as_path());
         let Some(plan) = from_source(here, checkout.as_ref(), own, &mut settings)? else {
@@ -101,9 +102,10 @@ pub fn tasks(here: &Here, named: Option<&Path>, flags: Flags) -> Exit {
 /// The task source, if the plan names one. With a file, the flags for issues would do nothing.
 pub fn named_source<'a>(plan: Option<&'a Path>, given: &Flags) -> Result<Option<&'a str>> {
     let source = plan.and_then(run::named_source);
-    match ["label", "issues-from"].into_iter().find(|flag| source.is_none() && given.has(flag)) {
+    let is_github = source.is_some_and(|source| source.starts_with("github:"));
+    match ["label", "issues-from"].into_iter().find(|flag| !is_github && given.has(flag)) {
         Some(flag) => Err(Error::new(
-            format!("--{flag} chooses among issues, and this plan is a file"),
+            format!("--{flag} chooses among issues, and this plan is {}", source.unwrap_or("a file")),
             "Leave it out, or give github:OWNER/REPO as the plan.",
         )),
         None => Ok(source),

@@ -14,11 +14,15 @@ use ralph_engine::{
 pub fn lines(event: &IssueEvent, state: &State) -> Vec<Line> {
     match event {
         IssueEvent::Listed { difference, left_out } => {
-            let difference = difference.iter().map(|difference| (Plain, format!("  the issues changed: {difference}")));
+            // The steps towards a number come and go by themselves.
+            let difference = difference.iter().filter(|_| state.settings().metric().is_none());
+            let what = if state.settings().issues.repo.is_some() { "issues" } else { "tasks" };
+            let difference = difference.map(|difference| (Plain, format!("  the {what} changed: {difference}")));
             difference.chain(left_out.iter().map(|said| (Faint, format!("  {said}")))).collect()
         }
         IssueEvent::Commented { issue, .. } => vec![(Plain, format!("  commented on #{issue}, which stays open"))],
         IssueEvent::Closed { issue, commit } => vec![(Good, format!("  closed #{issue}: {commit:.8} is on GitHub"))],
+        IssueEvent::Reported { task, to, .. } => vec![(Faint, format!("  reported {task} ({to})"))],
         IssueEvent::Dropped { issue, .. } => {
             let name = &state.start.name;
             vec![(Faint, format!("  #{issue} is closed or has changed, so the loop {name} leaves it alone"))]

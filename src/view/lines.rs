@@ -36,6 +36,7 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::Delivery(event) => return super::delivery::lines(event),
         Event::Feedback(event) => return super::feedback::lines(event, state),
         Event::Issue(event) => return super::issues::lines(event, state),
+        Event::Measure(event) => return super::measure::lines(event),
         Event::Browser(event) => return super::browser::lines(event),
         Event::FilesRestored { files } => (Warning, format!("  put back {}", restored(files))),
         Event::FilesLeftOut { files } => return files.iter().take(OUTPUT_LINES).map(left_out).collect(),

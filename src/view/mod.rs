@@ -9,6 +9,7 @@ pub mod goal;
 mod issues;
 pub mod lines;
 pub mod markdown;
+pub mod measure;
 mod progress;
 pub mod summary;
 pub mod task;

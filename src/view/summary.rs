@@ -31,6 +31,7 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
         (tone, format!("{word}: {}", ending.reason.lines().next().unwrap_or_default())),
         (Plain, format!("  {}", figures.join(", "))),
     ];
+    lines.extend(super::measure::standing(state));
     lines.extend(super::evidence::tally(state));
     let landed: Vec<_> = state.board.cards.iter().filter(|card| card.has_landed() && card.gated).collect();
     let earlier = landed.len().saturating_sub(LANDED_SHOWN);

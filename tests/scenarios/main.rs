@@ -24,6 +24,7 @@ mod manual;
 mod model;
 mod morning;
 mod named_loops;
+mod no_plan;
 mod notify;
 mod onboarding;
 mod only_edit;

@@ -40,7 +40,7 @@ pub use journal::{Journal, Loop, Request, Store, View};
 pub use model::{
     Baseline, Board, Card, Carried, Completion, Criterion, Decision, Ending, Entry, Event, Grade, Held, Limit, Limits,
     NOTE_LIMIT, Outcome, SIDE_BRANCHES, SandboxMode, SandboxSettings, Settings, Spent, Stage, State, Tally, Verdict,
-    browser, evidence, feedback, jobs,
+    browser, evidence, feedback, jobs, measure, work,
 };
 pub use ralph_error::{Error, Result};
 
@@ -61,7 +61,7 @@ pub mod run {
     };
     pub use crate::gates::detect;
     pub use crate::loops::find as find_loop;
-    pub use crate::source::{Mirror, Project, named as named_source};
+    pub use crate::source::{Mirror, Project, each, named as named_source};
     #[doc(hidden)]
     pub use crate::{hosted::host_turn, variants};
 

@@ -97,6 +97,19 @@ pub(crate) fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Strin
     hasher.finalize().iter().take(12).map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The glob, as in `.gitignore`, for one file from the repository's root.
+pub(crate) fn as_glob(file: &str) -> String {
+    let escape = |c: char| if "\\*?[]{} ".contains(c) { format!("\\{c}") } else { c.to_string() };
+    format!("/{}", file.chars().map(escape).collect::<String>())
+}
+
+/// A name from the start of a sentence.
+pub(crate) fn first_words(text: &str) -> String {
+    let words = slug(&text.to_lowercase());
+    let words: Vec<&str> = words[..words.floor_char_boundary(48)].split('-').take(5).collect();
+    words.join("-").trim_end_matches('-').to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

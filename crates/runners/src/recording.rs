@@ -72,7 +72,15 @@ impl Recording {
         };
         let whole_env: BTreeMap<_, _> = request.env.iter().chain(&env).map(text).collect();
         let reports = Reports::before_run(&root, request.reports)?;
-        Ok(Self { folder, spare: hooks.spare.clone(), check: Check { root, env: whole_env }, env, rust_targets, keep_going, reports })
+        Ok(Self {
+            folder,
+            spare: hooks.spare.clone(),
+            check: Check { root, env: whole_env },
+            env,
+            rust_targets,
+            keep_going,
+            reports,
+        })
     }
 
     /// The variables to set for the check, on top of those in the request.
@@ -111,7 +119,9 @@ fn hook_env(hooks: &Hooks, folder: &Path, env: &[(OsString, OsString)]) -> Resul
     // A list of paths cannot quote these characters. The check then runs unrecorded, which is better than failing.
     let plain =
         |path: &Path| path.to_str().filter(|text| !text.contains([':', '\'', '"', '\\', '\n'])).map(String::from);
-    let (shims, Some(hooks), Some(folder)) = (&hooks.shims, plain(&hooks.dir), plain(folder)) else { return Ok(Vec::new()) };
+    let (shims, Some(hooks), Some(folder)) = (&hooks.shims, plain(&hooks.dir), plain(folder)) else {
+        return Ok(Vec::new());
+    };
     let value = |name: &str| env.iter().rfind(|(key, _)| key == name).map(|(_, value)| value).filter(|v| !v.is_empty());
     let prepend = |name: &str, first: &str, separator: &str| {
         let mut joined = OsString::from(first);

@@ -1,5 +1,11 @@
 //! Reads a check's shell command for the ways in which its exit code can say less than its author meant.
 
+mod scripts;
+mod stages;
+
+pub use scripts::scripts;
+pub use stages::{FAILED, with_failures_told};
+
 use std::ops::Range;
 use tree_sitter::{Node, Parser, Tree};
 

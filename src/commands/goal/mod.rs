@@ -1,6 +1,6 @@
 //! `ralph goal`, resuming one, and `ralph memory`.
 
-mod input;
+pub(super) mod input;
 mod options;
 
 pub use options::{GoalOptions, Revisable};

@@ -14,8 +14,8 @@ macro_rules! templates {
 }
 
 /// Whatever is put into a template whose name ends in `.html` is escaped.
-const TEMPLATES: [(&str, &str); 6] =
-    templates!["page.html", "parts.html", "timeline.html", "tasks.html", "goal.html", "style.css"];
+const TEMPLATES: [(&str, &str); 7] =
+    templates!["page.html", "parts.html", "number.html", "timeline.html", "tasks.html", "goal.html", "style.css"];
 
 pub fn render(contents: &Value) -> Result<String> {
     let mut templates = environment();

@@ -4,7 +4,7 @@ use super::{dashboard::Dashboard, estimate};
 use crate::screen::widgets::{self, span};
 use crate::{
     output::Tone::{self, Bad, Faint, Good, Plain, Strong, Warning},
-    view::{lines, summary},
+    view::{lines, measure, summary},
 };
 use jiff::Timestamp;
 use ralph_engine::{State, loops::Status, text};
@@ -22,6 +22,7 @@ pub fn draw(frame: &mut Frame, area: Rect, dashboard: &Dashboard, now: Timestamp
         (title(dashboard, now), span(Faint, state.start.branch.as_deref().unwrap_or_default())),
         (progress(state, bar), span(Plain, time_left(dashboard, now))),
     ];
+    rows.extend(number(state, bar * 2).map(|line| (line, Span::default())));
     let mut budgets = budgets(dashboard, bar, now).into_iter();
     rows.extend(budgets.next().map(|cost| (cost, span(Faint, effort(dashboard, now)))));
     rows.extend(budgets.chain(notices(dashboard, area.width, now)).map(|line| (line, Span::default())));
@@ -76,6 +77,15 @@ fn progress(state: &State, bar: usize) -> Line<'static> {
             gauge(if goal.is_some() { "Parts" } else { "Tasks" }, done as f64 / total.max(1) as f64, Good, bar, figures)
         }
     }
+}
+
+/// The number over the attempts. Those that did not land are faint.
+fn number(state: &State, most: usize) -> Option<Line<'static>> {
+    let bars = measure::bars(state, most)
+        .into_iter()
+        .map(|(bar, landed)| span(if landed { Good } else { Faint }, bar.to_string()));
+    let course = span(Strong, format!(" {}", measure::course(state)?));
+    Some([span(Faint, "Number ")].into_iter().chain(bars).chain([course]).collect())
 }
 
 /// The cost, and a gauge for each other limit that was set. Limits count from the start of the run.

@@ -3,7 +3,7 @@
 mod prompt;
 mod reply;
 
-pub(crate) use prompt::WorkerPrompt;
+pub(crate) use prompt::{WorkerPrompt, number};
 
 use crate::{
     Result,
@@ -48,7 +48,8 @@ impl<'a> WorkerCall<'a> {
     ) -> Result<Self> {
         let (cards, project_checks, kept) =
             (session.cards(&attempt.tasks), &session.gating_checks(), workspace.has_work());
-        let prompt = WorkerPrompt { project: &plan.project, plan, cards: &cards, project_checks, kept };
+        let number = session.state(|state| number(&session.settings, &state.measures, &cards));
+        let prompt = WorkerPrompt { project: &plan.project, plan, cards: &cards, project_checks, kept, number };
         let mut texts = cards.iter().map(|card| task_text(&card.task)).collect::<Result<Vec<_>>>()?;
         texts.extend(cards.iter().flat_map(|card| card.feedback.told()));
         let mut agents = [&attempt.agent].into_iter().chain(&session.settings.fallback);

@@ -2,13 +2,13 @@
 
 use crate::{
     Result,
-    model::{Board, Card, Failure},
+    model::{Board, Card, Failure, Settings, measure::Measures},
     prompts::{self, task_text},
     source::Project,
     text,
 };
 use ralph_plan::Plan;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 pub(crate) struct WorkerPrompt<'a> {
@@ -18,6 +18,15 @@ pub(crate) struct WorkerPrompt<'a> {
     pub project_checks: &'a [String],
     /// An earlier attempt's work is still in the files.
     pub kept: bool,
+    /// From [`number`].
+    pub number: Option<Value>,
+}
+
+/// What a worker is told of the number that the loop is to improve.
+pub(crate) fn number(settings: &Settings, measures: &Measures, cards: &[Card]) -> Option<Value> {
+    let metric = settings.metric().filter(|_| cards.iter().any(|card| !card.repair))?;
+    let [best, target] = [measures.best(), metric.target].map(|value| value.map(|value| value.to_string()));
+    Some(json!({ "metric": metric, "best": best, "target": target, "tried": measures.tried }))
 }
 
 impl WorkerPrompt<'_> {
@@ -50,6 +59,7 @@ impl WorkerPrompt<'_> {
             "activity": (!own.no_activity_log).then(|| own.activity.to_string_lossy()),
             "context": self.plan.context,
             "tasks": tasks.collect::<Result<Vec<_>>>()?,
+            "number": self.number,
             "checks": self.project_checks,
             "notes": board.notes,
             "reflection": board.reflection,

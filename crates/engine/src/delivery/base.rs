@@ -121,17 +121,13 @@ pub(super) fn check_no_conflict_is_left(checkout: &mut Checkout) -> Result<Optio
 
 fn conflict_task(base: &str, files: &[String]) -> Result<Task> {
     let quoted = shlex::try_join(files.iter().map(String::as_str)).unwrap_or_default();
-    let as_glob = |file: &String| {
-        let escape = |c: char| if "\\*?[]{} ".contains(c) { format!("\\{c}") } else { c.to_string() };
-        format!("/{}", file.chars().map(escape).collect::<String>())
-    };
     Ok(Task {
         id: "conflict".to_owned(),
         title: format!("Merge {base} and resolve the conflicts"),
         description: prompts::render!("conflict", &json!({ "base": base, "files": files }))?,
         checks: vec![format!("git --literal-pathspecs grep -nE '^(<<<<<<<|>>>>>>>) ' -- {quoted}; test $? = 1")],
         // A test with markers in it cannot pass as it was.
-        unprotect: files.iter().map(as_glob).collect(),
+        unprotect: files.iter().map(|file| text::as_glob(file)).collect(),
         ..Task::default()
     })
 }

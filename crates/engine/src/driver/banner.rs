@@ -104,7 +104,7 @@ pub(super) fn warnings(Checkout { session, workspace, plan }: &Checkout) -> Resu
     warnings.extend(detect::unrun_tests(session, workspace, plan).filter(|_| settings.hosted.is_none()));
     // A plan that was written to be read from top to bottom may rest on an order that it never states.
     let is_ordered = plan.tasks.iter().any(|task| !task.depends_on.is_empty() || task.parallel_group.is_some());
-    if settings.jobs > settings.best_of && plan.tasks.len() > 1 && !is_ordered {
+    if settings.jobs > settings.best_of && settings.work.is_none() && plan.tasks.len() > 1 && !is_ordered {
         let warning = "The plan declares no dependencies, so any of its tasks may run beside any other. \
                        Give `dependsOn` to those that must wait.";
         warnings.push(warning.to_owned());

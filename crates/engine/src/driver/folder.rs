@@ -22,6 +22,10 @@ pub fn start_folder(
         return from_root(&root.join(given)).map(Some).ok_or_else(refusal);
     }
     let Some(dir) = from_root(here).filter(|dir| is_new && dir != Path::new(".")) else { return Ok(None) };
+    // What is typed on a command line is meant from where it is typed.
+    if settings.work.is_some() {
+        return Ok(Some(dir));
+    }
     Ok(Some(if is_a_package(root, &root.join(&dir), plan, settings) { dir } else { PathBuf::from(".") }))
 }
 

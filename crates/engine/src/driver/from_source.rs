@@ -40,8 +40,8 @@ pub fn look_at_source(
 /// Works through the settings' task source. `None` means that it had no task, so that no loop was made.
 pub fn run_source(mut launch: Launch, host: &Host) -> Result<Option<Ending>, Ending> {
     if launch.settings.forever {
-        let hint = "Leave it out: new issues are taken between tasks, and by the next run.";
-        return Err(Error::new("--forever adds tasks to a plan file, and this plan is issues", hint).into());
+        let hint = "Leave it out: new tasks are taken between tasks, and by the next run.";
+        return Err(Error::new("--forever adds tasks to a plan file, and this loop has none", hint).into());
     }
     let Some(mut source) = source::connect(Some(&launch.repo), &mut launch.settings, host)? else { return Ok(None) };
     let (store, path) = (Store::of(&launch.repo), launch.plan.clone());

@@ -22,14 +22,14 @@ use crate::{
     calls::{Host, scratch},
     delivery,
     executor::{Checkout, Executor, InCheckout, Site},
-    gates::detect,
+    gates::{detect, measure},
     git::user_settings,
     journal::Request,
     land::queue::MergeQueue,
     loops::{Seen, SideBranch},
     model::{Attempt, Ending, Event, Outcome, Worked, jobs::JobEvent},
     policy::{self, CHECKOUT, Step},
-    source::{self, TaskSource},
+    source::{self, ReportBack, TaskSource},
 };
 use jiff::Timestamp;
 use ralph_exec::{Env, KeepAwake};
@@ -68,6 +68,7 @@ pub(crate) struct Driver {
     executor: Box<dyn Executor>,
     /// `None` for a plan file.
     source: Option<Box<dyn TaskSource>>,
+    report_back: ReportBack,
     env: Env,
 }
 
@@ -88,6 +89,10 @@ impl Driver {
         if !draining {
             delivery::drop_failed_merge(&mut self.checkout, &self.site.branch)?;
             requests::take(self)?;
+            self.report_back.catch_up(&session)?;
+            if session.state(|state| state.jobs.attempts().next().is_none() && state.board.worked.is_none()) {
+                measure::survey(self.checkout.gates())?;
+            }
             if let Some(source) = &mut self.source {
                 source::follow(&mut **source, &session, &mut self.checkout.plan, &mut self.checkout.workspace)?;
             }
@@ -141,6 +146,15 @@ impl Driver {
     }
 
     fn start_attempts(&mut self, attempts: Vec<(u32, Attempt)>) -> Result<(), Ending> {
+        if let Some(source) = &mut self.source {
+            let Checkout { session, workspace, plan } = &mut self.checkout;
+            let tasks = attempts.iter().flat_map(|(_, attempt)| session.cards(&attempt.tasks));
+            for card in Vec::from_iter(tasks.filter(|card| !card.repair)) {
+                if !source.claim(&card.task.id)? {
+                    return source::list_again(&mut **source, session, plan, workspace);
+                }
+            }
+        }
         if !self.checkout.workspace.has_work() {
             detect::try_new(self.checkout.gates())?;
         }

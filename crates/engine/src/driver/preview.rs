@@ -59,7 +59,8 @@ pub fn preview(launch: &Launch, plan: &Plan, env: &Env) -> Result<Preview> {
     }
     let cards: Vec<Card> = policy::batch(&state, policy::ready(board)).into_iter().cloned().collect();
     let kept = cards.iter().any(|card| board.in_hand.contains(&card.task.id));
-    let prompt = WorkerPrompt { project: &project, plan, cards: &cards, project_checks: &project_checks, kept };
+    let number = crate::attempt::number(&launch.settings, &state.measures, &cards);
+    let prompt = WorkerPrompt { project: &project, plan, cards: &cards, project_checks: &project_checks, kept, number };
     let first_prompt = (!cards.is_empty()).then(|| prompt.render(board)).transpose()?;
 
     let held: Vec<&String> = board.cards.iter().filter(|card| card.held.is_some()).map(|card| &card.task.id).collect();

@@ -11,13 +11,13 @@ use crate::{
     delivery,
     executor::{self, Checkout, Site},
     forge,
-    gates::{detect, hidden},
+    gates::{detect, hidden, measure},
     git::{Repo, user_settings},
     journal::{Recorder, Store},
     land::{self, revision::RevisionLander},
     loops::{self, Seen, SideBranch},
     model::{Carried, Completion, Ending, Event, Settings, Start},
-    source::{Project, TaskSource, claims, relative},
+    source::{Project, ReportBack, TaskSource, claims, relative},
     text,
     workspace::{self, Workspace},
 };
@@ -93,6 +93,7 @@ pub(super) fn check_completion(launch: &Launch) -> Result<()> {
 
 fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<Driver, Ending> {
     let (repo, is_new) = (&launch.repo, recorder.state(|state| state.runs == 0));
+    let report_back = ReportBack::new(&repo.root, &mut launch.settings, host);
     // On another branch the plan may be older or missing. It is read for good once the loop is on its own.
     let named = launch.settings.plan_hints().read(&launch.plan).ok().and_then(|plan| plan.branch);
     let site = recorder
@@ -129,6 +130,7 @@ fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<
         site,
         executor,
         source: None,
+        report_back,
         env: host.env.clone(),
     };
     let Err(ending) = begin(&mut driver, launch, &confinement, is_new) else { return Ok(driver) };
@@ -215,6 +217,7 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
         if is_new || session.state(|state| state.is_adopted) {
             baseline::run(checkout, &mut **executor)?;
         }
+        measure::survey(checkout.gates())?;
     }
     // This makes the jobs, so that a --setup that fails stops the run while the user is still there.
     executor.capacity(checkout)?;

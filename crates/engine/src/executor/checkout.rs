@@ -7,7 +7,7 @@ use crate::{
     calls::Session,
     gates::{Candidate, GateRunner, Proof, Refusals, integrity, red_before_work},
     land::{self, Lander},
-    model::{Attempt, Ending, Event, GateKind, jobs::Work},
+    model::{Attempt, Ending, Event, FailedBy, GateKind, jobs::Work},
     policy::Capacity,
     source::{PinnedPlan, Project},
     workspace::{Terms, Workspace},
@@ -72,7 +72,13 @@ impl Checkout {
     /// Records that the work in the loop's own checkout failed.
     pub fn fail(&mut self, attempt: &Attempt, refusals: Refusals) -> Result<()> {
         let (recorder, tree) = (self.session.recorder.clone(), self.workspace.tree().to_owned());
-        refusals.into_iter().try_for_each(|refusal| self.lander().fail(&recorder, attempt, &tree, refusal))
+        let is_no_gain = refusals.iter().any(|(_, failure)| failure.by == FailedBy::Measure);
+        refusals.into_iter().try_for_each(|refusal| self.lander().fail(&recorder, attempt, &tree, refusal))?;
+        if is_no_gain {
+            self.workspace.saved().save_work("no-gain")?;
+            self.workspace.roll_back()?;
+        }
+        Ok(())
     }
 }
 

@@ -268,6 +268,7 @@ pub(crate) fn red_before_work(
     command: &str,
 ) -> Result<Option<Failure>, Ending> {
     let Some(first) = runner.run_check(Reach::AsWritten, kind, command, true)? else { return Ok(None) };
+    super::progress::count(runner, &[], command, &first.failure)?;
     if has_timed_out(&first, runner) || lacks_the_work(&first, command, runner) {
         return Ok(Some(first.failure));
     }

@@ -1,9 +1,9 @@
 //! The shell commands that must pass: each task's own, and the project's.
 
-use super::{Candidate, Gate, Halt, blame::Blame, refuse_on};
+use super::{Candidate, Gate, Halt, blame::Blame, progress, refuse_on};
 use crate::{
     calls::Session,
-    model::{FailedBy, GateKind},
+    model::{FailedBy, Failure, GateKind},
     source::PinnedPlan,
     text,
 };
@@ -12,7 +12,9 @@ pub(super) struct Checks;
 
 impl Gate for Checks {
     fn examine(&self, work: &mut Candidate) -> Result<(), Halt> {
-        work.examine_each(|work, task| Ok(work.runner().first_failure(GateKind::Check, &task.card.task.checks)?))?;
+        work.examine_each(|work, task| {
+            first_failure(work, std::slice::from_ref(&task.card.task.id), &task.card.task.checks)
+        })?;
         if work.tasks.is_empty() {
             return Ok(());
         }
@@ -24,7 +26,7 @@ impl Gate for Checks {
             work.session
                 .board(|board| checks.extend(board.standing(landing).flat_map(|card| card.task.checks.clone())));
         }
-        refuse_on(work.runner().first_failure(GateKind::Check, &checks)?)?;
+        refuse_on(first_failure(work, &work.attempt.tasks, &checks)?)?;
 
         // One pass does not show that the flakiness is gone.
         let mut last_failures = work.tasks.iter().flat_map(|task| &task.card.last_failure);
@@ -57,4 +59,15 @@ impl Gate for Checks {
         gates.extend(quoted(&session.settings.final_checks, " (at the end)"));
         gates
     }
+}
+
+fn first_failure(work: &mut Candidate, tasks: &[String], checks: &[String]) -> Result<Option<Failure>, Halt> {
+    let mut runner = work.runner();
+    for check in checks {
+        if let Some(failure) = runner.first_failure(GateKind::Check, std::slice::from_ref(check))? {
+            progress::count(&runner, tasks, check, &failure)?;
+            return Ok(Some(failure));
+        }
+    }
+    Ok(None)
 }

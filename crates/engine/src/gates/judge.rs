@@ -63,7 +63,7 @@ fn judge_if_needed(work: &mut Candidate, card: &Card) -> Result<Result<Option<Ve
     }
     let is_proven = card.has_telling_check() && !work.evidence.check_rests_on_new_tests && work.disputed.is_empty();
     let asks_for_more = !task.criteria.is_empty() || !task.steps.is_empty() || settings.evidence.judge_always;
-    if is_proven && !asks_for_more && !touches_tests {
+    if is_proven && !asks_for_more && settings.metric().is_none() && !touches_tests {
         return Ok(Ok(None));
     }
     Ok(ask(work, task)?.map(Some))
@@ -107,6 +107,10 @@ fn ask(work: &mut Candidate, task: &Task) -> Result<Result<Verdict, Failure>, En
         "more_flagged": flagged.len().saturating_sub(LISTED),
         "evidence": describe_evidence(&work.evidence),
         "disputed": work.disputed,
+        "metric": session.settings.metric().filter(|_| session.board(|it| it.card(&task.id).is_some_and(|it| !it.repair))),
+        "gain": session.state(|state| state.measures.gain_of(&task.id).map(|it| format!("from {} to {}", it.before, it.after))),
+        "shortcuts": work.shortcuts.iter().take(LISTED).collect::<Vec<_>>(),
+        "more_shortcuts": work.shortcuts.len().saturating_sub(LISTED),
     });
     let flagged_paths: Vec<String> = shown().map(|(path, _)| path.clone()).collect();
     let about = format!("{}: {}", task.id, task_text(task)?);

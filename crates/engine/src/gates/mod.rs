@@ -12,6 +12,8 @@ mod grading;
 pub(crate) mod hidden;
 pub(crate) mod integrity;
 mod judge;
+pub(crate) mod measure;
+mod progress;
 mod proof;
 mod question;
 pub(crate) mod ratchet;
@@ -37,9 +39,11 @@ use std::collections::HashSet;
 /// Every gate, in the order in which they run: the cheapest first.
 const GATES: &[&dyn Gate] = &[
     &integrity::Integrity,
+    &measure::shortcuts::Shortcuts,
     &checks::Checks,
     &ratchet::Ratchet,
     &untracked::Untracked,
+    &measure::Measure,
     &evidence::Evidence,
     &hidden::Hidden,
     &tester::Tester,
@@ -107,6 +111,8 @@ pub(crate) struct Candidate<'a> {
     evidence: Findings,
     /// How the tests of the tester failed on the work. The judge decides which of the two is at fault.
     disputed: Vec<String>,
+    /// What may have improved the number and nothing else, for the judge.
+    shortcuts: Vec<String>,
     /// The project checks that passed.
     passed: Vec<String>,
     review: Option<Verdict>,
@@ -119,9 +125,23 @@ impl<'a> Candidate<'a> {
             .into_iter()
             .map(|card| Proven { card, verdict: None, grade: Grade::Unjudged })
             .collect();
-        let (refusals, integrity, evidence, disputed, passed, review) = Default::default();
+        let (refusals, integrity, evidence, disputed, shortcuts, passed, review) = Default::default();
         let base = workspace.base_tree().to_owned();
-        Self { session, plan, workspace, attempt, base, tasks, refusals, integrity, evidence, disputed, passed, review }
+        Self {
+            session,
+            plan,
+            workspace,
+            attempt,
+            base,
+            tasks,
+            refusals,
+            integrity,
+            evidence,
+            disputed,
+            shortcuts,
+            passed,
+            review,
+        }
     }
 
     /// Puts the work through every gate. Of several tasks, some may be proven and some refused.

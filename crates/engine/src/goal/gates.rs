@@ -11,7 +11,9 @@ use fs_err as fs;
 use jiff::Timestamp;
 use jsonschema::Validator;
 use ralph_exec::{Ended, Job};
+use regex::Regex;
 use serde_json::Value;
+use std::sync::LazyLock;
 
 const VIOLATIONS_SHOWN: usize = 20;
 
@@ -76,6 +78,22 @@ impl Goal {
                 Checked { failed: Some(Hurdle::Verifier), summary, output: run.output }
             }
         })
+    }
+
+    /// A verifier that tests the project says the same of every candidate, since a goal changes no file.
+    pub(super) fn try_verifier_on_nothing(&self) -> Result<(), Ending> {
+        static TESTS_A_PROJECT: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"\b(pytest|jest|vitest|(npm|pnpm|yarn|cargo|go|make) (run )?test)\b"));
+        let Some(Verify::Command(command)) = &self.settings.verify else { return Ok(()) };
+        let doubt = if self.verify(&Verifier::Command(command), "")?.ended.success() {
+            "The verifier passes with no candidate at all, so it shows nothing."
+        } else if TESTS_A_PROJECT.is_match(command) && !command.contains("RALPH_RESULT") {
+            "The verifier seems to test the project, and not the candidate."
+        } else {
+            return Ok(());
+        };
+        let advice = "A goal only writes a text. To have the project's files changed: ralph do TEXT --until CMD";
+        Ok(self.session.recorder.warn(format!("{doubt} {advice}"))?)
     }
 
     /// Runs a verifier with `candidate` on its stdin and in the file `$RALPH_RESULT`.

@@ -56,7 +56,8 @@ pub(super) fn start(mut launch: GoalLaunch, host: &Host) -> Result<Goal, Ending>
     let schema = launch.goal.schema.as_ref().map(gates::compile).transpose()?;
     let (store, is_new) = (launch.store.clone(), launch.existing.is_none());
     let recorder = loops::open(&store, launch.existing.take(), &host.view, || {
-        loops::create(&store, launch.name.as_deref(), &stem(&launch.goal.text, host), &launch.dir, None, &host.env)
+        let stem = text::first_words(&ralph_exec::Secrets::from_env(&host.env).mask(&launch.goal.text));
+        loops::create(&store, launch.name.as_deref(), &stem, &launch.dir, None, &host.env)
     })?;
     let started = prepare(launch, schema, host, &recorder);
     if started.is_err() && is_new {
@@ -76,13 +77,6 @@ fn check_goal(goal: &GoalSettings) -> Result<()> {
     } else {
         Ok(())
     }
-}
-
-/// A name from the goal's first words.
-fn stem(goal: &str, host: &Host) -> String {
-    let words = text::slug(&ralph_exec::Secrets::from_env(&host.env).mask(goal).to_lowercase());
-    let words: Vec<&str> = words[..words.floor_char_boundary(48)].split('-').take(5).collect();
-    words.join("-").trim_end_matches('-').to_owned()
 }
 
 fn prepare(
@@ -137,7 +131,10 @@ fn prepare(
         settings: goal,
         schema,
     };
+    let is_new = recorder.state(|state| state.runs == 0);
     goal.begin(flags, &confinement)?;
+    // What goes wrong here goes wrong for the first candidate too, and is dealt with then.
+    is_new.then(|| goal.try_verifier_on_nothing().ok());
     Ok(goal)
 }
 

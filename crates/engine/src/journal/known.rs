@@ -104,6 +104,9 @@ fn revised_ending(state: &State) -> Option<Ending> {
     let was_swept = board.run.ended_with_all_landed && !(board.run.has_changed_since && has_last_checks);
     let ending = policy::verdict(state);
     Some(match ending.outcome {
+        Outcome::Completed if settings.metric().is_some() && board.run.has_changed_since => {
+            Ending::new(Outcome::Paused, "the number is to be measured again")
+        }
         Outcome::Completed if !was_swept => Ending::new(Outcome::Paused, "only the last checks are left to run"),
         _ => ending,
     })

@@ -72,7 +72,13 @@ impl<'a> Lander<'a> {
                 None => format!("Done on attempt {}. Grade: {}.", proof.attempt, its_receipt.summary()),
             };
             outcomes.push((task, outcome, landed.needs_person.is_none() && !proven.card.repair));
-            subjects.push(subject(settings.commit_subject.as_deref(), task, name)?);
+            let mut subject = subject(settings.commit_subject.as_deref(), task, name)?;
+            let gain = self.session.state(|state| state.measures.gain_of(&task.id).map(|it| (it.before, it.after)));
+            if let Some((metric, (before, after))) = settings.metric().zip(gain) {
+                subject = format!("{} ({before} → {after})", text::one_line(&subject, LONGEST_SUBJECT - 60));
+                receipt.measure = Some([metric.command.clone(), before.to_string(), after.to_string()]);
+            }
+            subjects.push(subject);
             tasks.push(landed);
             receipt.tasks.push(its_receipt);
         }

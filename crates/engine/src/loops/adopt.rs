@@ -117,7 +117,10 @@ impl Adopter<'_> {
             Some(commit) => Some(side_branch.read(commit)?),
             None => self.read_receipts(branch)?,
         };
-        let has_plan = |it: &Carried| source::named(it.plan.as_ref()).is_some() || is_inside(it.plan.as_ref());
+        let has_plan = |it: &Carried| match source::named(it.plan.as_ref()) {
+            Some(source) => source::travels(source),
+            None => is_inside(it.plan.as_ref()),
+        };
         Ok(carried.filter(has_plan).map(|carried| Arrival { branch: branch.to_owned(), carried, side }))
     }
 
@@ -165,6 +168,7 @@ impl Adopter<'_> {
         }
         let (flags, mut settings) = (self.read_flags)(std::mem::take(&mut carried.flags).into())?;
         settings.set_task_source(source::named(carried.plan.as_ref()));
+        settings.work = carried.work.take();
         let tasks: Vec<Task> = carried.cards.iter().filter(|card| !card.repair).map(|card| card.task.clone()).collect();
         let plan = match settings.task_source() {
             Some(source) => write_mirror(&store, &source, &tasks)?,

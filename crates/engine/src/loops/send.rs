@@ -132,6 +132,12 @@ fn check_plan_is_a_file(known: &Known) -> Result<()> {
     let settings = known.state.settings();
     let (plan, task) = match (&settings.issues.repo, &settings.source) {
         (Some(repo), _) => (format!("the issues of {repo}"), "an issue"),
+        _ if settings.work.is_some() => {
+            return Err(Error::new(
+                "this loop has no plan to change",
+                "Give `ralph do` the other work, or use `ralph steer`.",
+            ));
+        }
         (_, Some(source)) => (source.clone(), "a task"),
         _ => return Ok(()),
     };

@@ -235,7 +235,8 @@ impl SideBranch {
 /// What the loop works on, if another clone can have that too.
 fn plan_name(recorder: &Recorder, state: &State) -> Option<String> {
     let file = recorder.of.plan.as_ref().filter(|plan| is_inside(plan));
-    state.settings().task_source().or(file.map(|plan| plan.to_string_lossy().into_owned()))
+    let source = state.settings().task_source().filter(|source| crate::source::travels(source));
+    source.or(file.map(|plan| plan.to_string_lossy().into_owned()))
 }
 
 /// The file's text. A flag with a secret in it would not work once it was masked, so it stays behind.

@@ -1,6 +1,6 @@
 //! As much of a loop as another clone needs. It travels in git, so it has no transcript, no secret and no path.
 
-use super::{Board, Card, Ending, Held, Spent, State, delivery::PullRequest};
+use super::{Board, Card, Ending, Held, Spent, State, delivery::PullRequest, work::Work};
 use ralph_plan::Task;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -30,6 +30,8 @@ pub struct Carried {
     /// The branch's last commit.
     pub head: Option<String>,
     pub flags: Map<String, Value>,
+    /// What `ralph do` was asked for.
+    pub work: Option<Work>,
     /// The names of the flags that stayed behind.
     pub left_behind: BTreeSet<String>,
     pub ending: Option<Ending>,
@@ -59,6 +61,7 @@ impl Carried {
             name: state.start.name.clone(),
             base: state.start.base.clone(),
             flags: state.start.flags.as_object().cloned().unwrap_or_default(),
+            work: state.settings().work.clone(),
             left_behind: board.left_behind.clone(),
             ending: state.ending.clone(),
             iteration: board.iteration,

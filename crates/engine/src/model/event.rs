@@ -3,7 +3,7 @@
 use crate::model::{
     Carried, Ending, Grade, Settings, Tally, Verdict, browser::BrowserEvent, delivery::DeliveryEvent,
     evidence::Findings, feedback::FeedbackEvent, goal::GoalEvent, hosted::HostEvent, issues::IssueEvent,
-    jobs::JobEvent,
+    jobs::JobEvent, measure::MeasureEvent,
 };
 use jiff::Timestamp;
 use ralph_agent::{Role, Usage};
@@ -74,6 +74,10 @@ pub enum Event {
     /// its runner names them.
     #[serde(rename = "check.flaky")]
     CheckFlaky { command: String, tests: Vec<String> },
+
+    /// How many tests of a red check fail, or how many problems it lists: on the work at `tasks` or, with none, before any.
+    #[serde(rename = "check.counted")]
+    CheckCounted { tasks: Vec<String>, command: String, failing: usize },
 
     /// A task was appended to the plan or, if it is a repair, to the journal alone.
     #[serde(rename = "task.added")]
@@ -184,6 +188,8 @@ pub enum Event {
     Job(JobEvent),
     #[serde(untagged)]
     Feedback(FeedbackEvent),
+    #[serde(untagged)]
+    Measure(MeasureEvent),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -306,6 +312,8 @@ pub enum FailedBy {
     Flaky,
     /// The work has a lower grade than is required.
     Grade,
+    /// The number that is to be improved is no better, or could not be measured. The work is not carried on from.
+    Measure,
     /// No attempt could mend it, so the task is blocked at once.
     Impossible,
     /// Any other gate. The summary says which.

@@ -1,6 +1,6 @@
 //! Which issues a loop takes as its tasks, and what it has seen of them and said on them.
 
-use crate::model::Event;
+use crate::model::{Event, measure::MeasureEvent};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,6 +43,9 @@ pub enum IssueEvent {
     /// There is nothing to tell an issue any more: someone else closed it, or changed what it asks for.
     #[serde(rename = "issue.dropped")]
     Dropped { issue: String, key: String },
+    /// A tracker or a command of the user's, which `to` names, has been told what the task came to.
+    #[serde(rename = "task.reported")]
+    Reported { task: String, to: String, key: String },
 }
 
 /// What a loop has seen of the issues, and said on them.
@@ -59,7 +62,7 @@ impl IssuesState {
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::LoopStarted(_) => (self.is_current, self.left_out) = (false, BTreeSet::new()),
-            Event::TaskBlocked { .. } => self.is_current = false,
+            Event::TaskBlocked { .. } | Event::Measure(MeasureEvent::Taken { .. }) => self.is_current = false,
             Event::CommitLanded(landing) | Event::EditLanded(landing) => self.is_current &= landing.tasks.is_empty(),
             Event::Issue(IssueEvent::Listed { left_out, .. }) => {
                 self.is_current = true;
@@ -68,6 +71,7 @@ impl IssuesState {
             Event::Issue(
                 IssueEvent::Commented { issue, key }
                 | IssueEvent::Dropped { issue, key }
+                | IssueEvent::Reported { task: issue, key, .. }
                 | IssueEvent::Closed { issue, commit: key },
             ) => drop(self.told.insert((issue.clone(), key.clone()))),
             _ => {}

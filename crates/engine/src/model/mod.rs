@@ -12,6 +12,7 @@ pub mod hosted;
 pub mod issues;
 pub mod jobs;
 mod kept;
+pub mod measure;
 mod outcome;
 mod receipt;
 mod reviews;
@@ -19,6 +20,7 @@ mod settings;
 mod state;
 mod tally;
 mod verdict;
+pub mod work;
 
 pub use board::{Board, Card, Held, NOTE_LIMIT, Worked};
 pub(crate) use board::{MOST_ANSWERS, identity, same_work};

@@ -21,6 +21,8 @@ pub(crate) struct Receipt {
     pub test_checks: Vec<String>,
     pub test_reports: Vec<String>,
     pub reviewer: Option<String>,
+    /// The command whose number the commit improves, and what it printed before and after.
+    pub measure: Option<[String; 3]>,
     /// What started the app for the checks in a browser, and where it answered.
     pub serve: Option<String>,
     pub url: Option<String>,
@@ -68,6 +70,9 @@ impl Receipt {
             add("Proof", &task.proof());
             add("Grade", &task.grade.to_string());
         }
+        for (key, value) in ["Measure", "Before", "After"].into_iter().zip(self.measure.iter().flatten()) {
+            add(key, value);
+        }
         self.undone.iter().for_each(|key| add("Undo", key));
         self.accepted.iter().for_each(|key| add("Accept", key));
         self.project_checks.iter().for_each(|check| add("Project-Check", check));
@@ -95,6 +100,9 @@ impl Receipt {
             match (key, receipt.tasks.last_mut()) {
                 ("Task", _) => receipt.tasks.push(TaskReceipt { id: value, ..TaskReceipt::default() }),
                 ("Key", Some(task)) => task.key = Some(value),
+                ("Measure", _) => receipt.measure.get_or_insert_default()[0] = value,
+                ("Before", _) => receipt.measure.get_or_insert_default()[1] = value,
+                ("After", _) => receipt.measure.get_or_insert_default()[2] = value,
                 ("Undo", _) => receipt.undone.push(value),
                 ("Accept", _) => receipt.accepted.push(value),
                 ("Title", Some(task)) => task.title = value,
@@ -215,6 +223,7 @@ mod tests {
             serve: Some("npm start\n".into()),
             url: Some("http://localhost:3000".into()),
             reviewer: Some("codex".into()),
+            measure: Some(["wc -l".into(), "8".into(), "5".into()]),
             dir: "packages/api".into(),
             setup: Some("npm ci".into()),
             plan: "p".into(),

@@ -7,6 +7,8 @@ use crate::model::{
     goal::GoalSettings,
     hosted::HostedSettings,
     issues::{IssueSettings, SCHEME},
+    measure::Metric,
+    work::{TrackerSettings, Work},
 };
 use crate::text;
 use serde::{Deserialize, Serialize};
@@ -76,6 +78,10 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     pub issues: IssueSettings,
+    pub tracker: TrackerSettings,
+    /// Set for a loop of `ralph do`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Work>,
     pub browser: BrowserSettings,
     /// Whom to tell. It is never stored or printed, as a webhook's address is a secret.
     #[serde(skip)]
@@ -132,6 +138,8 @@ impl Default for Settings {
             delivery: DeliverySettings::default(),
             source: None,
             issues: IssueSettings::default(),
+            tracker: TrackerSettings::default(),
+            work: None,
             browser: BrowserSettings::default(),
             notify: Vec::new(),
             limits: Limits::default(),
@@ -171,8 +179,16 @@ impl Settings {
         // GitHub's issues are stored under the key that they were released with.
         self.issues.repo = source.and_then(|source| source.strip_prefix(SCHEME)).map(str::to_owned);
         self.source = source.filter(|_| self.issues.repo.is_none()).map(str::to_owned);
-        self.read_as.take_if(|_| source.is_some());
-        self.done_key.take_if(|_| source.is_some());
+        if source.is_some() {
+            // These would otherwise be applied to the mirror.
+            (self.tracker.read_as, self.tracker.done_key) = (self.read_as.take(), self.done_key.take());
+            self.no_activity_log |= self.source.is_some();
+        }
+    }
+
+    /// The number that the loop is to improve, if it has one.
+    pub fn metric(&self) -> Option<&Metric> {
+        self.work.as_ref()?.metric.as_ref()
     }
 
     /// Why a run on a task source has nothing to do.

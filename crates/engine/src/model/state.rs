@@ -3,7 +3,7 @@
 use crate::{
     model::{
         Board, Ending, Entry, Event, KeptList, Limit, Settings, Start, delivery::DeliveryState, goal::Pursuit,
-        hosted::Hosting, issues::IssuesState, jobs::Jobs, reviews::Reviews,
+        hosted::Hosting, issues::IssuesState, jobs::Jobs, measure::Measures, reviews::Reviews,
     },
     text,
 };
@@ -37,6 +37,8 @@ pub struct State {
     pub goal: Pursuit,
     pub delivery: DeliveryState,
     pub issues: IssuesState,
+    #[serde(default)]
+    pub measures: Measures,
     #[serde(default)]
     pub kept: KeptList,
     /// It came from another clone, and has not run in this one yet.
@@ -86,6 +88,7 @@ impl State {
         self.goal.apply(&entry.event);
         self.delivery.apply(&entry.event);
         self.issues.apply(&entry.event);
+        self.measures.apply(&entry.event);
         self.kept.apply(entry);
     }
 

@@ -1,7 +1,7 @@
 //! When a task is given up, and when a run ends.
 
 use crate::{
-    model::{Card, Ending, FailedBy, Grade, Limit, Outcome, Settings, Stage, State},
+    model::{Card, Ending, FailedBy, Grade, Held, Limit, Outcome, Stage, State},
     text,
 };
 use jiff::Timestamp;
@@ -13,14 +13,19 @@ const QUESTIONS_IN_A_ROW: u32 = 10;
 
 /// The tasks to give up, each with its reason.
 pub(super) fn hopeless(state: &State) -> Vec<(String, String)> {
-    let given_up = |card: &Card| Some((card.task.id.clone(), why_block(card, state.settings())?));
+    let given_up = |card: &Card| Some((card.task.id.clone(), why_block(card, state)?));
     state.board.cards.iter().filter_map(given_up).filter(|(task, _)| !state.jobs.holds(task)).collect()
 }
 
-fn why_block(card: &Card, settings: &Settings) -> Option<String> {
+fn why_block(card: &Card, state: &State) -> Option<String> {
+    let (settings, misses) = (state.settings(), state.measures.misses);
     let card = Some(card).filter(|card| card.is_open() && card.held.is_none())?;
     if let Some(asked) = &card.feedback.question {
         return Some(asked.question.clone());
+    }
+    let is_step = settings.metric().is_some() && !card.repair;
+    if is_step && misses >= settings.max_attempts {
+        return Some(format!("no gain in {}", text::count(misses, "attempt")));
     }
     let (_, failure) = card.last_failure.as_ref()?;
     let summary = &failure.summary;
@@ -29,6 +34,8 @@ fn why_block(card: &Card, settings: &Settings) -> Option<String> {
         None
     } else if card.failures > 0 && matches!(failure.by, FailedBy::GivingUp | FailedBy::Impossible) {
         Some(summary.clone())
+    } else if is_step {
+        None
     } else if card.failures >= settings.max_attempts || card.escalated {
         Some(format!("{summary} (after {})", text::count(card.failures, "attempt")))
     } else if card.stalled && settings.escalate.is_none() {
@@ -45,7 +52,7 @@ pub(crate) fn why_not_go_on(state: &State, now: Timestamp) -> Option<Ending> {
         let hint = "Check the agent's command and model name, then run again. No task was blamed.";
         return Some(Ending::new(Outcome::CannotRun, reason).with_hint(hint));
     }
-    if run.blocked_in_a_row as usize >= IN_A_ROW {
+    if run.blocked_in_a_row as usize >= IN_A_ROW && state.settings().metric().is_none() {
         return Some(Ending::new(Outcome::Stalled, format!("{IN_A_ROW} tasks in a row were blocked")));
     }
     if run.asked_in_a_row >= QUESTIONS_IN_A_ROW {
@@ -67,6 +74,32 @@ pub(super) fn of_sync(state: &State) -> Ending {
     }
 }
 
+/// How a loop that improves a number ends, unless a repair holds it up.
+fn of_metric(state: &State) -> Option<Ending> {
+    let (metric, measures, board) = (state.settings().metric()?, &state.measures, &state.board);
+    let (first, best) = (measures.first()?, measures.best()?);
+    if board.cards.iter().any(|card| card.repair && !card.has_landed()) {
+        return None;
+    }
+    let course =
+        if first == best { format!("the number is {best}") } else { format!("the number went from {first} to {best}") };
+    let held = board.cards.iter().find_map(|card| match &card.held {
+        Some(Held::Blocked { reason, .. }) => Some(reason),
+        _ => None,
+    });
+    Some(match (metric.target, held) {
+        (Some(target), _) if metric.is_reached(best) => {
+            Ending::new(Outcome::Completed, format!("{course}, which meets the target of {target}"))
+        }
+        (Some(target), Some(why)) => Ending::new(Outcome::Blocked, format!("{course}, short of {target}: {why}")),
+        (None, Some(why)) => Ending::new(Outcome::Blocked, format!("{course}: {why}")),
+        (None, None) if measures.is_spent => {
+            Ending::new(Outcome::Completed, format!("{course}, and then got no better"))
+        }
+        _ => Ending::new(Outcome::Paused, format!("{course}, and is to be measured again")),
+    })
+}
+
 /// How a run ends when there is nothing left to try.
 pub(crate) fn verdict(state: &State) -> Ending {
     let board = &state.board;
@@ -76,6 +109,8 @@ pub(crate) fn verdict(state: &State) -> Ending {
     let asking = format!("{} waiting for an answer", text::count(waiting, "task"));
     if blocked == 0 && waiting > 0 {
         Ending::new(Outcome::NeedsPerson, asking)
+    } else if let Some(ending) = of_metric(state).filter(|_| blocked > 0 || unverified == 0 && in_doubt.is_none()) {
+        ending
     } else if !board.has_all_landed() {
         let asking = if waiting > 0 { format!(", and {asking}") } else { String::new() };
         Ending::new(Outcome::Blocked, format!("{} blocked{asking}", text::count(blocked, "task")))

@@ -96,7 +96,10 @@ pub(crate) fn next(state: &State, now: Timestamp, stopping: bool, capacity: &Cap
     }
     let is_busy = state.jobs.attempts().next().is_some() || capacity.idle.len() < capacity.size;
     match before_more_work(state) {
-        Some(_) if is_busy => return queue::next(state, capacity).unwrap_or(Step::Wait),
+        Some(_) if is_busy => {
+            let next = if state.settings().metric().is_some() { queue::next_alone } else { queue::next };
+            return next(state, capacity).unwrap_or(Step::Wait);
+        }
         Some(step) => return step,
         None => {}
     }
@@ -104,6 +107,10 @@ pub(crate) fn next(state: &State, now: Timestamp, stopping: bool, capacity: &Cap
     let is_in_hand = |card: &Card| card.is_open() && board.in_hand.contains(&card.task.id);
     if capacity.is_checkout() || board.cards.iter().any(is_in_hand) {
         return new_work(state, now, stopping, &Capacity::checkout()).unwrap_or_else(|| no_work(state, now, stopping));
+    }
+    // Work in the queue is measured, which nothing else may disturb.
+    if state.settings().metric().is_some() && !state.jobs.queue.is_empty() {
+        return queue::next_alone(state, capacity).unwrap_or(Step::Wait);
     }
     match (queue::next(state, capacity), new_work(state, now, stopping, capacity)) {
         // Landings go one at a time, and the job that one has freed does not stand idle through the rest.

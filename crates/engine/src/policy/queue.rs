@@ -14,6 +14,12 @@ pub(super) fn next(state: &State, capacity: &Capacity) -> Option<Step> {
     finished_round(state).map(Step::Settle).or_else(|| move_queue(state, capacity))
 }
 
+/// The same, where a merged tree is checked only while every other job is idle.
+pub(super) fn next_alone(state: &State, capacity: &Capacity) -> Option<Step> {
+    let is_quiet = state.jobs.flights.is_empty() && capacity.idle.len() == capacity.size;
+    next(state, capacity).filter(|step| is_quiet || !matches!(step, Step::Merge { .. }))
+}
+
 /// The rivals for some tasks, once they have all finished, best first.
 fn finished_round(state: &State) -> Option<Vec<Flight>> {
     let flights = || state.jobs.flights.values();

@@ -1,6 +1,6 @@
 //! The plan that stands for a task source: the tasks that are open there, beside those that the loop has had.
 
-use super::{Listing, PinnedPlan, TaskSource, edits};
+use super::{Listing, PinnedPlan, Repeats, TaskSource, edits};
 use crate::{
     Result,
     calls::Session,
@@ -14,7 +14,10 @@ use crate::{
 };
 use ralph_plan::{Plan, Status, Task};
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 /// In the store, with a folder for each loop.
 const MIRRORS: &str = "issues";
@@ -39,7 +42,11 @@ pub(crate) fn loops_on(store: &Store, source: &str) -> Result<Vec<Known>> {
 /// Where a new loop's mirror goes. The file's stem names the loop and its branch.
 pub(crate) fn new_mirror_path(store: &Store, source: &str) -> Result<PathBuf> {
     let folder = text::digest([jiff::Timestamp::now().to_string(), std::process::id().to_string()]);
-    Ok(store.dir().join(MIRRORS).join(folder).join(format!("{}.json", super::lookup(source)?.1)))
+    let name = match *super::lookup(source)? {
+        (scheme, "", _) => text::slug(source[scheme.len()..].split('.').next().unwrap_or_default()),
+        (_, name, _) => name.to_owned(),
+    };
+    Ok(store.dir().join(MIRRORS).join(folder).join(format!("{name}.json")))
 }
 
 /// Deletes `plan` if it is a mirror, which is of no use without its loop.
@@ -60,7 +67,18 @@ pub(crate) fn follow(
     if session.state(|state| state.issues.is_current || state.board.worked.is_some()) {
         return Ok(());
     }
-    match source.report_held(&session.recorder) {
+    list_again(source, session, plan, workspace)
+}
+
+/// The same, whether it is due or not.
+pub(crate) fn list_again(
+    source: &mut dyn TaskSource,
+    session: &Session,
+    plan: &mut PinnedPlan,
+    workspace: &mut Workspace,
+) -> Result<(), Ending> {
+    let closed = if source.closes_at_once() { source.report_landed(&session.recorder) } else { Ok(()) };
+    match closed.and(source.report_held(&session.recorder)) {
         // The other tasks need not wait for a report, which the end of the run tries again.
         Err(ending) if ending.outcome == Outcome::CannotRun => session.recorder.warn(ending.reason)?,
         reported => reported?,
@@ -95,15 +113,21 @@ impl Mirror {
         others: &[Known],
         verified: &[String],
     ) -> Result<Self> {
-        let Listing { tasks: mut listed, mut left_out } = listing;
+        let Listing { tasks: mut listed, mut left_out, repeats } = listing;
+        for task in listed.iter_mut().filter(|_| repeats == Repeats::Never) {
+            let settled = board.card(&task.id).filter(|card| card.has_landed() || card.feedback.undone);
+            settled.into_iter().for_each(|card| task.clone_from(&card.task));
+        }
         let own = |task: &Task| board.card(&task.id).filter(|card| same_work(&card.task, task));
-        let has_landed = |card: &Card, task: &Task| card.has_landed() && same_work(&card.task, task);
-        for other in others.iter().filter(|other| other.of.plan.as_deref() != Some(path)) {
+        let has_landed =
+            |card: &Card, task: &Task| card.has_landed() && (repeats == Repeats::Never || same_work(&card.task, task));
+        for other in others.iter().filter(|it| it.of.plan.as_deref() != Some(path) && repeats != Repeats::InEachLoop) {
             let is_theirs = |task: &mut Task| {
                 other.state.board.card(&task.id).is_some_and(|card| has_landed(card, task))
                     && !own(task).is_some_and(Card::has_landed)
             };
-            let issues = text::some_of(listed.extract_if(.., is_theirs).map(|task| format!("#{}", task.id)));
+            let sign = if repeats == Repeats::WhenChanged { "#" } else { "" };
+            let issues = text::some_of(listed.extract_if(.., is_theirs).map(|task| format!("{sign}{}", task.id)));
             let name = &other.of.name;
             left_out.extend((!issues.is_empty()).then(|| {
                 format!("Left out {issues}: the loop {name} has landed that work (`ralph archive {name}` frees it).")
@@ -118,7 +142,7 @@ impl Mirror {
             place <= MOST_OPEN || board.card(&task.id).is_some_and(|card| card.task.status != Status::Skipped)
         });
         if place > MOST_OPEN {
-            left_out.push(format!("Only the {MOST_OPEN} most important issues are held at a time."));
+            left_out.push(format!("Only the {MOST_OPEN} most important tasks are held at a time."));
         }
 
         let gone = board.cards.iter().filter(|card| !card.repair && listed.iter().all(|task| task.id != card.task.id));
@@ -127,7 +151,9 @@ impl Mirror {
             true => card.task.clone(),
             false => Task { status: Status::Skipped, ..card.task.clone() },
         });
-        let tasks: Vec<Task> = gone.chain(listed.iter().cloned()).collect();
+        let mut tasks: Vec<Task> = gone.chain(listed.iter().cloned()).collect();
+        let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
+        tasks.iter_mut().for_each(|task| task.depends_on.retain(|id| ids.contains(id)));
         let plan = (!tasks.is_empty()).then(|| Plan::parse(path, &Self::text(&tasks), None));
         Ok(Self { plan: plan.transpose()?, left_out })
     }
@@ -145,6 +171,8 @@ fn entry(task: &Task) -> Value {
         "description": task.description,
         "priority": task.priority,
         "acceptanceCriteria": task.criteria,
+        "steps": task.steps,
+        "dependsOn": task.depends_on,
         "check": task.checks,
         "passes": task.status == Status::Done,
         "skip": task.status == Status::Skipped,

@@ -1,6 +1,6 @@
 //! The plan as a loop holds it, and the activity log beside it. Nothing else writes to either.
 
-use super::{Project, edits, github};
+use super::{Project, edits, is_untrusted};
 use crate::{
     Error, Result,
     calls::Session,
@@ -53,7 +53,7 @@ impl PinnedPlan {
         let mut protection = self.project.protection(&self.session.settings);
         for card in cards {
             protection.unprotect.extend(card.task.unprotect.iter().cloned());
-            if !github::is_from_outsider(&card.task) {
+            if !is_untrusted(&card.task) {
                 protection.task_text.push_str(&prompts::task_text(&card.task)?);
             }
         }
@@ -233,7 +233,7 @@ pub(crate) fn check_plan(
             protection.rules().map_err(in_task)?;
         }
     }
-    let gated = !settings.no_judge || !plan.checks.is_empty() || has_checks;
+    let gated = !settings.no_judge || !plan.checks.is_empty() || has_checks || settings.metric().is_some();
     match text::some_of(open().filter(|task| !gated && task.checks.is_empty()).map(label)) {
         tasks if tasks.is_empty() => Ok(()),
         tasks => Err(Error::new(

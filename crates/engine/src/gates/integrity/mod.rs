@@ -93,7 +93,9 @@ fn checks_at_stake(work: &Candidate) -> Result<Vec<(String, Due)>> {
         let earlier = board.standing(&work.attempt.tasks).flat_map(|card| &card.task.checks);
         let open = board.cards.iter().filter(|card| card.is_open() && !card.has_landed());
         let now = own.chain(&gating).chain(earlier).map(|check| (check, Due::Now));
-        let later = open.flat_map(|card| &card.task.checks).map(|check| (check, Due::Later));
+        // What a measuring command rests on may not change at all, as two measures would then be compared.
+        let metric = session.settings.metric().map(|metric| &metric.command);
+        let later = open.flat_map(|card| &card.task.checks).chain(metric).map(|check| (check, Due::Later));
         let all = now.chain(later).chain(last.iter().map(|check| (check, Due::AtTheEnd)));
         let at_stake = all.filter(|(check, _)| touches_test || machinery::may_run_recipe(check));
         at_stake.map(|(check, due)| (check.clone(), due)).collect()

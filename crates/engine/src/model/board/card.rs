@@ -8,7 +8,7 @@ use crate::model::{
 };
 use ralph_plan::{Status, Task};
 use serde::{Deserialize, Serialize};
-use std::mem;
+use std::{collections::BTreeMap, mem};
 
 /// A task that has had so many answers is blocked when it asks again.
 pub(crate) const MOST_ANSWERS: usize = 5;
@@ -29,6 +29,11 @@ pub struct Card {
     pub failures: u32,
     /// The tree that last failed, and why.
     pub last_failure: Option<(String, Failure)>,
+    /// For each check, the fewest failures that an attempt has left, and whether the latest attempt set such a record.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) fewest_failing: BTreeMap<String, usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_progressed: bool,
     pub stalled: bool,
     pub escalated: bool,
     /// The final sweep has reopened it.
@@ -156,17 +161,25 @@ impl Card {
         self.feedback = Feedback { question: self.feedback.question.take(), ..feedback };
     }
 
+    /// `before` is how many failed before any work, if the check was red then.
+    pub(super) fn count_failing(&mut self, check: &str, failing: usize, before: Option<usize>) {
+        let fewest = self.fewest_failing.get(check).copied().or(before);
+        self.has_progressed = fewest.is_some_and(|fewest| failing < fewest);
+        self.fewest_failing.insert(check.to_owned(), failing.min(fewest.unwrap_or(failing)));
+    }
+
     pub(super) fn fail(&mut self, tree: &str, failure: &Failure, attempt: Option<&Attempt>) {
         if failure.by == FailedBy::Question {
             self.feedback.question =
                 Some(Question { question: failure.summary.clone(), account: failure.detail.clone() });
             return;
         }
-        self.failures += 1;
+        let has_progressed = mem::take(&mut self.has_progressed) && failure.by == FailedBy::Check;
+        self.failures += u32::from(!has_progressed);
         self.judge_passed = false;
         self.stalled =
             self.last_failure.as_ref().is_some_and(|(last, before)| last == tree && repeats(before, failure));
-        self.escalated = attempt.is_some_and(|attempt| attempt.escalated);
+        self.escalated = !has_progressed && attempt.is_some_and(|attempt| attempt.escalated);
         self.last_failure = Some((tree.to_owned(), failure.clone()));
     }
 }

@@ -40,6 +40,14 @@ impl Board {
             Event::CheckDeferred { command } => drop(self.deferred_checks.insert(command.clone())),
             Event::CheckFlaky { command, tests } if tests.is_empty() => drop(self.flaky.insert(command.clone())),
             Event::CheckFlaky { tests, .. } => self.flaky.extend(tests.iter().cloned()),
+            Event::CheckCounted { tasks, command, failing } if tasks.is_empty() => {
+                self.failing_before.insert(command.clone(), *failing);
+            }
+            Event::CheckCounted { tasks, command, failing } => {
+                // A red project check stands in for that of a plan's only task, which is then not run before the work.
+                let before = self.failing_before.get(command).or(self.failing_before.values().max()).copied();
+                tasks.iter().for_each(|task| self.change(task, |card| card.count_failing(command, *failing, before)));
+            }
             Event::TaskAdded { task, repair } => {
                 let mut card = Card::new((**task).clone());
                 card.repair = repair.is_some();
@@ -193,6 +201,7 @@ impl Board {
                 }
             });
         }
+        passed.iter().for_each(|check| _ = self.failing_before.remove(check));
         self.last_good.extend(passed.into_iter().map(|check| (check, landing.tree.clone())));
         if !landing.tasks.is_empty() {
             self.worked = None;

@@ -45,6 +45,8 @@ pub struct Board {
     passes: HashMap<String, HashMap<String, Option<Verdict>>>,
     /// For each check, the last tree without unproven work on which it passed.
     last_good: HashMap<String, String>,
+    /// How many failures each red check had before any work.
+    failing_before: HashMap<String, usize>,
     /// The tests that were seen to be flaky, or the check itself where it names none.
     pub flaky: BTreeSet<String>,
 

@@ -231,7 +231,11 @@ impl Jobs {
                 self.queue.push(Queued { job, attempt, work, vouched, merge: None });
             }
             (_, Some(work)) => {
-                let next = if worked && result.refused.is_empty() { Resume::Gate } else { Resume::CarryOn };
+                let next = match &result.refused[..] {
+                    [] if worked => Resume::Gate,
+                    [(_, failure), ..] if failure.by == FailedBy::Measure => Resume::Afresh,
+                    _ => Resume::CarryOn,
+                };
                 self.keep(&attempt.tasks, Some(Kept { work, next, restored }));
             }
             // What was kept may be all that is left of the task's work, but the gates have seen it now.

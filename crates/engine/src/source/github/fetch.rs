@@ -48,7 +48,7 @@ impl Tracker {
             let issues = text::some_of(outsiders);
             format!("Left out {issues}, from people without write access (`--issues-from anyone` takes them).")
         });
-        Ok(Listing { tasks, left_out: left_out.into_iter().collect() })
+        Ok(Listing { tasks, left_out: left_out.into_iter().collect(), ..Listing::default() })
     }
 
     /// The issue as it reads now, or `None` if it is closed or deleted.

@@ -5,7 +5,7 @@ mod fetch;
 mod report;
 mod task;
 
-pub(crate) use task::is_from_outsider;
+pub(crate) use task::{is_from_outsider, title};
 
 use super::{Connected, Listing, TaskSource};
 use crate::{

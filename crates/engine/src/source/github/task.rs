@@ -81,7 +81,7 @@ pub(crate) fn is_from_outsider(task: &Task) -> bool {
 }
 
 /// A title becomes a commit's subject, where "fixes #7" would close an issue that nothing proved.
-fn title(title: &str) -> Option<String> {
+pub(crate) fn title(title: &str) -> Option<String> {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?) ?((?:[\w.-]+/[\w.-]+)?#\d|gh-\d|https?://)")
     });
