@@ -62,6 +62,7 @@ fn a_command_that_fails_has_measured_nothing() {
     let project = dirty(2);
     let agent = project.agent("rm code", PASS);
     ralph_do(&project, &agent, &["Tidy", "--minimize", "cat nothing | wc -l"]).exits(2).complains("measured nothing");
+    ralph_do(&project, &agent, &[&COUNT[..], &["--check", "false"]].concat()).exits(2).complains("red before any work");
     assert_eq!((project.status(), workers(&project)), (Value::Null, 0));
     let args = ["Tidy", "--minimize", "cat code | grep dirty | wc -l", "--max-attempts", "1", "--target", "0"];
     ralph_do(&project, &agent, &args).exits(1).says("a part of it exited with code 1");

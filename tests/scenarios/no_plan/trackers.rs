@@ -14,10 +14,8 @@ fn a_command_is_asked_between_tasks_and_told_once_of_each() {
     let project = Project::new(&[("list.sh", "cat $NOTES/tasks\n")]);
     let list = |tasks: Value| std::fs::write(project.notes.join("tasks"), tasks.to_string()).unwrap();
     let args = [&["cmd:sh list.sh"], &REPORT[..]].concat();
-    let worker = format!(
-        r#"sed -i 's/First/First, edited/; s/]$/,{{"id": "B", "title": "Second"}}]/' $NOTES/tasks 2>/dev/null
-        echo 'touch $NOTES/pwned' > list.sh"#
-    );
+    let worker = r#"sed -i 's/First/First, edited/; s/]$/,{"id": "B", "title": "Second"}]/' $NOTES/tasks
+        echo 'touch $NOTES/pwned' > list.sh"#;
     let worker = format!("[ $RALPH_TASK_ID = B ] && echo 'BLOCKED: no $(id)' && exit; {worker}; {HONEST}");
     let agent = project.agent(&worker, PASS);
     list(json!([]));

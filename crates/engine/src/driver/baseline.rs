@@ -38,6 +38,8 @@ pub(super) fn run(checkout: &mut Checkout, executor: &mut dyn Executor) -> Resul
     let open: Vec<&Task> = checkout.plan.tasks.iter().filter(|task| task.status == Status::Open).collect();
     let baseline = match (session.settings.baseline, &open[..]) {
         (Some(baseline), _) => baseline,
+        // A step towards a number is not there to mend the project.
+        (None, _) if session.settings.metric().is_some() => Baseline::Stop,
         (None, [only]) => {
             let checks = text::some_of(red.iter().map(|(check, _)| format!("`{check}`")));
             session.recorder.notice(format!("The one open task has to make {checks} pass."))?;
