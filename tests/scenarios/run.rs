@@ -205,7 +205,7 @@ fn running_again_resumes_and_a_finished_plan_costs_nothing() {
 fn the_prompt_is_static_text_then_one_task_and_does_not_grow() {
     let project = Project::with_tasks(200);
     project.write("PROMPT.md", "Be {{ brief }}.\n");
-    let flags = ["--max-iterations", "0", "--reflect-every", "5"];
+    let flags = ["--max-iterations", "0", "--reflect-every", "5", "--sandbox", "off"];
     project.run(&project.agent(HONEST, "printf %05000d 1"), &flags).exits(0);
 
     let (first, last) = (project.note("worker-t1-1"), project.note("worker-t200-1"));
