@@ -42,7 +42,7 @@ fn the_manual_names_only_commands_and_flags_that_exist() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = pages.filter(|page| page.extension().is_some_and(|kind| kind == "md")).chain([root.join("README.md")]);
-    let command = Regex::new(r"(?m)(?:^|`)ralph ([a-z]+)([^`#|&\n]*)").unwrap();
+    let command = Regex::new(r"(?m)(?:^|`)ralph ([a-z]+)((?:'[^'`\n]*'|[^`#|&\n])*)").unwrap();
     let (quoted, flag) = (Regex::new(r#"'[^']*'|"[^"]*""#).unwrap(), Regex::new(r" (--[a-z-]+)").unwrap());
     let mut helps = std::collections::HashMap::new();
     for page in pages {
