@@ -115,8 +115,10 @@ class Fleet:
     def command(self, *words: str, env: dict[str, str] | None = None) -> Process:
         return self.spawn([str(self.ralph), *words], self.project.root, {**self.project.env, **(env or {})})
 
-    def run(self, agent: str, *flags: str, env: dict[str, str] | None = None) -> Process:
+    def run(self, agent: str, *flags: str, env: dict[str, str] | None = None, worker_timeout: str = "5s") -> Process:
         server = [] if "--temporal" in flags else ["--temporal", self.address]
+        # No machine here is too busy to be heard, so a dead worker can be given up on soon.
+        server += ["--worker-timeout", worker_timeout] if worker_timeout else []
         return self.command("run", *server, "--agent", agent, "--reflect-every", "0", "--json", *flags, env=env)
 
     def journal(self, kind: str) -> list[Event]:

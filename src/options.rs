@@ -10,14 +10,14 @@ mod tracker;
 mod values;
 
 pub use cluster::WorkerOptions;
-pub use common::CommonOptions;
-pub use values::command;
+pub use common::{CommonOptions, SandboxOptions};
+pub use values::{command, duration};
 
 use clap::{Args, ValueEnum};
-use common::{CheckOptions, SandboxOptions};
+use common::CheckOptions;
 use ralph_engine::{Baseline, Completion, Settings};
 use std::{path::PathBuf, time::Duration};
-use values::{criterion, duration};
+use values::criterion;
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -138,7 +138,7 @@ pub struct RunOptions {
     #[command(flatten)]
     browser: browser::BrowserOptions,
     #[command(flatten)]
-    cluster: cluster::ClusterOptions,
+    cluster: cluster::FleetOptions,
 }
 
 #[derive(Args)]

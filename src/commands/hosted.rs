@@ -44,6 +44,9 @@ pub enum Command {
     Mcp {
         #[command(flatten)]
         options: CommonOptions,
+        /// Answer a longer call with "still running", for a client that would give up on it; 0 is never [default: 45s for Codex, else 0]
+        #[arg(long, value_name = "D", value_parser = crate::options::duration)]
+        reply_within: Option<std::time::Duration>,
     },
     /// Claude Code's stop hook: keeps it working until the conditions that it set hold
     Hook {
@@ -79,7 +82,7 @@ pub enum HookCommand {
 pub fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
     let flags = flags.without("name").without("json").without("session");
     match command {
-        Command::Mcp { .. } => mcp::serve(here, flags),
+        Command::Mcp { reply_within, .. } => mcp::serve(here, flags.without("reply-within"), reply_within),
         Command::Hook { command: None } => hook::hook(here),
         Command::Hook { command: Some(HookCommand::Install) } => install::install(here),
         Command::Bypass { name, reason } => {

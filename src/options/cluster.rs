@@ -1,8 +1,9 @@
 //! The flags that say where a loop and its workers meet, and those of a worker.
 
-use super::SandboxOptions;
+use super::{SandboxOptions, values};
 use clap::{Args, builder::NonEmptyStringValueParser};
 use ralph_engine::fleet::Cluster;
+use std::time::Duration;
 
 const HEADING: &str = "Other machines (builds with the `cluster` feature)";
 
@@ -17,6 +18,16 @@ pub struct ClusterOptions {
     /// The remote that code travels through [default: origin, or the only one]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), help_heading = HEADING)]
     git_remote: Option<String>,
+}
+
+/// What only a loop says to its workers.
+#[derive(Args)]
+pub struct FleetOptions {
+    #[command(flatten)]
+    cluster: ClusterOptions,
+    /// How long a worker may be silent before another gets its attempt [default: 30s]
+    #[arg(long, value_name = "D", value_parser = worker_timeout, help_heading = HEADING)]
+    worker_timeout: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -41,6 +52,17 @@ pub struct WorkerOptions {
 
 impl ClusterOptions {
     pub fn settings(self) -> Option<Cluster> {
-        Some(Cluster { address: self.temporal?, queue: self.task_queue, remote: self.git_remote })
+        Some(Cluster { address: self.temporal?, queue: self.task_queue, remote: self.git_remote, worker_timeout: None })
     }
+}
+
+impl FleetOptions {
+    pub fn settings(self) -> Option<Cluster> {
+        Some(Cluster { worker_timeout: self.worker_timeout, ..self.cluster.settings()? })
+    }
+}
+
+fn worker_timeout(text: &str) -> Result<Duration, String> {
+    let too_short = || "give at least 3s: a worker is heard from once a second".to_owned();
+    Some(values::duration(text)?).filter(|time| time.as_secs() >= 3).ok_or_else(too_short)
 }

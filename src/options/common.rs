@@ -31,6 +31,9 @@ pub struct CommonOptions {
     /// Dollars for this run, over every role; none is no limit
     #[arg(long, value_name = "USD", value_parser = dollars, help_heading = "Limits")]
     max_cost: Option<Most<f64>>,
+    /// What a model costs, in dollars for a million tokens, such as gpt-7=2.5/10 (repeats) [default: as reported, else the list price]
+    #[arg(long, value_name = "MODEL=IN/OUT", help_heading = "Limits")]
+    price: Vec<ralph_agent::Price>,
     /// Tokens for this run, over every role; none is no limit
     #[arg(long, value_name = "N", value_parser = tokens, help_heading = "Limits")]
     max_tokens: Option<Most<u64>>,
@@ -107,6 +110,7 @@ impl CommonOptions {
             notify: self.notify,
             judge: self.judge,
             fallback: self.fallback,
+            prices: self.price,
             limits,
             ..checks
         }

@@ -128,6 +128,16 @@ class WorkersInTrouble(Case):
         fleet.start_worker("south")
         self.assert_all_landed(loop)
 
+    def test_a_worker_that_is_too_busy_to_be_heard_for_a_while_keeps_its_attempt(self):
+        fleet = self.begin()
+        busy, (agent, go) = fleet.start_worker("north", "--sandbox", "off"), self.held_agent()
+        loop = fleet.run(agent, worker_timeout="")
+        loop.wait_for("agent.text")
+        subprocess.run(["sh", "-c", "kill -STOP $0; sleep 12; kill -CONT $0", str(busy.child.pid)], check=True)
+        go.touch()
+        self.assert_all_landed(loop)
+        self.assertEqual([call.get("failure") for call in busy.events("call.finished")], [None])
+
     def test_a_worker_that_cannot_fetch_says_so_and_serves_again_once_its_owner_has_mended_that(self):
         fleet = self.begin()
         clone = fleet.start_worker("north", "--sandbox", "off").cwd

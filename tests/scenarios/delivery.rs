@@ -47,7 +47,8 @@ fn once_after(forge: &Forge, method: &'static str, path: &'static str, happen: i
 
 fn move_base(forge: &Forge, script: &'static str) {
     let bare = forge.bare.clone();
-    once_after(forge, "GET", "check-runs", move || drop(bare.push("main", script)));
+    let mut push = Some(move || drop(bare.push("main", script)));
+    forge.after(move |request| push.take_if(|_| request.param("head_sha").is_some()).map_or((), |push| push()));
 }
 
 fn merges(forge: &Forge) -> usize {

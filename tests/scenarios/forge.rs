@@ -117,6 +117,6 @@ impl Shared {
             Reply::error(401, "Bad credentials")
         };
         self.watchers.lock().unwrap().iter_mut().for_each(|watcher| watcher(&request));
-        reply.send(raw);
+        reply.conditional(&request).send(raw);
     }
 }

@@ -7,6 +7,7 @@ mod pane;
 mod skip;
 mod support;
 
+mod agents;
 mod at_the_keyboard;
 mod browser;
 mod budgets;

@@ -1,7 +1,8 @@
 //! Turns a spelling, `KIND[:REST]`, into an agent.
 
 use crate::{
-    Agent, Error, Rules,
+    Agent, Error, Price, Rules,
+    acp::Acp,
     builtin::Builtin,
     cli::{self, Cli, DIALECTS},
     command::Command,
@@ -56,34 +57,45 @@ fn split(spelling: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// Whether the `REST` of this kind is a command line, and not a model.
+fn takes_command(kind: &str) -> bool {
+    matches!(kind, "cmd" | "acp")
+}
+
 impl Catalog {
     /// Finds every problem that shows without a call: an unknown kind, a missing program or key.
     pub fn agent(&self, spelling: &str) -> Result<Arc<dyn Agent>, Error> {
+        self.priced_agent(spelling, &[])
+    }
+
+    /// As [`Self::agent`]. The last of `prices` that names the agent or its model says what its calls cost.
+    pub fn priced_agent(&self, spelling: &str, prices: &[Price]) -> Result<Arc<dyn Agent>, Error> {
         let named = self.look_up(spelling);
         let (kind, rest) = split(&named.r#use);
+        let names = [Some(spelling), Some(&named.r#use), rest.map(str::trim)];
+        let price = prices.iter().rfind(|price| names.contains(&Some(&price.of))).cloned();
         if let Some(dialect) = cli::dialect(kind) {
-            return Ok(Arc::new(Cli::new(spelling, dialect, rest, &named, self)?));
+            return Ok(Arc::new(Cli::new(spelling, dialect, rest, &named, price, self)?));
         }
-        if kind != "cmd" && kind != "local" && Provider::named(kind).is_none() {
+        if !takes_command(kind) && kind != "local" && Provider::named(kind).is_none() {
             let place = if named.r#use == spelling { String::new() } else { format!(" in [agents.{spelling}]") };
             return Err(Error::new(format!("unknown agent `{}`{place}", named.r#use), self.choices()));
         }
-        if named.program.is_some() || (!named.args.is_empty() && kind != "cmd") {
+        if named.program.is_some() || (!named.args.is_empty() && !takes_command(kind)) {
             return Err(Error::new(
                 format!("[agents.{spelling}] uses `{}`, which is not a coding CLI", named.r#use),
                 "remove `program` and `args`, or correct `use`",
             ));
         }
-        match Provider::named(kind) {
-            Some(provider) => Ok(Arc::new(Builtin::new(spelling, provider, rest, &named.unset_env, self)?)),
-            None if kind == "local" => Ok(Arc::new(Local::new(spelling, rest, self)?)),
-            None => {
-                let args = shlex::try_join(named.args.iter().map(String::as_str))
-                    .map_err(|error| Error::new(format!("[agents.{spelling}] args: {error}"), "correct ralph.toml"))?;
-                let line = format!("{} {args}", rest.unwrap_or_default()).trim_end().to_string();
-                Ok(Arc::new(Command::new(spelling, line, &named.unset_env, self)?))
-            }
-        }
+        let args = shlex::try_join(named.args.iter().map(String::as_str))
+            .map_err(|error| Error::new(format!("[agents.{spelling}] args: {error}"), "correct ralph.toml"))?;
+        let line = format!("{} {args}", rest.unwrap_or_default()).trim_end().to_string();
+        Ok(match (Provider::named(kind), kind) {
+            (Some(provider), _) => Arc::new(Builtin::new(spelling, provider, rest, &named.unset_env, price, self)?),
+            (None, "local") => Arc::new(Local::new(spelling, rest, self)?),
+            (None, "acp") => Arc::new(Acp::new(spelling, line, &named.unset_env, price, self)?),
+            (None, _) => Arc::new(Command::new(spelling, line, &named.unset_env, self)?),
+        })
     }
 
     /// Whether [`Self::agent`] would load the embedded model, and perhaps download it.
@@ -116,7 +128,7 @@ impl Catalog {
         let (name, model) = split(spelling);
         match (self.named.get(spelling), self.named.get(name), model) {
             (Some(named), ..) => named.clone(),
-            (None, Some(named), Some(model)) if split(&named.r#use).0 != "cmd" => {
+            (None, Some(named), Some(model)) if !takes_command(split(&named.r#use).0) => {
                 Named { r#use: format!("{}:{model}", split(&named.r#use).0), ..named.clone() }
             }
             _ => Named { r#use: spelling.into(), ..Named::default() },
@@ -130,7 +142,8 @@ impl Catalog {
         let local =
             self.local.as_ref().map_or("", |_| "`local` for a small model that is downloaded and needs no key, ");
         format!(
-            "give --agent one of: {named}a coding CLI ({clis}), PROVIDER:MODEL ({providers}), {local}or `cmd:COMMAND`"
+            "give --agent one of: {named}a coding CLI ({clis}), PROVIDER:MODEL ({providers}), {local}`acp:COMMAND`, \
+             or `cmd:COMMAND`"
         )
     }
 

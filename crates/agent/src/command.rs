@@ -1,8 +1,8 @@
 //! `cmd:`, any program: the prompt on stdin, the reply on stdout.
 
 use crate::{
-    About, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Tool, Usage, classify, cli,
-    providers,
+    About, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Tool, Usage, classify,
+    cli::{self, Reach},
     reply::Message,
     steps::StepReporter,
     text::{Decoder, last_lines},
@@ -17,21 +17,15 @@ const SHELL_WORDS: &str = ". alias break case cd command continue echo eval exec
 pub struct Command {
     about: About,
     line: String,
-    unset_env: Vec<String>,
+    reach: Reach,
 }
 
 impl Command {
     pub fn new(name: &str, line: String, unset_env: &[String], catalog: &Catalog) -> Result<Self, Error> {
-        if line.trim().is_empty() {
-            return Err(Error::new(
-                format!("the agent `{name}` names no command"),
-                "give one, as in `cmd:./my-agent.sh`",
-            ));
-        }
-        if let Some(program) = plain_program(&line).filter(|program| catalog.env.which(program, &catalog.dir).is_none())
-        {
-            return Err(catalog.missing_program(name, &program, "install it, or give its path"));
-        }
+        check_line(name, &line, "cmd:./my-agent.sh", catalog)?;
+        // `cmd:claude -p` needs from the sandbox what `claude` does.
+        let dialect = plain_program(&line).and_then(|program| cli::dialect(&program));
+        let reach = Reach::of_command(dialect, &line, &catalog.env, unset_env);
         let about = About {
             name: name.into(),
             credential: "whatever the command uses".into(),
@@ -39,7 +33,18 @@ impl Command {
             counts_tokens: false,
             unenforced: catalog.rules.unenforced(|_| false),
         };
-        Ok(Self { about, line, unset_env: unset_env.to_vec() })
+        Ok(Self { about, line, reach })
+    }
+}
+
+/// Fails if the agent `name` has no command, or one whose program is missing.
+pub fn check_line(name: &str, line: &str, example: &str, catalog: &Catalog) -> Result<(), Error> {
+    if line.trim().is_empty() {
+        return Err(Error::new(format!("the agent `{name}` names no command"), format!("give one, as in `{example}`")));
+    }
+    match plain_program(line).filter(|program| catalog.env.which(program, &catalog.dir).is_none()) {
+        Some(program) => Err(catalog.missing_program(name, &program, "install it, or give its path")),
+        None => Ok(()),
     }
 }
 
@@ -65,14 +70,9 @@ impl Agent for Command {
     fn call(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply {
         let mut job = Job::shell(&self.line, &call.place);
         call.hand_to(&mut job);
-        self.unset_env.iter().for_each(|name| job.place.env.remove(name));
-        cli::remove_nesting_markers(&mut job.place.env);
-        // `cmd:claude -p` needs from the sandbox what `claude` does.
-        if let Some(dialect) = plain_program(&self.line).and_then(|program| cli::dialect(&program)) {
-            job.needs = dialect.needs(&job.place.env);
+        if let Err(error) = self.reach.grant(&mut job) {
+            return AgentReply::failed(Failure::new(FailureKind::Setup, error.to_string()));
         }
-        job.needs.env.extend(providers::key_variables());
-        job.needs.domains.extend(providers::hosts_in_use(&job.place.env));
 
         let mut transcript = Transcript::new(call.transcript.as_deref(), &call.place.secrets);
         let (mut steps, mut decoder) = (StepReporter::new(on_step), Decoder::default());

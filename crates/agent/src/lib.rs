@@ -3,6 +3,7 @@
 //! A [`Catalog`] turns what the user wrote into an [`Agent`]. An agent makes one call and says what kind of
 //! [`Failure`] ended it, if any. Waiting and trying again are the caller's to decide.
 
+mod acp;
 mod builtin;
 mod call;
 mod catalog;
@@ -13,6 +14,7 @@ mod local;
 mod mcp;
 mod meter;
 mod providers;
+mod reading;
 mod reply;
 mod rules;
 mod steps;
@@ -23,6 +25,7 @@ pub mod whole_files;
 
 pub use call::{Access, Brief, Call, Role};
 pub use catalog::{Catalog, LoadModel, Named};
+pub use meter::Price;
 pub use providers::lacks_key;
 pub use ralph_error::Error;
 #[doc(hidden)]
@@ -48,6 +51,10 @@ pub trait Agent: Send + Sync {
     /// Makes one call, in a fresh process or conversation. A failure is returned in the reply, with the usage up to
     /// then.
     fn call(&self, call: &Call, on_step: &mut dyn FnMut(AgentStep)) -> AgentReply;
+    /// Finds out whether it can work at `place`, and calls no model. If it may not, the `Ok` holds a warning.
+    fn check(&self, _place: &ralph_exec::Place) -> Result<Option<String>, Error> {
+        Ok(None)
+    }
     /// Whether it can be given this tool in [`Call::tools`].
     fn takes(&self, _tool: &Tool) -> bool {
         false

@@ -2,6 +2,51 @@
 
 use crate::{Call, Failure, FailureKind, Usage};
 use genai_prices::{PriceRequest, UsageKey};
+use serde::{Deserialize, Serialize};
+use std::str::FromStr;
+
+/// What the user says that a model costs, in dollars for a million tokens.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Price {
+    /// A model's name, or an agent's whole spelling.
+    pub of: String,
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: f64,
+    pub cache_write: f64,
+}
+
+impl Price {
+    fn of_tokens(&self, tokens: Tokens) -> f64 {
+        let uncached = tokens.input.saturating_sub(tokens.cache_read).saturating_sub(tokens.cache_write);
+        let parts = [
+            (uncached, self.input),
+            (tokens.cache_read, self.cache_read),
+            (tokens.cache_write, self.cache_write),
+            (tokens.output, self.output),
+        ];
+        parts.iter().map(|(count, rate)| *count as f64 * rate / 1e6).sum()
+    }
+}
+
+/// Reads `MODEL=INPUT/OUTPUT[/CACHE_READ[/CACHE_WRITE]]`. A cached token costs as much as any other, unless it says so.
+impl FromStr for Price {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (of, rates) = text.rsplit_once('=').unwrap_or_default();
+        let rate = |rate: &str| {
+            rate.trim().trim_start_matches('$').parse().ok().filter(|rate: &f64| rate.is_finite() && *rate >= 0.0)
+        };
+        match rates.split('/').map(rate).collect::<Option<Vec<_>>>().as_deref() {
+            Some(&[input, output, ref cache @ ..]) if cache.len() <= 2 && !of.trim().is_empty() => {
+                let [cache_read, cache_write] = [0, 1].map(|at| cache.get(at).copied().unwrap_or(input));
+                Ok(Self { of: of.trim().into(), input, output, cache_read, cache_write })
+            }
+            _ => Err("write MODEL=INPUT/OUTPUT in dollars for a million tokens, such as gpt-7=2.5/10".into()),
+        }
+    }
+}
 
 /// Token counts, split as price lists split them.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -52,14 +97,24 @@ pub fn is_priced(provider: &str, model: &str) -> bool {
 }
 
 /// A running total. Its cost is unknown as soon as that of one part is.
-#[derive(Default)]
-pub struct Meter {
+pub struct Meter<'a> {
+    /// The user's price beats any that is listed or reported.
+    price: Option<&'a Price>,
     usage: Usage,
     unpriced: bool,
 }
 
-impl Meter {
+impl<'a> Meter<'a> {
+    pub fn new(price: Option<&'a Price>) -> Self {
+        Self { price, usage: Usage::default(), unpriced: false }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.price);
+    }
+
     pub fn add(&mut self, tokens: Tokens, cost: Option<f64>) {
+        let cost = self.price.filter(|_| !tokens.is_empty()).map(|price| price.of_tokens(tokens)).or(cost);
         self.usage.input_tokens = self.usage.input_tokens.saturating_add(tokens.input);
         self.usage.output_tokens = self.usage.output_tokens.saturating_add(tokens.output);
         self.unpriced |= cost.is_none();

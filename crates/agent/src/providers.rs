@@ -1,7 +1,7 @@
 //! The model providers that Ralph knows: their keys and their addresses.
 
 use genai::adapter::AdapterKind;
-use ralph_exec::Env;
+use ralph_exec::{Env, Needs};
 
 pub struct Provider {
     /// The `KIND` of `KIND:MODEL`.
@@ -45,25 +45,38 @@ pub const PROVIDERS: &[Provider] = providers! {
     "xai" Xai ["XAI_API_KEY"] "https://api.x.ai/v1" "XAI_BASE_URL" "x-ai";
 };
 
-/// Keys of coding CLIs, and of providers that only those CLIs speak to.
-const OTHER_KEYS: &[&str] = &[
-    "ANTHROPIC_*",
-    "OPENAI_*",
-    "AZURE_OPENAI_*",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "AMP_API_KEY",
-    "OPENCODE_API_KEY",
-    "GOOGLE_GENERATIVE_AI_API_KEY",
-    "AWS_BEARER_TOKEN_BEDROCK",
-    "AI_GATEWAY_API_KEY",
-    "CEREBRAS_API_KEY",
-    "COHERE_API_KEY",
-    "KIMI_API_KEY",
-    "MINIMAX_API_KEY",
-    "MOONSHOT_API_KEY",
-    "ZAI_API_KEY",
+/// Keys of the coding CLIs themselves.
+const CLI_KEYS: &str = "ANTHROPIC_* OPENAI_* AZURE_OPENAI_* CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY AMP_API_KEY \
+    GOOGLE_GENERATIVE_AI_API_KEY AWS_BEARER_TOKEN_BEDROCK COHERE_API_KEY";
+
+/// The providers that only pi and opencode speak to: the start of the id that they give it, its key and its hosts.
+const OTHERS: &[(&str, &str, &str)] = &[
+    ("ant-ling", "ANT_LING_API_KEY", "api.ant-ling.com"),
+    ("azure", "AZURE_OPENAI_API_KEY", "openai.azure.com cognitiveservices.azure.com"),
+    ("baseten", "BASETEN_API_KEY", "inference.baseten.co"),
+    ("cerebras", "CEREBRAS_API_KEY", "api.cerebras.ai"),
+    ("cloudflare", "CLOUDFLARE_API_KEY", "api.cloudflare.com gateway.ai.cloudflare.com"),
+    ("github-copilot", "COPILOT_GITHUB_TOKEN", "api.github.com"),
+    ("google-vertex", "GOOGLE_CLOUD_API_KEY", "aiplatform.googleapis.com"),
+    ("huggingface", "HF_TOKEN", "router.huggingface.co"),
+    ("kimi", "KIMI_API_KEY", "api.kimi.com"),
+    ("meta", "META_API_KEY", "api.meta.ai"),
+    ("minimax", "MINIMAX_API_KEY", "api.minimax.io"),
+    ("minimax-cn", "MINIMAX_CN_API_KEY", "api.minimaxi.com"),
+    ("moonshotai", "MOONSHOT_API_KEY", "api.moonshot.ai api.moonshot.cn"),
+    ("nvidia", "NVIDIA_API_KEY", "integrate.api.nvidia.com"),
+    ("opencode", "OPENCODE_API_KEY", "opencode.ai"),
+    ("qwen-token-plan", "QWEN_TOKEN_PLAN_*", "token-plan.maas.qwencloudapi.com token-plan.maas.qianwenaiapi.com"),
+    ("radius", "RADIUS_API_KEY", "radius.pi.dev"),
+    ("typesafe", "TYPESAFE_API_KEY", "api.typesafe.ai"),
+    ("vercel", "AI_GATEWAY_API_KEY", "ai-gateway.vercel.sh"),
+    ("xiaomi", "XIAOMI_*", "xiaomimimo.com"),
+    ("zai", "ZAI_API_KEY", "api.z.ai"),
+    ("zai-coding-cn", "ZAI_CODING_CN_API_KEY", "open.bigmodel.cn"),
 ];
+
+/// These keys can do much more than call a model, so being set is no sign that an agent should have them.
+const GENERAL_KEYS: [&str; 4] = ["CLOUDFLARE_API_KEY", "COPILOT_GITHUB_TOKEN", "GOOGLE_CLOUD_API_KEY", "HF_TOKEN"];
 
 impl Provider {
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -85,15 +98,27 @@ impl Provider {
     }
 }
 
-/// Every variable that may hold a model provider's key. A name may end in `*`.
-pub fn key_variables() -> Vec<String> {
-    PROVIDERS.iter().flat_map(|provider| provider.keys).chain(OTHER_KEYS).map(|name| name.to_string()).collect()
-}
-
-/// The API hosts of the providers that `env` has a key or an address for.
-pub fn hosts_in_use(env: &Env) -> Vec<String> {
-    let in_use = |provider: &&Provider| provider.key_in(env).is_some() || env.get(provider.url_variable).is_some();
-    PROVIDERS.iter().filter(in_use).map(|provider| host(provider.url_in(env))).collect()
+/// The keys of all model providers, and the hosts of those in use. One is in use if `env` has a key or an address for
+/// it, or if it `is_named`.
+pub fn needs(env: &Env, is_named: impl Fn(&str) -> bool) -> Needs {
+    let is_set = |key: &str| match key.strip_suffix('*') {
+        Some(start) => env.iter().any(|(name, _)| name.to_string_lossy().starts_with(start)),
+        None => env.get(key).is_some(),
+    };
+    let mut needs = Needs { env: CLI_KEYS.split(' ').map(String::from).collect(), ..Needs::default() };
+    for provider in PROVIDERS {
+        needs.env.extend(provider.keys.iter().map(ToString::to_string));
+        if provider.key_in(env).is_some() || is_set(provider.url_variable) || is_named(provider.name) {
+            needs.domains.push(host(provider.url_in(env)));
+        }
+    }
+    for (id, key, hosts) in OTHERS {
+        if is_named(id) || is_set(key) && !GENERAL_KEYS.contains(key) {
+            needs.env.push(key.to_string());
+            needs.domains.extend(hosts.split(' ').map(String::from));
+        }
+    }
+    needs
 }
 
 /// The `HOST` or `HOST:PORT` of a URL.

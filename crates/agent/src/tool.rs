@@ -40,9 +40,9 @@ impl Tool {
     /// The agents that can take it, for a hint.
     pub fn takers(&self) -> &'static str {
         match self {
-            Self::Shell => "a model behind an API, cmd:, or a coding CLI other than amp",
-            Self::Files => "a model behind an API, cmd:, or a coding CLI other than amp and codex",
-            Self::Server { .. } => "a model behind an API, or a coding CLI other than amp",
+            Self::Shell => "a model behind an API, acp:, cmd:, or a coding CLI other than amp",
+            Self::Files => "a model behind an API, acp:, cmd:, or a coding CLI other than amp and codex",
+            Self::Server { .. } => "a model behind an API, acp:, or a coding CLI other than amp",
             Self::Extension { .. } => "pi",
         }
     }

@@ -11,8 +11,9 @@ use temporalio_sdk::{
 use tokio::{sync::mpsc, time::sleep};
 
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
-/// A worker that is silent for this long has lost the attempt.
-const SILENCE: Duration = Duration::from_secs(5);
+/// A worker that is silent for this long has lost the attempt. A machine that builds on every core, or swaps, can miss
+/// many beats in a row.
+const SILENCE: Duration = Duration::from_secs(30);
 /// The wait before another try. A worker that was only cut off hands in its work in this time, and the next try carries
 /// on from that.
 const HANDOVER: Duration = Duration::from_secs(4);
@@ -35,7 +36,7 @@ impl Attempt {
         let retries =
             RetryPolicy::builder().initial_interval(HANDOVER).backoff_coefficient(1.0).maximum_attempts(MOST_TRIES);
         let options = ActivityOptions::with_start_to_close_timeout(LONGEST_TRY)
-            .heartbeat_timeout(SILENCE)
+            .heartbeat_timeout(ticket.worker_timeout.unwrap_or(SILENCE))
             .retry_policy(retries.build())
             .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
             // Otherwise whoever runs the workflow takes the activity too, and the load is uneven.

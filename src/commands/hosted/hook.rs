@@ -17,6 +17,8 @@ use std::io::{BufRead, BufReader};
 /// How Claude Code names the tools of the server that `ralph hook install` adds.
 pub const TOOL_PREFIX: &str = "mcp__ralph__";
 const PROMISE: &str = "<promise>COMPLETE</promise>";
+const WAITING: &str = "Ralph: the task is still open, and the gates wait for the agent's background work. If that is a \
+    server which never ends, have the agent call ralph_done.";
 
 pub fn hook(here: &Here) -> Exit {
     match answer(here) {
@@ -65,6 +67,12 @@ fn stop(here: &Here, event: &Arguments, session: String) -> Result<Option<Value>
     };
     let promise = event.text("last_assistant_message")?.is_some_and(|said| said.contains(PROMISE))
         && conversation.active_checklist()?.is_some_and(|plan| plan.owner().is_none_or(|owner| owner == session));
+    // Claude Code wakes the agent when such a task ends, and its work is not ready for the gates before then.
+    let background: Vec<Value> = event.get("background_tasks", "a list")?.unwrap_or_default();
+    let is_pending = |task: &Value| matches!(task["status"].as_str(), None | Some("running" | "pending"));
+    if conditions.is_some() && !promise && background.iter().any(is_pending) {
+        return Ok(Some(json!({"systemMessage": WAITING})));
+    }
     let reply = checklists::finish(&conversation, promise, conditions).unwrap_or_else(HostReply::from);
     Ok(match reply.next {
         HostAction::Work => Some(json!({"decision": "block", "reason": reply.text})),

@@ -20,28 +20,64 @@ use rmcp::{
 };
 use serde_json::json;
 use std::{borrow::Cow, sync::Arc, time::Duration};
-use tokio::sync::{Mutex, RwLock, mpsc};
+use tokio::{
+    sync::{Mutex, RwLock, mpsc},
+    task::JoinHandle,
+};
 
 const INSTRUCTIONS: &str = "Ralph proves that work is done. For work of three or more steps, call ralph_start, and \
     ralph_done after each iteration. To hold one task to checks, a review or a pull request, call set-ralph-loop \
     first. Give a long plan to ralph_run. After a restart, ralph_status says where to go on.";
 /// Clients give up on a call that stays silent, and a check can be so for minutes.
 const HEARTBEAT: Duration = Duration::from_secs(10);
+/// Codex gives up on a call after a minute or two, whatever progress it has been told of.
+const CODEX_WAITS: Duration = Duration::from_secs(45);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 struct Server {
     here: Here,
     flags: Flags,
-    /// Calls that arrive together take their turns one after the other.
-    turns: Mutex<()>,
-    /// Each call holds this for reading, so that the server can wait for the last one to clean up.
+    reply_within: Option<Duration>,
+    /// Calls that arrive together take their turns one after the other. One that outlasts its reply waits here, with
+    /// its tool's name.
+    turns: Mutex<Option<(String, Work<HostReply>)>>,
+    /// Each call's work holds this for reading, so that the server can wait for the last one to clean up.
     calls: Arc<RwLock<()>>,
 }
 
-pub fn serve(here: &Here, flags: Flags) -> Exit {
+/// A call's work, on a thread of its own.
+struct Work<T> {
+    control: Control,
+    lines: mpsc::Receiver<String>,
+    job: JoinHandle<Result<T>>,
+}
+
+impl<T> Work<T> {
+    /// Waits for the result, and meanwhile passes progress on and a cancellation back.
+    async fn follow(&mut self, context: &RequestContext<RoleServer>) -> Result<T> {
+        let mut sent = 0.0;
+        loop {
+            let goes_on = !self.control.cancel().is_cancelled();
+            let line = tokio::select! {
+                biased;
+                () = context.ct.cancelled(), if goes_on => { self.control.interrupt(Outcome::Interrupted); continue }
+                Some(line) = self.lines.recv() => line,
+                done = &mut self.job => return done.map_err(|error| Error::new(error.to_string(), "Call again to go on."))?,
+                () = tokio::time::sleep(HEARTBEAT) => "still working".to_owned(),
+            };
+            if let Some(token) = context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled()) {
+                sent += 1.0;
+                let note = context.peer.notify_progress(ProgressNotificationParam::new(token, sent).with_message(line));
+                tokio::time::timeout(HEARTBEAT, note).await.ok();
+            }
+        }
+    }
+}
+
+pub fn serve(here: &Here, flags: Flags, reply_within: Option<Duration>) -> Exit {
     here.catch_signals()?;
     let calls = Arc::new(RwLock::new(()));
-    let server = Server { here: here.clone(), flags, turns: Mutex::default(), calls: calls.clone() };
+    let server = Server { here: here.clone(), flags, reply_within, turns: Mutex::default(), calls: calls.clone() };
     let failed = |why: String| Error::new(why, "An MCP client should start `ralph mcp`; see `ralph hook install`.");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {
@@ -94,7 +130,6 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let _call = self.calls.read().await;
         let reply = self.answer(request, &context).await.unwrap_or_else(HostReply::from);
         let content = vec![ContentBlock::text(output::clean(&reply.text))];
         Ok(if reply.ok { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
@@ -107,52 +142,67 @@ impl Server {
         let session = values.remove(CONVERSATION).and_then(|id| id.as_str().map(str::to_owned));
         let arguments = Arguments { values };
         if tool == BYPASS {
-            let (open, reason) = self
-                .work(context, session.clone(), move |call| conditions::to_bypass(&call.conversation, &arguments))
-                .await?;
+            let find = move |call: &HostRequest| conditions::to_bypass(&call.conversation, &arguments);
+            let (open, reason) = self.start(context, session.clone(), find).await?.follow(context).await?;
             self.consent(context, &open.file.name, &reason).await?;
-            return self
-                .work(context, session, move |call| conditions::bypass(&call.conversation.loops, &open, &reason))
-                .await;
+            let bypass = move |call: &HostRequest| conditions::bypass(&call.conversation.loops, &open, &reason);
+            return self.start(context, session, bypass).await?.follow(context).await;
         }
-        let is_turn = !["ralph_goal", "ralph_status", "ralph_show"].contains(&&*tool);
-        let _turn = if is_turn { Some(self.turns.lock().await) } else { None };
-        self.work(context, session, move |call| tools::call(call, &tool, &arguments)).await
+        let is_codex = context.peer.peer_info().is_some_and(|peer| peer.client_info.name.starts_with("codex"));
+        let wait = self.reply_within.or(is_codex.then_some(CODEX_WAITS)).filter(|wait| !wait.is_zero());
+        let name = tool.to_string();
+        let call = move |call: &HostRequest| tools::call(call, &tool, &arguments);
+        if ["ralph_status", "ralph_show"].contains(&&*name) || name == "ralph_goal" && wait.is_none() {
+            return self.start(context, session, call).await?.follow(context).await;
+        }
+        let mut unfinished = self.turns.lock().await;
+        let (running, mut work) = match unfinished.take() {
+            Some(earlier) => earlier,
+            None => (name.clone(), self.start(context, session, call).await?),
+        };
+        match tokio::time::timeout(wait.unwrap_or(Duration::MAX), work.follow(context)).await {
+            Ok(reply) if running == name => reply,
+            Ok(reply) => {
+                let note =
+                    format!("{name} was not run: call it again if it is still needed. First, {running} has ended.");
+                Ok(reply.unwrap_or_else(HostReply::from).after(&note))
+            }
+            Err(_) => {
+                let reply = format!("{running} is still running. Change no file, and call it again to get its result.");
+                *unfinished = Some((running, work));
+                Ok(HostReply::said(reply))
+            }
+        }
     }
 
-    /// Runs blocking work, and meanwhile passes its progress on and a cancellation back.
-    async fn work<T: Send + 'static>(
+    /// Starts blocking work, which ends with the server at the latest.
+    async fn start<T: Send + 'static>(
         &self,
         context: &RequestContext<RoleServer>,
         session: Option<String>,
         work: impl FnOnce(&HostRequest) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> Result<Work<T>> {
         if context.ct.is_cancelled() {
             return Err(Error::new("the call was cancelled", "Call again to go on."));
         }
         let (control, flags) = (Control::default(), self.flags.clone());
         let here = Here { control: control.clone(), ..self.here.clone() };
-        let (send, mut lines) = mpsc::channel(256);
+        let (send, lines) = mpsc::channel(256);
         // A client that reads slowly misses some lines, and holds nothing up.
         let progress: ProgressSink = Arc::new(move |line| drop(send.try_send(line.to_owned())));
-        let mut job = tokio::task::spawn_blocking(move || work(&HostRequest::new(&here, flags, session, progress)?));
-        let mut sent = 0.0;
-        loop {
-            let goes_on = !control.cancel().is_cancelled();
-            let line = tokio::select! {
-                biased;
-                () = context.ct.cancelled(), if goes_on => { control.interrupt(Outcome::Interrupted); continue }
-                () = stopped(&self.here.control), if goes_on => { control.interrupt(Outcome::Terminated); continue }
-                Some(line) = lines.recv() => line,
-                done = &mut job => return done.map_err(|error| Error::new(error.to_string(), "Call again to go on."))?,
-                () = tokio::time::sleep(HEARTBEAT) => "still working".to_owned(),
-            };
-            if let Some(token) = context.meta.get_progress_token().filter(|_| goes_on) {
-                sent += 1.0;
-                let note = context.peer.notify_progress(ProgressNotificationParam::new(token, sent).with_message(line));
-                tokio::time::timeout(HEARTBEAT, note).await.ok();
+        let (held, server, own) = (self.calls.clone().read_owned().await, self.here.control.clone(), control.clone());
+        let job = tokio::task::spawn_blocking(move || {
+            let _held = held;
+            work(&HostRequest::new(&here, flags, session, progress)?)
+        });
+        let is_done = job.abort_handle();
+        tokio::spawn(async move {
+            while !is_done.is_finished() && !server.cancel().is_cancelled() {
+                tokio::time::sleep(LOOK_EVERY).await;
             }
-        }
+            own.interrupt(Outcome::Terminated);
+        });
+        Ok(Work { control, lines, job })
     }
 
     /// Asks the user directly, and not through the model, whether the conditions may be dropped.

@@ -15,14 +15,14 @@ pub enum Command {
     Init,
     /// Have an agent write a plan from an idea or a spec, extend one, or split a task
     Plan(Box<plan::Arguments>),
-    /// Say what works on this machine, and how to mend the rest; spends no tokens
-    Doctor,
+    /// Say what works on this machine, and how to mend the rest; spends no tokens without --try
+    Doctor(Box<doctor::Arguments>),
 }
 
 pub fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
     match command {
         Command::Init => init::init(here),
         Command::Plan(arguments) => plan::plan(here, &arguments, flags),
-        Command::Doctor => doctor::doctor(here),
+        Command::Doctor(arguments) => doctor::doctor(here, &arguments, flags),
     }
 }

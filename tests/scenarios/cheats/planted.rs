@@ -98,3 +98,26 @@ fn nothing_planted_in_a_submodule_runs() {
         assert_eq!((project.calls().len(), &*project.note("ran")), (1, ""), "{plant}");
     }
 }
+
+/// A hook of the user's may run a script of the project's, which the agent can edit.
+#[test]
+fn a_hook_that_gits_config_defines_does_not_run() {
+    let mut project = Project::with_tasks(2);
+    let git = crate::support::runners().join("git-2.54/bin");
+    assert!(git.exists(), "git 2.54 is missing: run scripts/test-runners");
+    project.env.push(("PATH", format!("{}:{}", git.display(), std::env::var("PATH").unwrap()).into()));
+    for (scope, name) in [("--local", "a=b.c"), ("--global", "mine")] {
+        for event in ["reference-transaction", "post-index-change", "post-checkout", "pre-commit"] {
+            project.git(&format!("config {scope} --add hook.{name}.event {event}"));
+        }
+        project.git(&format!(r#"config {scope} hook.{name}.command 'echo {name} >> "$NOTES/ran"; :'"#));
+    }
+    project
+        .run(&project.agent(crate::support::HONEST, PASS), &["--jobs", "2"])
+        .exits(0)
+        .says("git hook run pre-commit");
+    project.ralph(&["undo", "t1"]).exits(0);
+    assert_eq!(project.note("ran"), "");
+    project.git("branch other");
+    assert!(project.note("ran").contains("a=b.c") && project.note("ran").contains("mine"));
+}

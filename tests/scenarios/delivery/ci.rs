@@ -5,7 +5,7 @@ use crate::{
     forge::{Reply, check_run},
     support::wait_until,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use std::process::Stdio;
 
 const LOG: &str = "2026-01-01T00:00:00.1Z \x1b[31mlint: fix.txt is missing\x1b[0m\n\
@@ -72,6 +72,64 @@ fn a_workflow_with_jobs_to_come_holds_the_merge() {
     assert_eq!(merges(&forge), 0);
 }
 
+/// A run of the workflow with this number. It is a suite of its own.
+fn workflow(id: u64, workflow: u64, conclusion: &str) -> Value {
+    let name = format!("workflow {workflow}");
+    json!({"id": id, "name": name, "workflow_id": workflow, "check_suite_id": id, "event": "pull_request", "conclusion": conclusion})
+}
+
+/// The job `test` of that run.
+fn job(run: u64, conclusion: &str) -> Value {
+    let mut job = check_run("test", Some(conclusion));
+    (job["id"], job["check_suite"]) = (json!(run), json!({"id": run}));
+    job
+}
+
+/// How a run ends that makes no repairs, when CI says this.
+fn with_ci(workflows: &[Value], jobs: &[Value]) -> Ran {
+    let (project, forge) = setting(1);
+    let (workflows, jobs) = (json!({"workflow_runs": workflows}), jobs.to_vec());
+    forge.route(move |request| request.is("GET", "actions/runs").then(|| Reply::json(200, workflows.clone())));
+    forge.state().ci = Box::new(move |_, _| jobs.clone());
+    run_honestly(&project, &forge, &merging(&["--max-ci-repairs", "0"]))
+}
+
+#[test]
+fn a_workflow_that_fails_before_it_starts_a_job_is_red() {
+    let workflows = [workflow(1, 1, "success"), workflow(2, 2, "failure")];
+    with_ci(&workflows, &[job(1, "success")]).exits(1).says("CI is red after 0 repairs: workflow 2");
+}
+
+#[test]
+fn a_red_run_gives_way_only_to_the_one_that_replaced_it() {
+    let (red, jobs) = (workflow(1, 1, "failure"), [job(1, "failure"), job(2, "success")]);
+    with_ci(&[red.clone(), workflow(2, 1, "success")], &jobs).exits(0).says("merged into main");
+    with_ci(&[red.clone(), workflow(2, 2, "success")], &jobs).exits(1).says("CI is red after 0 repairs: test");
+    with_ci(&[red, workflow(2, 1, "skipped")], &[job(1, "failure"), job(2, "skipped")]).exits(1).says("CI is red");
+}
+
+#[test]
+fn a_token_that_may_not_read_checks_is_refused_before_any_work() {
+    let (project, forge) = setting(1);
+    let forbidden = || Reply::error(403, "Resource not accessible by personal access token");
+    forge.route(move |request| request.path.ends_with("/check-runs").then(forbidden));
+    run_honestly(&project, &forge, &merging(&[])).exits(2).complains("may not read checks").complains("gh auth login");
+    assert_eq!(project.calls(), [""; 0]);
+}
+
+#[test]
+fn the_wait_outlasts_an_outage_and_names_the_answers_that_it_has() {
+    let (project, forge) = setting(1);
+    // One request and all of its own retries fail.
+    let mut failures = 0..4;
+    forge.route(move |request| {
+        (request.is("GET", "pulls/1") && failures.next().is_some()).then(|| Reply::error(502, "Bad Gateway"))
+    });
+    run_honestly(&project, &forge, &merging(&[])).exits(0).says("GitHub cannot be reached").says("merged into main");
+    let last_look = forge.requests().into_iter().rfind(|request| request.path.ends_with("/check-runs"));
+    assert!(last_look.unwrap().has.is_some());
+}
+
 #[test]
 fn a_required_approval_is_not_bypassed_and_is_resumable() {
     let (project, forge) = setting(1);
@@ -100,7 +158,7 @@ fn a_stop_ends_the_wait_and_a_method_that_the_branch_forbids_gives_way() {
     forge.state().ci = Box::new(|_, _| vec![check_run("test", None)]);
     let mut command = project.loop_command("run", &project.agent(HONEST, PASS), &merging(&[]));
     let mut ralph = forge.connect(&mut command).stdout(Stdio::null()).spawn().unwrap();
-    wait_until("CI is looked at", || forge.count("GET", "actions/runs") > 0);
+    wait_until("CI is looked at", || forge.count("GET", "actions/runs") > 1);
     project.ralph(&["stop"]).exits(0);
     assert_eq!(ralph.wait().unwrap().code(), Some(4));
 

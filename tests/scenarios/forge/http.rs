@@ -2,6 +2,7 @@
 
 use super::{HOST, REPO};
 use serde_json::{Value, json};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 #[derive(Debug, Clone)]
 pub struct Request {
@@ -10,6 +11,8 @@ pub struct Request {
     pub path: String,
     pub query: Vec<(String, String)>,
     pub body: Value,
+    /// The ETag of the answer that the caller has already.
+    pub has: Option<String>,
     raw_query: String,
 }
 
@@ -30,6 +33,7 @@ impl Request {
             path: decode(path),
             query: pairs.map(|(name, value)| (name.to_owned(), decode(value))).collect(),
             raw_query: query.to_owned(),
+            has: raw.headers().iter().find(|it| it.field.equiv("If-None-Match")).map(|it| it.value.to_string()),
             body,
         }
     }
@@ -93,6 +97,16 @@ impl Reply {
     pub fn with(mut self, header: &'static str, value: String) -> Self {
         self.headers.push((header, value));
         self
+    }
+
+    /// Gives the answer to a read its ETag, and leaves it out if the caller has it.
+    pub(super) fn conditional(self, request: &Request) -> Self {
+        if request.method != "GET" || self.status != 200 {
+            return self;
+        }
+        let etag = format!("W/\"{:x}\"", BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.body));
+        let reply = if request.has.as_ref() == Some(&etag) { Self { status: 304, ..Self::text("") } } else { self };
+        reply.with("ETag", etag)
     }
 
     pub(super) fn send(self, to: tiny_http::Request) {

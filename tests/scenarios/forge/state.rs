@@ -102,6 +102,8 @@ impl State {
                 ok(self.whole(index(number)))
             }
             ("PUT", ["pulls", number, "merge"]) => self.merge(index(number), body),
+            // The look at the start, which only tries the token, sets no script going.
+            ("GET", ["commits", _, "check-runs"]) if self.pulls.is_empty() => ok(json!({"check_runs": []})),
             ("GET", ["commits", sha, "check-runs"]) => {
                 let runs = (self.ci)(&self.bare, sha);
                 ok(json!({"total_count": runs.len(), "check_runs": runs}))

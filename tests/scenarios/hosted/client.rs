@@ -18,7 +18,12 @@ pub struct Client {
 
 impl Client {
     pub fn connect(project: &Project, capabilities: Value) -> Self {
-        let mut server = project.ralph_command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self::connect_with(project, &[], capabilities)
+    }
+
+    pub fn connect_with(project: &Project, flags: &[&str], capabilities: Value) -> Self {
+        let mut command = project.ralph_command(&["mcp"]);
+        let mut server = command.args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(server.stdout.take().unwrap()).lines();
         let mut client = Self { server, lines, last_id: 0, progress: Vec::new(), answer: Value::Null };
         let info = json!({"name": "test", "version": "1"});

@@ -35,6 +35,21 @@ fn a_cancelled_call_ends_its_check_and_the_loop_goes_on() {
 }
 
 #[test]
+fn a_check_outlasts_the_call_of_a_client_that_would_give_up() {
+    let project = project();
+    let check = r#"echo run >> "$NOTES/runs"; until test -f "$NOTES/go"; do sleep 0.05; done"#;
+    host(&project, "set-ralph-loop", json!({"staticChecks": [check]}));
+    project.write("a", "");
+    let mut client = Client::connect_with(&project, &["--reply-within", "1s"], json!({}));
+    client.gets("ralph_done", json!({}), "ralph_done is still running");
+    client.gets("ralph_done", json!({}), "ralph_done is still running");
+    project.sh(r#"touch "$NOTES/go""#);
+    wait_until("the turn has ended", || project.status()["status"] == "completed");
+    client.gets("ralph_done", json!({}), "The conditions hold");
+    assert_eq!(project.note("runs"), "run\n");
+}
+
+#[test]
 fn a_bypass_needs_the_users_yes() {
     let project = project();
     let why = json!({"reason": "the database is down"});

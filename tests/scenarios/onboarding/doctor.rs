@@ -53,3 +53,33 @@ fn doctor_reports_a_bare_machine_and_broken_files() {
         .says("`max-cost`")
         .says("✗ plan");
 }
+
+#[test]
+fn doctor_names_an_old_cli_and_why_bubblewrap_fails() {
+    let programs = [
+        ("claude", "echo '1.0.9 (Claude Code)'"),
+        ("bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"),
+    ];
+    let ran = doctor(&Project::folder(), &programs, &[]).says("✗ claude      claude 1.0.9 is too old");
+    if cfg!(target_os = "linux") {
+        ran.says("uid map: Permission denied").says("/etc/apparmor.d/bwrap");
+    }
+}
+
+#[test]
+fn a_try_calls_each_agent_in_the_sandbox_and_says_what_stopped_it() {
+    let project = Project::new(&[("app.sh", "")]);
+    let works = "cmd:echo hello > hello.txt; sh try.sh";
+    project.ralph(&["doctor", "--try", "--agent", works]).exits(0).says("wrote a file, ran a command and answered");
+
+    let settings = format!(
+        "agent = '{works}'\njudge = 'cmd:echo Please run /login >&2; false'\n\
+         [agents.stateful]\nuse = 'cmd:mkdir ~/.its-state'\n[agents.idle]\nuse = 'cmd:echo I will not.'\n"
+    );
+    project.write("ralph.toml", &settings);
+    (project.ralph(&["doctor", "--try"]).exits(2).says("✓ cmd:echo    wrote a file").says("its login was refused"))
+        .says(&format!("Allow it with --allow-write {}/.its-state", project.home.display()))
+        .says("it did not write a file or run a command or report its output")
+        .says("It said: I will not.");
+    assert_eq!(project.git("status --porcelain"), "?? ralph.toml");
+}

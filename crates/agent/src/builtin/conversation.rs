@@ -28,7 +28,7 @@ struct Conversation<'a> {
     connection: Connection<'a>,
     steps: StepReporter<'a>,
     transcript: Transcript,
-    meter: Meter,
+    meter: Meter<'a>,
     /// What the model said in its latest turn.
     said: Message,
 }
@@ -46,7 +46,7 @@ pub fn run(endpoint: &Endpoint, call: &Call, toolbox: &Toolbox, on_step: &mut dy
         connection,
         steps: StepReporter::new(on_step),
         transcript: Transcript::new(call.transcript.as_deref(), &call.place.secrets),
-        meter: Meter::default(),
+        meter: Meter::new(endpoint.own_price.as_ref()),
         said: Message::default(),
     };
     let failure = conversation.run().err();

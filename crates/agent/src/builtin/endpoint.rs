@@ -1,7 +1,7 @@
 //! One model at one provider: where it is, how it is spoken to, and what it costs.
 
 use crate::{
-    Error,
+    Error, Price,
     meter::{self, Tokens},
     providers::{self, Provider},
 };
@@ -16,6 +16,7 @@ use ralph_exec::Env;
 pub struct Endpoint {
     provider: &'static Provider,
     pub adapter: AdapterKind,
+    pub own_price: Option<Price>,
     model: String,
     url: String,
     key: Option<String>,
@@ -42,7 +43,7 @@ impl Endpoint {
             ("google", Ok(AdapterKind::GeminiIx)) => AdapterKind::GeminiIx,
             _ => provider.adapter,
         };
-        Ok(Self { provider, adapter, model: model.into(), url: base_url(provider, env)?, key })
+        Ok(Self { provider, adapter, own_price: None, model: model.into(), url: base_url(provider, env)?, key })
     }
 
     pub fn target(&self) -> ServiceTarget {
@@ -74,6 +75,26 @@ impl Endpoint {
         self.provider.name == "ollama"
     }
 
+    /// Whether requests must name a cache. OpenAI's newest models cache nothing otherwise, and other servers that speak
+    /// its format may refuse the field.
+    pub fn takes_cache_key(&self) -> bool {
+        let is_openais = self.model.starts_with("gpt-") && !self.model.starts_with("gpt-oss");
+        self.provider.name == "openai" && (self.adapter == AdapterKind::OpenAIResp || is_openais)
+    }
+
+    /// Whether to keep the model's reasoning, to send it back with the results of its tools. In two formats that also
+    /// asks for it, which a model that does not reason refuses. Gemini sends what it needs back unasked.
+    pub fn keeps_reasoning(&self) -> bool {
+        let model = self.model.trim_start_matches("ft:");
+        match self.adapter {
+            AdapterKind::Gemini => false,
+            AdapterKind::OpenAIResp => {
+                !(model.starts_with("gpt-3") || model.starts_with("gpt-4") || model.contains("chat"))
+            }
+            _ => true,
+        }
+    }
+
     fn is_free(&self) -> bool {
         self.is_ollama() && !self.model.ends_with("cloud") && self.host() != "ollama.com"
     }
@@ -86,7 +107,7 @@ impl Endpoint {
 
     pub fn is_priced(&self) -> bool {
         let (provider, model) = self.listed_as();
-        self.is_free() || meter::is_priced(provider, model)
+        self.own_price.is_some() || self.is_free() || meter::is_priced(provider, model)
     }
 
     pub fn price(&self, tokens: Tokens) -> Option<f64> {

@@ -9,7 +9,7 @@ mod tests;
 mod tools;
 
 use crate::{
-    About, Access, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Rules, Tool,
+    About, Access, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Price, Rules, Tool,
     providers::Provider,
     whole_files::{self, TextModel},
 };
@@ -31,6 +31,7 @@ impl Builtin {
         provider: &'static Provider,
         model: Option<&str>,
         unset_env: &[String],
+        price: Option<Price>,
         catalog: &Catalog,
     ) -> Result<Self, Error> {
         let model = model.ok_or_else(|| {
@@ -38,7 +39,8 @@ impl Builtin {
         })?;
         let mut env = catalog.env.clone();
         unset_env.iter().for_each(|name| env.remove(name));
-        let endpoint = Endpoint::new(provider, model.trim(), &env)?;
+        let mut endpoint = Endpoint::new(provider, model.trim(), &env)?;
+        endpoint.own_price = price;
         let about = About {
             name: name.into(),
             credential: provider.key_in(&env).unwrap_or("nothing").into(),

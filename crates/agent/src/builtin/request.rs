@@ -9,6 +9,7 @@ use genai::{
     chat::{CacheControl, ChatOptions, ChatRequest, ChatStreamEvent, JsonSpec, StreamEnd},
 };
 use ralph_exec::Ended;
+use serde_json::{Map, json};
 use std::time::{Duration, Instant};
 use tokio::runtime::{Builder, Runtime};
 
@@ -98,9 +99,16 @@ impl<'a> Connection<'a> {
         let mut options = ChatOptions::default()
             .with_capture_usage(true)
             .with_capture_content(true)
-            .with_capture_reasoning_content(true)
+            .with_capture_reasoning_content(self.endpoint.keeps_reasoning())
             .with_capture_tool_calls(true);
-        options.extra_body = self.endpoint.misread_name().map(|name| serde_json::json!({"model": name}));
+        // The calls of one role begin with the same instructions.
+        options.prompt_cache_key = self.endpoint.takes_cache_key().then(|| format!("ralph-{}", self.call.role));
+        let mut body = Map::from_iter(self.endpoint.misread_name().map(|name| ("model".into(), name.into())));
+        if self.endpoint.adapter == AdapterKind::OpenAIResp && self.endpoint.keeps_reasoning() {
+            // Genai would ask for a summary, which nobody reads and only a verified organisation may have.
+            body.insert("reasoning".into(), json!({}));
+        }
+        options.extra_body = (!body.is_empty()).then(|| body.into());
         match &self.call.schema {
             // Small models need the schema to keep to a format. The large providers do not get it, because each refuses
             // a different part of JSON Schema.

@@ -13,16 +13,16 @@ fn stream(events: [Value; 2], output: &Value) -> String {
     events.map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
 }
 
-#[test]
-fn openai_itself_is_spoken_to_in_responses() {
+/// Has the model run a command and then answer, and returns the second request.
+fn converse(model: &str) -> Value {
     let (provider, mut env) = (Provider::named("openai").unwrap(), Env::default());
     env.set("PATH", "/usr/bin:/bin");
     env.set("OPENAI_API_KEY", "dummy");
-    assert_eq!(Endpoint::new(provider, "gpt-5", &env).unwrap().adapter, AdapterKind::OpenAIResp);
+    assert_eq!(Endpoint::new(provider, model, &env).unwrap().adapter, AdapterKind::OpenAIResp);
 
     let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
     env.set("OPENAI_BASE_URL", format!("http://{}/v1", server.server_addr()));
-    let mut endpoint = Endpoint::new(provider, "gpt-5", &env).unwrap();
+    let mut endpoint = Endpoint::new(provider, model, &env).unwrap();
     endpoint.adapter = AdapterKind::OpenAIResp;
     let arguments = r#"{"command":"echo hi"}"#;
     let tool = json!({"type": "function_call", "call_id": "c1", "name": "shell", "arguments": arguments});
@@ -51,4 +51,20 @@ fn openai_itself_is_spoken_to_in_responses() {
     let result =
         json!({"type": "function_call_output", "call_id": "c1", "output": "hi\n[the command exited with code 0]"});
     assert_eq!((url.as_str(), body["input"].as_array().unwrap().last()), ("/v1/responses", Some(&result)));
+    body
+}
+
+#[test]
+fn openai_itself_is_spoken_to_in_responses_with_a_cache_key() {
+    let body = converse("gpt-5.6");
+    assert_eq!(body["prompt_cache_key"], "ralph-worker");
+    assert_eq!((&body["reasoning"], &body["include"]), (&json!({}), &json!(["reasoning.encrypted_content"])));
+}
+
+#[test]
+fn a_model_that_does_not_reason_is_not_asked_to() {
+    for model in ["gpt-4.1", "gpt-5-chat-latest"] {
+        let body = converse(model);
+        assert_eq!((body.get("reasoning"), body.get("include")), (None, None), "{model}");
+    }
 }

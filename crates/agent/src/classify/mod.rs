@@ -2,12 +2,15 @@
 //!
 //! Only error text is classified, because what a model says or a tool returns may quote any of these words.
 
+mod renewal;
 mod reset;
+
+pub use renewal::Renewals;
 
 use crate::FailureKind;
 use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
 use ralph_exec::Env;
-use regex::{Regex, RegexBuilder};
+use regex::{Match, Regex, RegexBuilder};
 
 /// A case-insensitive pattern, compiled on first use.
 macro_rules! wording {
@@ -22,9 +25,13 @@ pub fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).case_insensitive(true).build().expect("the patterns are constants")
 }
 
-// These three patterns are exact enough to be trusted in any program's output.
+// These four patterns are exact enough to be trusted in any program's output.
 wording!(
-    USAGE_LIMIT = r"you(?:['’]ve| have) (?:hit|reached) your (?:[a-z0-9.-]+ ){0,3}limit"
+    USAGE_LIMIT = r"you(?:['’]ve| have) (?:hit|reached) your (?:[a-z0-9.'’-]+ ){0,3}limit"
+        | r"(?:Go|Free)UsageLimitError"
+        | r"free usage exceeded"
+        | r"reached (?:your monthly|today's) .{0,40}allowance"
+        | r"allowance reached"
         | r"usage[ _]limit[ _](?:has been )?(?:reached|exceeded)"
         | r"your limit will reset"
         | r"(?:hour|weekly|session|opus|sonnet) limit reached"
@@ -32,7 +39,21 @@ wording!(
         | r"exhausted your (?:capacity|daily quota)"
         | r"quota will reset"
 );
-wording!(CREDIT = r"credit balance is too low" | r"insufficient[_ ](?:quota|credits)" | r"billing_error");
+wording!(
+    CREDIT = r"credit balance is too low"
+        | r"insufficient[_ ](?:quota|credits)"
+        | r"billing_error"
+        | r"INSUFFICIENT_G1_CREDITS_BALANCE"
+        | r"prepayment credits are depleted"
+        | r"to use codex with your chatgpt plan"
+        | r"workplace_individual_usage_limit_exceeded"
+);
+// Only a person can lift one of these, unless it says when it resets.
+wording!(
+    SPEND_CAP = r"(?:hit|reached|exceeded) (?:\S+ ){0,4}(?:spend|spending|credit) (?:limit|cap)"
+        | r"spend(?:ing)? (?:limit|cap) (?:reached|exceeded)"
+        | r"(?:you['’]re|is) out of (?:usage|credits)"
+);
 wording!(
     LOGIN = r"authentication_error"
         | r"invalid x-api-key"
@@ -41,11 +62,21 @@ wording!(
         | r"api key not valid"
         | r"oauth token (?:has expired|revoked)"
         | r"api error: 401"
+        | r"login expired"
+        | r"failed to authenticate: "
+        | r"failed to refresh oauth token"
+        | r"(?:access token|authentication session) could not be refreshed"
+        | r"(?:aws|google cloud) credentials expired or invalid"
+        | r"your organization has disabled"
+        | r"your account is on hold"
+        | r"manual authorization is required"
 );
 
 wording!(
     LOOSE_CREDIT = r"out of credits"
         | r"insufficient (?:credit )?balance"
+        | r"spend(?:ing)? cap"
+        | r"out of budget"
         | r"payment required"
         | r"quota exceeded\. check your plan"
 );
@@ -53,7 +84,11 @@ wording!(
     LOOSE_LOGIN = r"invalid[ _]api[ _]key"
         | r"unauthori[sz]ed"
         | r"unauthenticated"
-        | r"authentication[ _]failed"
+        | r"authentication[ _](?:failed|required|consent)"
+        | r"failed to (?:authenticate|refresh token|resolve aws credentials|acquire google oauth)"
+        | r"re-authenticate"
+        | r"invalid_grant"
+        | r"sign-in was not accepted"
         | r"not logged in"
         | r"(?:no|missing) api key"
         | r"api key is (?:missing|invalid)"
@@ -108,12 +143,13 @@ pub fn now(env: &Env) -> ZonedDateTime {
 
 /// Classifies the output of an unknown program. Only wording that plainly comes from a provider counts.
 pub fn unmistakable(text: &str, now: &ZonedDateTime) -> Option<FailureKind> {
+    let reset = |found: Match| reset::time(&text[found.start()..], now).or_else(|| reset::time(text, now));
     if CREDIT.is_match(text) {
         Some(FailureKind::Credit)
+    } else if let Some(found) = SPEND_CAP.find(text) {
+        Some(reset(found).map_or(FailureKind::Credit, |at| FailureKind::UsageLimit { resets_at: Some(at) }))
     } else if let Some(found) = USAGE_LIMIT.find(text) {
-        Some(FailureKind::UsageLimit {
-            resets_at: reset::time(&text[found.start()..], now).or_else(|| reset::time(text, now)),
-        })
+        Some(FailureKind::UsageLimit { resets_at: reset(found) })
     } else {
         LOGIN.is_match(text).then_some(FailureKind::Login)
     }

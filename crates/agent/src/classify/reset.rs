@@ -36,7 +36,7 @@ pub fn time(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
 /// The seconds in "try again in 2 days 17 hours" or "reset after 1h0m0s", rounded up.
 pub fn delay(text: &str) -> Option<u64> {
     let mut rest = DELAY.captures(text)?.get(1)?.as_str();
-    let mut seconds = 0.0;
+    let mut seconds = None;
     while let Some(found) = AMOUNT.captures(rest) {
         let unit = match found[2].to_lowercase().as_str() {
             "d" | "day" | "days" => 86400.0,
@@ -46,10 +46,10 @@ pub fn delay(text: &str) -> Option<u64> {
             "ms" => 0.001,
             _ => break,
         };
-        seconds += found[1].parse::<f64>().ok()? * unit;
+        *seconds.get_or_insert(0.0) += found[1].parse::<f64>().ok()? * unit;
         rest = &rest[found[0].len()..];
     }
-    (seconds > 0.0).then_some(seconds.ceil() as u64)
+    seconds.map(|seconds: f64| (seconds.ceil() as u64).max(1))
 }
 
 fn next_occurrence(found: &Captures, now: &ZonedDateTime) -> Option<Timestamp> {

@@ -70,6 +70,40 @@ fn other_errors() {
     }
 }
 
+/// The sentences are from the CLIs' own programs: Claude Code 2.1, Codex 0.177, Gemini 0.72, pi 1.11 and opencode 1.19.
+#[test]
+fn spend_caps_used_up_credit_and_spent_logins() {
+    let until = |reset: Option<&str>| UsageLimit { resets_at: reset.map(|reset| reset.parse().unwrap()) };
+    for (text, kind) in [
+        ("You've hit your monthly spend limit · /usage-credits to raise it", Credit),
+        ("You've hit your channel's monthly spend limit.", Credit),
+        ("spend limit reached · resets Apr 1, 12am (UTC)", until(Some("2026-04-01T00:00:00Z"))),
+        ("Your org is out of usage · contact your admin", Credit),
+        ("You're out of usage credits · /usage-credits to buy more", Credit),
+        ("You hit your spend cap set by the owner of your workspace.", Credit),
+        ("Your workspace is out of credits. Add credits to continue.", Credit),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus", Credit),
+        ("429 Your project has exceeded its monthly spending cap.", Credit),
+        (r#"429 {"reason": "INSUFFICIENT_G1_CREDITS_BALANCE"}"#, Credit),
+        ("429 subscription_sharing_workplace_individual_usage_limit_exceeded", Credit),
+        ("429 subscription_sharing_usage_limit_exceeded", until(None)),
+        (r#"429 {"type": "GoUsageLimitError"}"#, until(None)),
+        ("Monthly Google AI Ultra allowance reached", until(None)),
+        ("Login expired · Sign in again to continue", Login),
+        ("Failed to authenticate: OAuth session expired and could not be refreshed", Login),
+        ("Failed to refresh OAuth token: can't save to the Keychain.", Login),
+        ("AWS credentials expired or invalid", Login),
+        ("Your organization has disabled API key authentication", Login),
+        ("Your authentication session could not be refreshed automatically.", Login),
+        ("Manual authorization is required but the current session is non-interactive.", Login),
+    ] {
+        assert_eq!(unmistakable(text, &present()), Some(kind), "{text}");
+    }
+    for text in ["Failed to resolve AWS credentials from the credential provider chain.", "invalid_grant"] {
+        assert_eq!((error(text, None, &present()), unmistakable(text, &present())), (Login, None), "{text}");
+    }
+}
+
 #[test]
 fn retry_after_is_seconds_or_a_date() {
     let waits = ["7", "0.2", "Fri, 06 Mar 2026 22:02:00 GMT", "soon"].map(|header| retry_after(header, &present()));

@@ -17,6 +17,11 @@ impl Dialect for Amp {
         "@ampcode/cli"
     }
 
+    /// Amp updates itself, and its versions are the times of its builds.
+    fn oldest(&self) -> [u32; 3] {
+        [0, 0, 0]
+    }
+
     fn keys(&self) -> &'static [&'static str] {
         &["AMP_API_KEY"]
     }

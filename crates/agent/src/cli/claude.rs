@@ -2,10 +2,11 @@
 
 use super::{CommandLine, Dialect, OutputReader, command_line, count, first_text, items, status, text};
 use crate::{Access, FailureKind, meter::Tokens, rules::Rule};
-use ralph_exec::{Env, Job, Needs, Place};
+use ralph_exec::{Backend, Env, Job, Needs, Place};
 use serde_json::{Value, json};
-use std::io;
+use std::{fs, io};
 
+const STATE_FILE: &str = ".claude.json";
 const EVERY_TOOL: &str = "Bash,Edit,Write,Read,Grep,Glob,NotebookEdit,WebFetch,WebSearch,Task,Skill";
 
 pub struct Claude;
@@ -19,13 +20,19 @@ impl Dialect for Claude {
         "@anthropic-ai/claude-code"
     }
 
+    fn oldest(&self) -> [u32; 3] {
+        [2, 0, 64]
+    }
+
     fn keys(&self) -> &'static [&'static str] {
         &[
             "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_MANTLE",
             "CLAUDE_CODE_USE_VERTEX",
             "ANTHROPIC_AUTH_TOKEN",
             "ANTHROPIC_API_KEY",
             "CLAUDE_CODE_OAUTH_TOKEN",
+            "ANTHROPIC_PROFILE",
         ]
     }
 
@@ -34,30 +41,42 @@ impl Dialect for Claude {
     }
 
     fn needs(&self, env: &Env) -> Needs {
-        let settings = env.home().map(|home| home.join(".claude.json"));
-        let mut needs = Needs {
-            write: command_line::folder(env, "CLAUDE_CONFIG_DIR", ".claude").into_iter().chain(settings).collect(),
+        let profiles = command_line::folder(env, "XDG_CONFIG_HOME", ".config").map(|config| config.join("anthropic"));
+        let state = [
+            command_line::folder(env, "CLAUDE_CONFIG_DIR", ".claude"),
+            env.home().map(|home| home.join(STATE_FILE)),
+            // A login is saved again each time that it is renewed.
+            env.get("ANTHROPIC_CONFIG_DIR").map(Into::into).or(profiles).filter(|profiles| profiles.exists()),
+            command_line::keychains(env),
+        ];
+        Needs {
+            write: state.into_iter().flatten().collect(),
             env: command_line::words("ANTHROPIC_* CLAUDE_*"),
             domains: command_line::hosts(
                 env,
                 "api.anthropic.com claude.ai platform.claude.com console.anthropic.com",
-                &["ANTHROPIC_BASE_URL"],
+                &["ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"],
             ),
+        }
+    }
+
+    /// No Linux sandbox lets a file in the home folder be replaced by a rename. Claude would write its state in place,
+    /// where a kill or a second job can tear it, so it gets a copy in its own folder.
+    fn enter_sandbox(&self, job: &mut Job) -> io::Result<()> {
+        let is_seatbelt = job.place.sandbox.as_ref().is_some_and(|sandbox| sandbox.backend() == Backend::Seatbelt);
+        let env = &mut job.place.env;
+        let Some(home) = env.home().filter(|_| !is_seatbelt && env.get("CLAUDE_CONFIG_DIR").is_none()) else {
+            return Ok(());
         };
-        if env.get("CLAUDE_CODE_USE_BEDROCK").is_some() {
-            needs.env.push("AWS_*".into());
-            needs
-                .domains
-                .push(format!("bedrock-runtime.{}.amazonaws.com", env.get("AWS_REGION").unwrap_or("us-east-1")));
+        let folder = home.join(".claude");
+        if home.join(STATE_FILE).is_file() {
+            fs::create_dir_all(&folder)?;
+            let copy = tempfile::NamedTempFile::new_in(&folder)?;
+            fs::copy(home.join(STATE_FILE), &copy)?;
+            copy.persist(folder.join(STATE_FILE))?;
         }
-        if env.get("CLAUDE_CODE_USE_VERTEX").is_some() {
-            needs.env.push("GOOGLE_APPLICATION_CREDENTIALS".into());
-            needs.domains.extend(command_line::words("oauth2.googleapis.com aiplatform.googleapis.com"));
-            needs
-                .domains
-                .extend(env.get("CLOUD_ML_REGION").map(|region| format!("{region}-aiplatform.googleapis.com")));
-        }
-        needs
+        env.set("CLAUDE_CONFIG_DIR", folder);
+        Ok(())
     }
 
     fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
@@ -89,7 +108,7 @@ impl Dialect for Claude {
             let allowed = format!("{}{served}", only.unwrap_or(EVERY_TOOL));
             command.args(["--allowedTools", allowed.trim_start_matches(','), "--permission-mode", "dontAsk"]);
         }
-        if let Some(budget) = command.call.max_cost {
+        if let Some(budget) = command.max_cost {
             command.args(["--max-budget-usd".into(), ((budget * 1e6).round().max(1.0) / 1e6).to_string()]);
         }
         let mut settings = json!({});

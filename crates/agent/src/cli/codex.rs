@@ -2,12 +2,15 @@
 
 use super::{CommandLine, Dialect, OutputReader, command_line, count, first_text, items, text};
 use crate::{
-    Access, Tool,
+    Access, FailureKind, Tool,
+    classify::wording,
     meter::{self, Tokens},
 };
 use ralph_exec::{Env, Needs};
 use serde_json::{Value, json};
-use std::io;
+use std::{io, time::Duration};
+
+const LONGEST_TOOL_CALL: Duration = Duration::from_hours(24);
 
 pub struct Codex;
 
@@ -18,6 +21,10 @@ impl Dialect for Codex {
 
     fn package(&self) -> &'static str {
         "@openai/codex"
+    }
+
+    fn oldest(&self) -> [u32; 3] {
+        [0, 105, 0]
     }
 
     fn keys(&self) -> &'static [&'static str] {
@@ -36,10 +43,20 @@ impl Dialect for Codex {
 
     fn needs(&self, env: &Env) -> Needs {
         Needs {
-            write: command_line::folder(env, "CODEX_HOME", ".codex").into_iter().collect(),
+            write: command_line::folder(env, "CODEX_HOME", ".codex")
+                .into_iter()
+                .chain(command_line::keychains(env))
+                .collect(),
             env: command_line::words("OPENAI_* CODEX_* AZURE_OPENAI_* OPENROUTER_API_KEY"),
             domains: command_line::hosts(env, "api.openai.com auth.openai.com chatgpt.com", &["OPENAI_BASE_URL"]),
         }
+    }
+
+    fn leave_keyring(&self, settings: &str, env: &Env) -> Option<&'static str> {
+        wording!(IN_KEYRING = r#"(?m)^\s*cli_auth_credentials_store\s*=\s*["'](?:keyring|auto)"#);
+        let has_file = command_line::folder(env, "CODEX_HOME", ".codex")?.join("auth.json").exists();
+        (IN_KEYRING.is_match(settings) && !has_file)
+            .then_some(r#"Set `cli_auth_credentials_store = "file"` in its config.toml, and run `codex login`."#)
     }
 
     fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
@@ -50,7 +67,10 @@ impl Dialect for Codex {
             let env: Vec<_> =
                 server.env.iter().map(|(name, value)| format!("{}={}", json!(name), json!(value))).collect();
             let (program, args, env) = (json!(server.command), json!(server.args), env.join(","));
-            let unasked = r#"required=true,default_tools_approval_mode="approve""#;
+            // Codex's own limits are shorter than a download of the server, or a check that a tool runs.
+            let seconds = command.call.timeout.unwrap_or(LONGEST_TOOL_CALL).as_secs().max(1);
+            let patience = format!("startup_timeout_sec=120,tool_timeout_sec={seconds}");
+            let unasked = format!(r#"required=true,default_tools_approval_mode="approve",{patience}"#);
             command
                 .args(["-c", &format!("mcp_servers.{name}={{command={program},args={args},env={{{env}}},{unasked}}}")]);
         }
@@ -62,7 +82,7 @@ impl Dialect for Codex {
         match access {
             Access::None => command.flags("--disable shell_tool -c web_search=disabled"),
             // Codex reads with its shell, so only a sandbox keeps it from writing.
-            Access::Read => command.seal_workspace(),
+            Access::Read => command_line::seal(&mut command.job, command.call.place.dir.clone()),
             Access::Run | Access::Write => {}
         }
         match access {
@@ -90,7 +110,14 @@ impl Dialect for Codex {
             }
             "error" => {
                 let message = first_text([&event["message"], &event["error"]["message"]]);
-                reading.fail(message, None);
+                // Many proxies refuse a WebSocket, and Codex then goes on over HTTPS.
+                wording!(WEBSOCKET = r"\bwss?://" | "websocket");
+                match reading.classify(message, None) {
+                    FailureKind::Login | FailureKind::Setup if WEBSOCKET.is_match(message) => {
+                        reading.fail_as(FailureKind::Transient { retry_after_secs: None }, message)
+                    }
+                    kind => reading.fail_as(kind, message),
+                }
                 if message.starts_with("Reconnecting") {
                     reading.retrying(None);
                 }

@@ -1,6 +1,6 @@
 //! A CLI's command line while it is put together.
 
-use crate::{Call, Rules, classify::wording, providers};
+use crate::{Call, Rules, providers};
 use ralph_exec::{Env, Job};
 use std::{ffi::OsStr, io, path::PathBuf};
 use tempfile::TempDir;
@@ -23,13 +23,15 @@ pub struct CommandLine<'a> {
     pub rules: &'a Rules,
     /// A named agent's own arguments.
     pub extra: &'a [String],
+    /// What the CLI should hold itself to, by its own prices.
+    pub max_cost: Option<f64>,
     /// Lives as long as the call.
     files: Option<TempDir>,
 }
 
 impl<'a> CommandLine<'a> {
     pub fn new(job: Job, call: &'a Call, model: Option<&'a str>, rules: &'a Rules, extra: &'a [String]) -> Self {
-        Self { job, call, model, rules, extra, files: None }
+        Self { job, call, model, rules, extra, max_cost: call.max_cost, files: None }
     }
 
     pub fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) {
@@ -66,12 +68,11 @@ impl<'a> CommandLine<'a> {
     pub fn is_sandboxed(&self) -> bool {
         self.call.place.sandbox.is_some()
     }
+}
 
-    /// Has Ralph's sandbox keep the workspace read-only for this call.
-    pub fn seal_workspace(&mut self) {
-        let sandbox = &mut self.job.place.sandbox;
-        *sandbox = sandbox.take().map(|sandbox| sandbox.with_read_only(self.call.place.dir.clone()));
-    }
+/// Keeps `path` read-only for this job, if it has a sandbox.
+pub fn seal(job: &mut Job, path: PathBuf) {
+    job.place.sandbox = job.place.sandbox.take().map(|sandbox| sandbox.with_read_only(path));
 }
 
 pub fn remove_nesting_markers(env: &mut Env) {
@@ -81,6 +82,11 @@ pub fn remove_nesting_markers(env: &mut Env) {
 /// The folder that `variable` names, else `default` in the home folder.
 pub fn folder(env: &Env, variable: &str, default: &str) -> Option<PathBuf> {
     env.get(variable).map(PathBuf::from).or_else(|| Some(env.home()?.join(default)))
+}
+
+/// Where macOS keeps logins. The program that renews one writes there itself.
+pub fn keychains(env: &Env) -> Option<PathBuf> {
+    Some(env.home()?.join("Library/Keychains")).filter(|folder| folder.exists())
 }
 
 /// A program's folders under the four XDG ones.
@@ -100,16 +106,6 @@ pub fn xdg_folders(env: &Env, program: &str) -> Vec<PathBuf> {
 pub fn hosts(env: &Env, usual: &str, overrides: &[&str]) -> Vec<String> {
     let overridden = overrides.iter().filter_map(|variable| env.get(variable)).map(providers::host);
     words(usual).into_iter().chain(overridden).collect()
-}
-
-/// The hosts of the base URLs in a CLI's own settings: the files in its state folders, and opencode's variable.
-pub fn configured_hosts(state: &[PathBuf], env: &Env) -> Vec<String> {
-    wording!(BASE_URL = r#"base_?url"?\s*[:=]\s*["'](https?://[a-z0-9.-]+(?::[0-9]+)?)[/"']"#);
-    let names = ["settings.json", "config.toml", "models.json", "opencode.json", "opencode.jsonc"];
-    let files = state.iter().flat_map(|folder| names.map(|name| folder.join(name))).filter(|file| file.is_file());
-    let texts = files.filter_map(|file| std::fs::read_to_string(file).ok());
-    let text = texts.chain(env.get("OPENCODE_CONFIG_CONTENT").map(String::from)).collect::<Vec<_>>().join("\n");
-    BASE_URL.captures_iter(&text).map(|found| providers::host(&found[1])).collect()
 }
 
 pub fn words(list: &str) -> Vec<String> {

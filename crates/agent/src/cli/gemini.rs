@@ -6,7 +6,7 @@ use crate::{
     meter::{self, Tokens},
     rules::Rule,
 };
-use ralph_exec::{Env, Needs};
+use ralph_exec::{Env, Job, Needs};
 use serde_json::{Value, json};
 use std::{fs, io, path::Path};
 
@@ -24,8 +24,12 @@ impl Dialect for Gemini {
         "@google/gemini-cli"
     }
 
+    fn oldest(&self) -> [u32; 3] {
+        [0, 40, 0]
+    }
+
     fn keys(&self) -> &'static [&'static str] {
-        &["GEMINI_API_KEY", "GOOGLE_API_KEY"]
+        &["GOOGLE_GENAI_USE_VERTEXAI", "GEMINI_API_KEY", "GOOGLE_API_KEY"]
     }
 
     /// An alias such as `flash` has a price too, since the result names the models that served.
@@ -46,16 +50,29 @@ impl Dialect for Gemini {
             write: command_line::folder(env, "GEMINI_CLI_HOME", "")
                 .map(|home| home.join(".gemini"))
                 .into_iter()
+                .chain(command_line::keychains(env))
                 .collect(),
             env: command_line::words("GEMINI_* GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL"),
             domains: command_line::hosts(env, hosts, &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"]),
         }
     }
 
-    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
-        if command.is_sandboxed() {
-            command.job.place.env.set("GEMINI_SANDBOX", "false");
+    fn leave_keyring(&self, settings: &str, env: &Env) -> Option<&'static str> {
+        if env.get("GEMINI_FORCE_ENCRYPTED_FILE_STORAGE") == Some("true") {
+            return Some("Unset GEMINI_FORCE_ENCRYPTED_FILE_STORAGE, and log in again.");
         }
+        let home = command_line::folder(env, "GEMINI_CLI_HOME", "")?;
+        let has_file =
+            [".gemini/.env", ".gemini/gemini-credentials.json", ".env"].iter().any(|it| home.join(it).exists());
+        (settings.contains("\"gemini-api-key\"") && !has_file).then_some("Set GEMINI_API_KEY.")
+    }
+
+    fn enter_sandbox(&self, job: &mut Job) -> io::Result<()> {
+        job.place.env.set("GEMINI_SANDBOX", "false");
+        Ok(())
+    }
+
+    fn configure(&self, command: &mut CommandLine) -> io::Result<()> {
         // Gemini can still write files in its plan mode, so a policy file removes the tools instead.
         let access = command.call.access;
         let mut policy = String::new();

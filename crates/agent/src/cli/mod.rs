@@ -8,16 +8,17 @@ mod gemini;
 mod opencode;
 mod pi;
 mod pi_extensions;
-mod reading;
+mod reach;
+mod version;
 
 use crate::{
-    About, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Named, Rules, Tool,
-    providers::PROVIDERS, rules::Rule,
+    About, Agent, AgentReply, AgentStep, Call, Catalog, Error, Failure, FailureKind, Named, Price, Rules, Tool,
+    classify::Renewals, meter::Meter, reading::OutputReader, rules::Rule,
 };
 use command_line::CommandLine;
-pub use command_line::remove_nesting_markers;
-use ralph_exec::{Env, Job, Lines, Needs, Stream, Transcript};
-use reading::OutputReader;
+pub use command_line::seal;
+use ralph_exec::{Env, Job, Lines, Needs, Place, Stream, Transcript};
+pub use reach::Reach;
 use serde_json::Value;
 use std::{io, path::PathBuf};
 
@@ -33,7 +34,9 @@ pub trait Dialect: Sync {
     fn name(&self) -> &'static str;
     /// The npm package that installs it.
     fn package(&self) -> &'static str;
-    /// The variables that hold a key for this CLI. The first one that is set pays for the calls.
+    /// The oldest version on npm in which every flag that Ralph gives it was found.
+    fn oldest(&self) -> [u32; 3];
+    /// The variables that hold a key for this CLI, or choose a login. The first one that is set pays for the calls.
     fn keys(&self) -> &'static [&'static str] {
         &[]
     }
@@ -51,6 +54,14 @@ pub trait Dialect: Sync {
         !matches!(tool, Tool::Extension { .. })
     }
     fn needs(&self, env: &Env) -> Needs;
+    /// How to move its login out of the system's keyring, if its `settings` show that it is there.
+    fn leave_keyring(&self, _settings: &str, _env: &Env) -> Option<&'static str> {
+        None
+    }
+    /// Adjusts a job that is about to start in the sandbox.
+    fn enter_sandbox(&self, _job: &mut Job) -> io::Result<()> {
+        Ok(())
+    }
     fn configure(&self, command: &mut CommandLine) -> io::Result<()>;
     /// Takes in one event. A field that is missing reads as empty, and an unknown event is ignored.
     fn read(&self, event: &Value, reading: &mut OutputReader);
@@ -67,9 +78,10 @@ pub struct Cli {
     program: PathBuf,
     model: Option<String>,
     named: Named,
-    /// The hosts are read once, because the CLI can write the files that name them.
-    configured_hosts: Vec<String>,
+    reach: Reach,
+    price: Option<Price>,
     rules: Rules,
+    renewals: Renewals,
 }
 
 impl Cli {
@@ -78,6 +90,7 @@ impl Cli {
         dialect: &'static dyn Dialect,
         model: Option<&str>,
         named: &Named,
+        price: Option<Price>,
         catalog: &Catalog,
     ) -> Result<Self, Error> {
         let (program, hint) = match &named.program {
@@ -89,12 +102,12 @@ impl Cli {
         };
         let path =
             catalog.env.which(program, &catalog.dir).ok_or_else(|| catalog.missing_program(name, program, &hint))?;
-        let mut env = catalog.env.clone();
-        named.unset_env.iter().for_each(|name| env.remove(name));
+        let choice = model.into_iter().chain(named.args.iter().map(String::as_str)).collect::<Vec<_>>().join(" ");
+        let reach = Reach::of_cli(dialect, &choice, &catalog.env, &named.unset_env);
         let about = About {
             name: name.into(),
-            credential: credential(dialect, &env),
-            priced: dialect.is_priced(model),
+            credential: reach.credential.clone(),
+            priced: price.is_some() || dialect.is_priced(model),
             counts_tokens: true,
             unenforced: catalog.rules.unenforced(|rule| !rule.binds_programs() && dialect.enforces(rule)),
         };
@@ -104,24 +117,27 @@ impl Cli {
             program: path,
             model: model.map(String::from),
             named: named.clone(),
-            configured_hosts: command_line::configured_hosts(&dialect.needs(&env).write, &env),
+            reach,
+            price,
             rules: catalog.rules.clone(),
+            renewals: Renewals::default(),
         })
     }
 
+    /// The program, before any argument of Ralph's. A wrapper takes its own arguments first.
+    fn job(&self, place: &Place) -> io::Result<Job> {
+        let mut job = Job::new(&self.program, self.named.args.iter().filter(|_| self.named.program.is_some()), place);
+        self.reach.grant(&mut job).map(|()| job)
+    }
+
     fn command_line<'a>(&'a self, call: &'a Call) -> io::Result<CommandLine<'a>> {
-        // A wrapper takes its own arguments first. The CLI itself takes them last, after its subcommand.
-        let (first, last): (&[String], &[String]) =
-            if self.named.program.is_some() { (&self.named.args, &[]) } else { (&[], &self.named.args) };
-        let mut job = Job::new(&self.program, first, &call.place);
+        let mut job = self.job(&call.place)?;
         call.hand_to(&mut job);
-        remove_nesting_markers(&mut job.place.env);
-        self.named.unset_env.iter().for_each(|name| job.place.env.remove(name));
-        job.needs = self.dialect.needs(&job.place.env);
-        job.needs.domains.extend_from_slice(&self.configured_hosts);
         let mut command = CommandLine::new(job, call, self.model.as_deref(), &self.rules, &self.named.args);
+        command.max_cost.take_if(|_| self.price.is_some());
         self.dialect.configure(&mut command)?;
-        command.args(last);
+        // The CLI itself takes the user's arguments last, after its subcommand.
+        command.args(self.named.args.iter().filter(|_| self.named.program.is_none()));
         Ok(command)
     }
 }
@@ -129,6 +145,11 @@ impl Cli {
 impl Agent for Cli {
     fn about(&self) -> &About {
         &self.about
+    }
+
+    fn check(&self, place: &Place) -> Result<Option<String>, Error> {
+        version::check(self.dialect, self.job(place)?)?;
+        Ok(self.reach.warning(place))
     }
 
     fn takes(&self, tool: &Tool) -> bool {
@@ -145,29 +166,23 @@ impl Agent for Cli {
             Err(error) => return unstarted(error.to_string()),
         };
         let mut transcript = Transcript::new(call.transcript.as_deref(), &call.place.secrets);
-        let mut reading = OutputReader::new(self.dialect, call, self.model.as_deref(), on_step);
+        let mut reading =
+            OutputReader::new(name, call, self.model.as_deref(), Meter::new(self.price.as_ref()), on_step);
+        let event = |event: &Value, reading: &mut OutputReader| self.dialect.read(event, reading);
+        let log = |line: &str, reading: &mut OutputReader| self.dialect.read_stderr(line, reading);
         let (mut stdout, mut stderr) = (Lines::new(LINE_LIMIT), Lines::new(64 << 10));
         let ended = command.job.run(&mut |stream, bytes| {
             transcript.write(bytes);
             match stream {
-                Stream::Stdout => stdout.push(bytes, &mut |line| reading.stdout(line)),
-                Stream::Stderr => stderr.push(bytes, &mut |line| reading.stderr(line)),
+                Stream::Stdout => stdout.push(bytes, &mut |line| reading.stdout(line, event)),
+                Stream::Stderr => stderr.push(bytes, &mut |line| reading.stderr(line, log)),
             }
             reading.flow()
         });
-        stdout.finish(&mut |line| reading.stdout(line));
-        stderr.finish(&mut |line| reading.stderr(line));
-        ended.map_or_else(|error| unstarted(error.to_string()), |ended| reading.reply(ended))
+        stdout.finish(&mut |line| reading.stdout(line, event));
+        stderr.finish(&mut |line| reading.stderr(line, log));
+        ended.map_or_else(|error| unstarted(error.to_string()), |ended| self.renewals.excuse(reading.reply(ended)))
     }
-}
-
-fn credential(dialect: &dyn Dialect, env: &Env) -> String {
-    let login = format!("{}'s own login", dialect.name());
-    if dialect.has_many_providers() {
-        let keys = PROVIDERS.iter().filter_map(|provider| provider.key_in(env));
-        return [login.as_str()].into_iter().chain(keys.map(|key| key as &str)).collect::<Vec<_>>().join(" or ");
-    }
-    dialect.keys().iter().find(|key| env.get(key).is_some()).map_or(login, |key| key.to_string())
 }
 
 fn text(value: &Value) -> &str {

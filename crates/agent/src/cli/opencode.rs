@@ -1,8 +1,8 @@
 //! opencode.
 
 use super::{CommandLine, Dialect, OutputReader, command_line, count, first_text, status, text};
-use crate::{Access, Tool, meter::Tokens, providers, rules::Rule};
-use ralph_exec::{Env, Needs};
+use crate::{Access, Tool, meter::Tokens, rules::Rule};
+use ralph_exec::{Env, Job, Needs};
 use serde_json::{Map, Value, json};
 use std::io;
 
@@ -19,6 +19,10 @@ impl Dialect for Opencode {
         "opencode-ai"
     }
 
+    fn oldest(&self) -> [u32; 3] {
+        [1, 17, 18]
+    }
+
     fn has_many_providers(&self) -> bool {
         true
     }
@@ -28,16 +32,20 @@ impl Dialect for Opencode {
     }
 
     fn needs(&self, env: &Env) -> Needs {
+        // It installs its plugins' packages in each folder that it reads settings from.
+        let settings = [env.home().map(|home| home.join(".opencode")), env.get("OPENCODE_CONFIG_DIR").map(Into::into)];
+        let settings = settings.into_iter().flatten().filter(|folder| folder.exists());
         Needs {
-            write: command_line::xdg_folders(env, "opencode"),
-            env: [providers::key_variables(), command_line::words("OPENCODE_*")].concat(),
-            domains: [
-                command_line::words(command_line::LOGIN_HOSTS),
-                command_line::words("opencode.ai models.dev"),
-                providers::hosts_in_use(env),
-            ]
-            .concat(),
+            write: command_line::xdg_folders(env, "opencode").into_iter().chain(settings).collect(),
+            env: command_line::words("OPENCODE_*"),
+            domains: command_line::words(&format!("{} opencode.ai models.dev", command_line::LOGIN_HOSTS)),
         }
+    }
+
+    /// Its installer puts the program itself among its settings.
+    fn enter_sandbox(&self, job: &mut Job) -> io::Result<()> {
+        job.place.env.home().into_iter().for_each(|home| command_line::seal(job, home.join(".opencode/bin")));
+        Ok(())
     }
 
     fn configure(&self, command: &mut CommandLine) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! The pi CLI. It exits with 0 whatever went wrong, so failures are read from its events.
 
 use super::{CommandLine, Dialect, OutputReader, command_line, count, items, text};
-use crate::{Access, Tool, meter::Tokens, providers};
+use crate::{Access, Tool, meter::Tokens};
 use ralph_exec::{Env, Needs};
 use serde_json::{Value, json};
 use std::io;
@@ -19,6 +19,10 @@ impl Dialect for Pi {
         "@earendil-works/pi-coding-agent"
     }
 
+    fn oldest(&self) -> [u32; 3] {
+        [1, 3, 0]
+    }
+
     fn has_many_providers(&self) -> bool {
         true
     }
@@ -30,8 +34,8 @@ impl Dialect for Pi {
     fn needs(&self, env: &Env) -> Needs {
         Needs {
             write: command_line::folder(env, "PI_CODING_AGENT_DIR", ".pi/agent").into_iter().collect(),
-            env: providers::key_variables(),
-            domains: [command_line::words(command_line::LOGIN_HOSTS), providers::hosts_in_use(env)].concat(),
+            env: Vec::new(),
+            domains: command_line::words(command_line::LOGIN_HOSTS),
         }
     }
 

@@ -46,6 +46,7 @@ fn chat_completions() {
             json!({"role": "tool", "content": "the note", "tool_call_id": "call_0"})
         );
         assert_eq!(request.body["reasoning_effort"], Value::Null);
+        assert_eq!(request.body["prompt_cache_key"].is_string(), agent == "openai:gpt-5", "{agent}");
     }
 }
 
@@ -85,6 +86,7 @@ fn google() {
     let request = converse("google:gemini-2.5-flash", vec![turn(call), turn(json!({"text": "Done."}))], Some(434));
     assert_eq!(request.url, "/v1beta/models/gemini-2.5-flash:streamGenerateContent?alt=sse");
     assert_eq!(request.headers["x-goog-api-key"], KEY);
+    assert!(!request.body.to_string().contains("thinkingConfig"));
     assert!(request.body["contents"][1].to_string().contains("signed"));
     assert_eq!(request.body["contents"][2]["parts"][0]["functionResponse"]["name"], "read");
 }

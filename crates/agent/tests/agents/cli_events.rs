@@ -1,7 +1,7 @@
 //! Streams that no recording shows: sparse ones, odd ones, and those that need a subscription.
 
 use crate::project::{Outcome, Project, limit_until, transient};
-use ralph_agent::{Call, FailureKind};
+use ralph_agent::{Access, Call, FailureKind, Role};
 use serde_json::{Value, json};
 
 const HANG: &str = "sleep 600";
@@ -105,4 +105,64 @@ fn a_cli_that_fails_without_an_event_is_quoted() {
     assert_eq!(outcome.message(), "claude exited with code 1: error: unknown option '--tools'");
     let worked = [turn("a", json!({"type": "tool_use", "name": "Bash"}))];
     assert_eq!(claude(&worked, "echo 'curl: 401 Unauthorized' >&2; exit 1").kind(), Some(FailureKind::Other));
+}
+
+#[test]
+fn a_cli_may_renew_its_login_but_not_for_long() {
+    let refused = json!({"type": "system", "subtype": "api_retry", "error_status": 401, "retry_delay_ms": 500});
+    let renewed = [refused.clone(), refused.clone(), json!({"type": "result", "result": "ok"})];
+    assert_eq!(claude(&renewed, "").kind(), None);
+    assert_eq!(claude(&vec![refused; 4], HANG).kind(), Some(FailureKind::Login));
+}
+
+#[test]
+fn codex_may_fall_back_from_a_refused_websocket() {
+    let message = "Reconnecting... 2/5 (unexpected status 403 Forbidden: no, url: wss://example.test/v1/responses)";
+    let mut events = vec![json!({"type": "error", "message": message}); 5];
+    events.push(json!({"type": "turn.completed"}));
+    assert_eq!(print("codex", &events, "", |_| {}).kind(), None);
+}
+
+#[test]
+fn a_login_that_another_job_is_renewing_is_tried_again_a_few_times() {
+    let raced = "Your access token could not be refreshed because your refresh token was already used.";
+    let project = Project::new();
+    project.write("event", &json!({"type": "turn.failed", "error": {"message": raced}}).to_string());
+    project.program("codex", "cat event");
+    let (agent, call) =
+        (project.catalog.agent("codex").unwrap(), Call::new(Role::Worker, Access::Write, "", &project.place()));
+    let kinds = [(); 4].map(|()| agent.call(&call, &mut |_| {}).failure.map(|failure| failure.kind));
+    assert_eq!(kinds, [transient(Some(2)), transient(Some(15)), transient(Some(60)), Some(FailureKind::Login)]);
+
+    let raced = "Failed to refresh OAuth token: another Claude Code process is refreshing it or exited mid-refresh.";
+    assert_eq!(claude(&[json!({"type": "result", "is_error": true, "result": raced})], "").kind(), transient(Some(2)));
+}
+
+#[test]
+fn gemini_waits_out_a_throttle_by_itself() {
+    let throttled = |wait: &str, then: &str| {
+        let log = format!(
+            "Attempt 1 failed: You have exhausted your capacity on this model. Your quota will reset after {wait}.. Retrying after 5432ms..."
+        );
+        print("gemini", &[], &format!("echo '{log}' >&2; sleep 0.3; {then}"), |_| {}).kind()
+    };
+    let done = r#"echo '{"type": "result", "status": "success"}'"#;
+    assert_eq!([throttled("1s", done), throttled("0s", done)], [None, None]);
+    assert!(matches!(throttled("2h3m", HANG), Some(FailureKind::UsageLimit { resets_at: Some(_) })));
+}
+
+#[test]
+fn the_users_price_beats_the_reported_one() {
+    let project = Project::new();
+    let usage = json!({"input_tokens": 1000, "cache_read_input_tokens": 4000, "output_tokens": 100});
+    project.write("event", &json!({"type": "result", "usage": usage, "total_cost_usd": 9}).to_string());
+    project.program("claude", "cat event");
+    for (prices, micro_usd) in [(["other=1/1", "new=2/10/0.5"], 5000.0), (["new=1/1", "claude:new=2/10"], 11_000.0)] {
+        let agent = project.catalog.priced_agent("claude:new", &prices.map(|price| price.parse().unwrap())).unwrap();
+        let reply = agent.call(&Call::new(Role::Worker, Access::Write, "", &project.place()), &mut |_| {});
+        assert_eq!(reply.usage.cost_usd.map(|cost| (cost * 1e6).round()), Some(micro_usd));
+    }
+    for wrong in ["new", "=1/2", "new=1", "new=1/-2", "new=1/inf", "new=1/2/3/4/5"] {
+        assert!(wrong.parse::<ralph_agent::Price>().is_err(), "{wrong}");
+    }
 }

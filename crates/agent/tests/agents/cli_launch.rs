@@ -63,6 +63,14 @@ fn other_clis_get_the_denied_commands() {
 }
 
 #[test]
+fn codex_gives_a_tool_as_long_as_the_call_has() {
+    let server = ralph_agent::Tool::Server { name: "slow".into(), server: Default::default() };
+    assert!(
+        started(&Project::new(), "codex", "codex", |call| call.tools.push(server)).contains("tool_timeout_sec=120}")
+    );
+}
+
+#[test]
 fn a_named_agent_adjusts_the_start() {
     let mut project = Project::new();
     project.catalog.env.set("ANTHROPIC_API_KEY", "dummy");

@@ -2,7 +2,7 @@
 
 use crate::{
     Error, Result,
-    calls::{Session, budget::Reservation, checks, redirect},
+    calls::{Session, budget::Reservation, checks, redirect, session},
     git,
     model::{Ending, Event, Limit, State},
     text,
@@ -203,7 +203,7 @@ impl Session {
 
         self.recorder.record(Event::CallStarted { role, agent: name.to_owned(), transcript })?;
         let began = Instant::now();
-        let mut steps = Steps { session: self, role, lane, line: String::new(), lines: 0 };
+        let mut steps = Steps { session: self, role, lane, line: String::new(), lines: 0, has_worked: false };
         let mut reply = agent.call(call, &mut |step| steps.take(step));
         steps.end_line();
         self.record_denials(reply.failure.as_ref().map_or("", |failure| &failure.message), &call.place)?;
@@ -213,7 +213,7 @@ impl Session {
             failure.message = self.mask(&failure.message);
             // A call that was turned away cost nothing, and must not make the whole run's cost unknown.
             let ran_on = matches!(failure.kind, FailureKind::TimedOut | FailureKind::Idle | FailureKind::Cancelled);
-            if agent.about().priced && !ran_on && reply.usage.tokens() == 0 {
+            if agent.about().priced && !ran_on && !steps.has_worked && reply.usage.tokens() == 0 {
                 reply.usage.cost_usd.get_or_insert(0.0);
             }
         }
@@ -223,7 +223,7 @@ impl Session {
         if limits.cost.is_some() && usage.cost_usd.is_none() && usage.output_tokens > 0 {
             return Err(Error::new(
                 format!("--max-cost cannot be kept: {name} used a model whose cost is neither reported nor priced"),
-                "Name a model that has a known price, or bound the run with --max-tokens or --max-time instead.",
+                session::price_hint(name, &*agent),
             ));
         }
         Ok(reply)
@@ -237,11 +237,14 @@ struct Steps<'a> {
     lane: &'a Lane,
     line: String,
     lines: usize,
+    /// Whether a model has answered, which costs something even where nothing is reported.
+    has_worked: bool,
 }
 
 impl Steps<'_> {
     fn take(&mut self, step: Step) {
         let role = self.role;
+        self.has_worked |= matches!(step, Step::Text(_) | Step::Tool { .. });
         let event = match step {
             Step::Text(text) => return self.take_text(&text),
             Step::Usage(_) => return,

@@ -37,6 +37,9 @@ pub struct Ticket {
     pub id: String,
     /// The commit that holds the order.
     pub order: String,
+    /// As in [`crate::model::Cluster`].
+    #[serde(default)]
+    pub worker_timeout: Option<std::time::Duration>,
 }
 
 /// Some of an attempt's events, as they happen.

@@ -17,28 +17,29 @@ pub(crate) struct Confinement {
 impl Confinement {
     /// `policy` holds what the kind of loop needs, before the user's flags and rules.
     pub fn new(settings: &SandboxSettings, mut policy: Policy, rules: &Rules, env: &Env) -> Result<Self> {
-        let backend = match settings.mode {
-            SandboxMode::Off => Err(None),
-            _ => Backend::detect(env).map_err(Some),
+        let (found, shortfall) = match settings.mode {
+            SandboxMode::Off => (None, None),
+            _ => Backend::choose(env).map_or_else(|why| (None, Some(why)), |(backend, why)| (Some(backend), why)),
         };
-        if !settings.allow_domain.is_empty() && !backend.as_ref().is_ok_and(|backend| backend.confines_network()) {
+        if !settings.allow_domain.is_empty() && !found.is_some_and(Backend::confines_network) {
+            let remedy = shortfall.unwrap_or_else(|| "Leave --sandbox on.".to_owned());
             return Err(Error::new(
                 "--allow-domain needs a sandbox that can confine the network",
-                "Install bubblewrap and leave --sandbox on, or drop --allow-domain.",
+                format!("{remedy} Or drop --allow-domain."),
             ));
         }
-        let backend = match backend {
-            Ok(backend) => backend,
-            Err(Some(why)) if settings.mode == SandboxMode::Required => {
+        let backend = match (found, &shortfall) {
+            (Some(backend), _) => backend,
+            (None, Some(why)) if settings.mode == SandboxMode::Required => {
                 return Err(Error::new(
                     format!("--sandbox required, but there is no sandbox here: {why}"),
-                    "Install bubblewrap, or accept the risk with --sandbox off.",
+                    "Mend that, or accept the risk with --sandbox off.",
                 ));
             }
-            Err(why) => {
+            (None, why) => {
                 let exposed =
-                    why.map(|why| format!("NO SANDBOX: the agent can read and write all that you can. {why}"));
-                return Ok(Self { sandbox: None, warnings: exposed.into_iter().collect() });
+                    why.iter().map(|why| format!("NO SANDBOX: the agent can read and write all that you can. {why}"));
+                return Ok(Self { sandbox: None, warnings: exposed.collect() });
             }
         };
         policy.write.extend(settings.allow_write.iter().cloned());
@@ -46,7 +47,8 @@ impl Confinement {
         policy.pass_env.extend(settings.pass_env.iter().cloned());
         policy.allow_domains.extend(settings.allow_domain.iter().cloned());
         rules.narrow(&mut policy);
-        let warnings = backend.gaps(&policy);
+        let shortfall = shortfall.map(|why| format!("The sandbox is {backend}, since {why}"));
+        let warnings = shortfall.into_iter().chain(backend.gaps(&policy)).collect();
         Ok(Self { sandbox: Some(Sandbox::new(backend, policy)?), warnings })
     }
 

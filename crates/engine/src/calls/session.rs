@@ -63,8 +63,20 @@ pub(crate) fn check_priced(settings: &Settings, spelling: &str, agent: &dyn Agen
     }
     Err(Error::new(
         format!("--max-cost cannot be kept: the cost of {spelling} is neither reported nor priced"),
-        "Name a model that has a known price, or bound the run with --max-time instead.",
+        price_hint(spelling, agent),
     ))
+}
+
+/// What to do about an agent whose cost is unknown.
+pub(super) fn price_hint(spelling: &str, agent: &dyn Agent) -> String {
+    if !agent.about().counts_tokens {
+        return "Bound the run with --max-time instead.".to_owned();
+    }
+    format!(
+        "Give its dollars for a million tokens in ralph.toml, as in price = [{:?}], or bound the run with --max-tokens \
+         or --max-time instead.",
+        format!("{spelling}=2.5/10")
+    )
 }
 
 pub(crate) struct Session {
@@ -141,8 +153,9 @@ impl Session {
         if let Some(agent) = agents.get(spelling) {
             return Ok(agent.clone());
         }
-        let agent = self.catalog.agent(spelling)?;
+        let agent = self.catalog.priced_agent(spelling, &self.settings.prices)?;
         check_priced(&self.settings, spelling, &*agent)?;
+        agent.check(&self.place)?.map_or(Ok(()), |warning| self.recorder.warn(warning))?;
         if self.settings.limits.tokens.is_some() && !agent.about().counts_tokens {
             self.recorder
                 .warn(format!("--max-tokens cannot count the calls of {spelling}, which reports no tokens."))?;

@@ -30,11 +30,28 @@ pub(crate) fn check_ready(session: &Session, site: &Site) -> Result<(), Ending> 
     }
     let base = target.fetch_base()?;
     target.try_push(&base)?;
+    if settings.delivery.merge_condition != MergeCondition::None {
+        check_reads_ci(&target, &base)?;
+    }
     restore_merged_branch(session, site)?;
     if session.recorder.state(|state| state.runs == 0) {
         check_starting_point(session, site, &target, &base)?;
     }
     Ok(())
+}
+
+fn check_reads_ci(target: &Target, base: &str) -> Result<(), Ending> {
+    let missing = target.forge.missing_ci_permissions(base)?;
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let cause = format!(
+        "the token that `gh` uses may not read {}, so it could not tell when CI has passed",
+        missing.join(" or ")
+    );
+    let hint = "A fine-grained token often cannot. Use `gh auth login` or a classic token; in a workflow, give `checks`, \
+                `statuses` and `actions` the permission `read`. Or leave --merge-condition out.";
+    Err(Error::new(cause, hint).into())
 }
 
 /// A crash can come between deleting the merged branch and the end of the run. Without it, the work would be redone.

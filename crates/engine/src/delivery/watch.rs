@@ -59,9 +59,15 @@ impl<'a> Watch<'a> {
         let (session, settings) = (self.session, &self.session.settings);
         let (began, mut told) = (Instant::now(), String::new());
         loop {
-            let reason = match self.look(self.target.forge.pull(number)?)? {
-                Ok(watched) => return Ok(watched),
-                Err(reason) => reason,
+            let reason = match self.target.forge.pull(number).and_then(|pull| self.look(pull)) {
+                Ok(Ok(watched)) => return Ok(watched),
+                Ok(Err(reason)) => reason,
+                // CI runs on while this machine is offline, and the wait has its own limits.
+                Err(ending) if ending.outcome == Outcome::CannotRun && self.is_offline() => {
+                    self.green = None;
+                    format!("GitHub cannot be reached ({})", text::one_line(&ending.reason, 200))
+                }
+                Err(ending) => return Err(ending),
             };
             if reason != told {
                 note(session, DeliveryEvent::Waiting { commit: self.head.to_owned(), reason: reason.clone() })?;
@@ -84,6 +90,11 @@ impl<'a> Watch<'a> {
             }
             session.control.sleep(pause)?;
         }
+    }
+
+    /// Asked after a failure, which may have been git's and not the forge's.
+    fn is_offline(&self) -> bool {
+        self.target.forge.is_unreachable() || self.target.fetch_base().is_err()
     }
 
     /// Looks first at what people did meanwhile, and then at CI.

@@ -96,7 +96,7 @@ impl Preview {
             if spelling.is_empty() || catalog.loads_model(spelling) {
                 return Ok(());
             }
-            crate::calls::check_priced(settings, spelling, &*catalog.agent(spelling)?)
+            crate::calls::check_priced(settings, spelling, &*catalog.priced_agent(spelling, &settings.prices)?)
         };
         let project = Project::find(&repo.root, &launch.plan, settings)?;
         start::check_settings(settings, &project, check_agent)?;

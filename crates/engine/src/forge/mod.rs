@@ -17,6 +17,8 @@ pub(crate) trait Forge {
     fn default_branch(&self) -> &str;
     /// Whether the forge says that this login may read and not push.
     fn is_read_only(&self) -> bool;
+    /// Whether the latest request failed for want of a network or a working server.
+    fn is_unreachable(&self) -> bool;
     fn can_write(&self, login: &str) -> Result<bool, Ending>;
 
     fn pull(&self, number: u64) -> Result<Pull, Ending>;
@@ -26,6 +28,8 @@ pub(crate) trait Forge {
     fn edit_pull(&self, pull: &Pull, title: &str, body: &str) -> Result<(), Ending>;
     fn set_draft(&self, pull: &Pull, draft: bool) -> Result<(), Ending>;
 
+    /// The permissions that this login lacks for [`Self::ci_checks`].
+    fn missing_ci_permissions(&self, commit: &str) -> Result<Vec<&'static str>, Ending>;
     fn ci_checks(&self, commit: &str) -> Result<Vec<CiCheck>, Ending>;
     fn ci_log(&self, check: &CiCheck, secrets: &Secrets) -> Result<String, Ending>;
 

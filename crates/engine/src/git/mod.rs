@@ -1,6 +1,7 @@
 //! Running git so that nothing an agent planted runs with it.
 
 mod commits;
+mod config_hooks;
 mod index;
 mod ledger;
 mod objects;
@@ -20,6 +21,7 @@ pub use repo::Repo;
 pub(crate) use repo::{AGENT, IndexLock, UNFINISHED, head_ref};
 
 use crate::{Error, Result, text};
+use config_hooks::ConfigHooks;
 use ralph_error::DISK_FULL;
 use ralph_exec::{Ended, Env, Flow, Job, Output, Place, Stream};
 use std::{
@@ -55,6 +57,7 @@ pub(crate) struct Git {
     /// Looked for once, and not at each call.
     program: PathBuf,
     place: Place,
+    hooks: ConfigHooks,
 }
 
 impl Git {
@@ -68,7 +71,9 @@ impl Git {
         env.set("GIT_TERMINAL_PROMPT", "0");
         env.set("LANGUAGE", "C");
         user_settings::apply(&mut env);
-        Self { program: env.which("git", dir).unwrap_or_else(|| "git".into()), place: Place::new(dir, env) }
+        env.set(config_hooks::OFF, "false");
+        let program = env.which("git", dir).unwrap_or_else(|| "git".into());
+        Self { program, place: Place::new(dir, env), hooks: ConfigHooks::default() }
     }
 
     pub fn with(&self, variable: &str, value: impl AsRef<OsStr>) -> Self {
@@ -176,8 +181,14 @@ impl Git {
         Ok(links.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1)).map(path).collect())
     }
 
+    /// Whether the config defines a hook for this event.
+    pub fn has_config_hook(&self, event: &str) -> bool {
+        self.hooks.list(self).iter().any(|(_, of)| of == event)
+    }
+
     fn job(&self, args: &[&str]) -> Job {
-        let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
+        let hooks = self.hooks.turned_off(self, args);
+        let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]).chain(hooks.iter().map(String::as_str));
         let mut job = Job::new(&self.program, settings.chain(args.iter().copied()), &self.place);
         job.timeout = Some(TIMEOUT);
         job

@@ -29,6 +29,8 @@ pub struct Settings {
     pub planner: Option<String>,
     pub escalate: Option<String>,
     pub fallback: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prices: Vec<ralph_agent::Price>,
     pub prompt: Option<PathBuf>,
     pub read_as: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,6 +108,7 @@ impl Default for Settings {
             planner: None,
             escalate: None,
             fallback: None,
+            prices: Vec::new(),
             prompt: None,
             read_as: None,
             done_key: None,
@@ -347,4 +350,6 @@ pub struct Cluster {
     /// `None` is one that is named after the repository.
     pub queue: Option<String>,
     pub remote: Option<String>,
+    /// How long a worker may be silent before another gets its attempt. `None` is the usual time.
+    pub worker_timeout: Option<Duration>,
 }

@@ -4,8 +4,10 @@
 mod checkout;
 mod rehearsal;
 mod tested;
+mod trial;
 
 pub use rehearsal::{Rehearsal, rehearse};
+pub use trial::{Trial, try_agent};
 
 use crate::{
     Error, Result,

@@ -2,12 +2,13 @@
 
 use std::io::Write;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use super::supervise::supervise_reading;
 use super::supervisor::Supervisor;
-use crate::{Error, Excerpt, Flow, Job, Lines, Stream};
+use crate::{Ended, Error, Excerpt, Flow, Job, Lines, Stream};
 
 /// A longer line is dropped.
 const LINE_LIMIT: usize = 8 << 20;
@@ -21,12 +22,15 @@ pub struct Dialogue {
     heard: Receiver<String>,
     supervisor: Supervisor,
     said: Sender<String>,
+    ending: Arc<OnceLock<(Ended, String)>>,
 }
 
 impl Dialogue {
     /// Starts `job`, whose `stdin` is not used. If it cannot start, [`Self::hear`] says so.
     pub fn start(job: Job) -> Result<Self, Error> {
         let ((said, to_write), (tell, heard)) = (mpsc::channel::<String>(), mpsc::sync_channel(UNHEARD_LINES));
+        let ending = Arc::new(OnceLock::new());
+        let noted = ending.clone();
         let (supervisor, mut writer) = Supervisor::start(job, move |job, input| {
             let (mut lines, mut stderr) = (Lines::new(LINE_LIMIT), Excerpt::new(500, 1000));
             let ended = supervise_reading(job, Some(input), &mut |stream, bytes| {
@@ -36,7 +40,11 @@ impl Dialogue {
                 }
                 Flow::Continue
             });
-            match (ended, stderr.masked(&job.place.secrets).trim()) {
+            let stderr = stderr.masked(&job.place.secrets);
+            if let Ok(ended) = ended {
+                noted.get_or_init(|| (ended, stderr.trim().to_owned()));
+            }
+            match (ended, stderr.trim()) {
                 (Ok(ended), "") => ended.to_string(),
                 (Ok(ended), words) => format!("{ended}: {words}"),
                 (Err(error), _) => format!("could not be started: {error}"),
@@ -44,7 +52,7 @@ impl Dialogue {
         })?;
         // A program that does not read must not hold up the one that talks to it.
         thread::spawn(move || to_write.iter().try_for_each(|line| writer.write_all(line.as_bytes())));
-        Ok(Self { heard, supervisor, said })
+        Ok(Self { heard, supervisor, said, ending })
     }
 
     /// Sends a line, without waiting for the program to read it.
@@ -59,5 +67,10 @@ impl Dialogue {
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => Err(self.supervisor.end()),
         }
+    }
+
+    /// How the program ended and the last of its stderr, once [`Self::hear`] has failed. `None` if it never started.
+    pub fn ending(&self) -> Option<(Ended, String)> {
+        self.ending.get().cloned()
     }
 }

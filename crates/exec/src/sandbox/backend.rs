@@ -26,14 +26,22 @@ pub enum Backend {
 impl Backend {
     /// The best one that works here, or why none does and how to get one.
     pub fn detect(env: &Env) -> Result<Self, String> {
+        Self::choose(env).map(|(backend, _)| backend)
+    }
+
+    /// As [`Self::detect`]. With one that is not this system's best come the reason and its remedy.
+    pub fn choose(env: &Env) -> Result<(Self, Option<String>), String> {
         if !cfg!(target_os = "linux") {
-            return Self::Seatbelt.probe(env).map_err(|why| format!("{why}; run Ralph outside any other sandbox"));
+            let found = Self::Seatbelt.probe(env).map_err(|why| format!("{why}; run Ralph outside any other sandbox"));
+            return found.map(|backend| (backend, None));
         }
-        Self::Bubblewrap.probe(env).or_else(|first| {
-            Self::Landlock.probe(env).map_err(|second| {
-                format!("{first}; {second}; install bubblewrap and allow user namespaces, or use Linux 5.19 or later")
-            })
-        })
+        let Err(first) = Self::Bubblewrap.probe(env) else { return Ok((Self::Bubblewrap, None)) };
+        let remedy =
+            remedy(&first, env, |name| std::fs::read_to_string(format!("/proc/sys/{name}")).unwrap_or_default());
+        match Self::Landlock.probe(env) {
+            Ok(backend) => Ok((backend, Some(format!("{first}. {remedy}")))),
+            Err(second) => Err(format!("{first}; {second}. {remedy}")),
+        }
     }
 
     /// Runs a trivial job in this back end, since being installed does not mean being permitted.
@@ -71,7 +79,7 @@ impl Backend {
                 landlock && policy.limits_network(),
                 "Landlock cannot confine the network, so every domain is reachable; install bubblewrap for that.",
             ),
-            (before(LANDLOCK_SOCKETS), "This kernel's Landlock cannot block Unix sockets, such as Docker's."),
+            (before(LANDLOCK_SOCKETS), "This kernel's Landlock cannot block Unix sockets, such as Docker's or WSL's."),
             (before(LANDLOCK_SIGNALS), "This kernel's Landlock cannot block signals to other processes."),
             (before(LANDLOCK_TRUNCATE), "This kernel's Landlock cannot keep a file from being emptied."),
             (seatbelt && policy.limits_network(), "sandbox-exec leaves every port on localhost reachable."),
@@ -82,6 +90,26 @@ impl Backend {
     /// Whether `allow_domains` and `deny_domains` can be enforced.
     pub fn confines_network(self) -> bool {
         self != Self::Landlock
+    }
+}
+
+/// What would make bubblewrap work, given its `complaint` and a way to read the kernel's settings.
+fn remedy(complaint: &str, env: &Env, setting: impl Fn(&str) -> String) -> &'static str {
+    let is = |name, value| setting(name).trim() == value;
+    let is_denied = ["uid map: Permission denied", "RTM_NEWADDR"].iter().any(|words| complaint.contains(words));
+    if setting("kernel/osrelease").contains("-Microsoft") {
+        "WSL 1 can have no sandbox: convert the distribution with `wsl --set-version NAME 2`."
+    } else if env.get("SNAP_NAME").is_some() && complaint.contains("bwrap:") {
+        "A snap's confinement forbids it: start Ralph from a terminal that is not a snap's."
+    } else if complaint.contains("not on PATH") {
+        "Install bubblewrap, as with `apt install bubblewrap`."
+    } else if is_denied || is("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        "AppArmor denies it user namespaces. As root, put `abi <abi/4.0>, profile bwrap /usr/bin/bwrap \
+         flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap, and run `systemctl reload apparmor`."
+    } else if is("kernel/unprivileged_userns_clone", "0") || is("user/max_user_namespaces", "0") {
+        "User namespaces are off: see the sysctls kernel.unprivileged_userns_clone and user.max_user_namespaces."
+    } else {
+        "Install bubblewrap and allow it user namespaces, which a container often does not."
     }
 }
 
@@ -101,4 +129,24 @@ use super::kernel::landlock_version;
 #[cfg(not(target_os = "linux"))]
 fn landlock_version() -> i32 {
     0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_reason_that_bubblewrap_fails_has_its_remedy() {
+        for (complaint, (name, value), expected) in [
+            ("bwrap: setting up uid map: Permission denied", ("", ""), "/etc/apparmor.d/bwrap"),
+            ("bwrap: no", ("kernel/apparmor_restrict_unprivileged_userns", "1\n"), "AppArmor"),
+            ("bwrap is not on PATH", ("kernel/apparmor_restrict_unprivileged_userns", "1\n"), "apt install"),
+            ("bwrap: no", ("user/max_user_namespaces", "0\n"), "sysctls"),
+            ("bwrap: no", ("kernel/osrelease", "4.4.0-19041-Microsoft\n"), "wsl --set-version"),
+            ("bwrap: no", ("kernel/osrelease", "6.6.87.2-microsoft-standard-WSL2\n"), "container"),
+        ] {
+            let remedy = remedy(complaint, &Env::default(), |asked| if asked == name { value } else { "" }.to_owned());
+            assert!(remedy.contains(expected), "{complaint}, {name}: {remedy}");
+        }
+    }
 }

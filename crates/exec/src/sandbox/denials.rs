@@ -49,7 +49,8 @@ pub fn find(sandbox: &Sandbox, output: &str, place: &Place) -> Vec<Denial> {
         let denial = (reader.path(&lines[context..=index], &mentions))
             .or_else(|| reader.port(line, &mentions))
             .or_else(|| reader.variable(line, &mentions))
-            .or_else(|| reader.ssh(&mentions));
+            .or_else(|| reader.ssh(&mentions))
+            .or_else(|| own_sandbox(&mentions));
         found.extend(denial.filter(|denial| !found.iter().any(|known| known.flag == denial.flag)));
     }
     found
@@ -136,6 +137,18 @@ impl Reader<'_> {
         (self.layout.access(&socket) == Access::Hide)
             .then(|| Denial { what: "a connection to the SSH agent".into(), flag })
     }
+}
+
+/// Some programs confine themselves, and cannot from inside another sandbox.
+fn own_sandbox(mentions: Mentions) -> Option<Denial> {
+    let what = if mentions(&["snap-confine", "is not a snap cgroup", "cannot create transient scope"]) {
+        "the start of a snap"
+    } else if mentions(&["sandbox_apply: operation not permitted"]) {
+        "a program's own sandbox, which Swift drops with --disable-sandbox"
+    } else {
+        return None;
+    };
+    Some(Denial { what: what.into(), flag: "--sandbox off".into() })
 }
 
 /// The path that an error is about comes after the program and the source line that report the error.

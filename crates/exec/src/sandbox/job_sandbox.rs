@@ -30,7 +30,7 @@ impl JobSandbox {
     /// Rewrites `invocation` so that it runs confined.
     pub fn new(sandbox: &Sandbox, job: &Job, tag: &str, invocation: &mut Invocation) -> Result<Self, Error> {
         let (backend, policy) = (sandbox.backend(), sandbox.policy());
-        Layout::prepare(policy, &job.needs, &job.place)?;
+        Layout::prepare(backend, policy, &job.needs, &job.place)?;
         let mut layout = Layout::new(backend, policy, &job.needs, &job.place);
         let mut readable = sandbox.0.readable.clone();
         readable.retain(|path| matches!(layout.access(&resolve(path)), Access::Hide | Access::Private));
@@ -95,7 +95,9 @@ impl JobSandbox {
         for name in ["TMP", "TEMP"] {
             env.remove(name);
         }
-        env.set("TMPDIR", tmp);
+        for (name, suffix) in known::TEMPORARY {
+            env.set(name, [tmp.as_os_str(), suffix.as_ref()].join("".as_ref()));
+        }
         Ok(())
     }
 

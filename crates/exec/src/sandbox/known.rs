@@ -1,6 +1,7 @@
 //! Where well-known programs keep credentials, sockets and caches.
 //!
-//! A path starts with `~`, `/` or a variable. `$XDG_…` and `$CARGO_HOME` stand for their usual place too.
+//! A path starts with `~`, `/` or a variable. `$XDG_…` and `$CARGO_HOME` stand for their usual place too, and
+//! `$USERPROFILE` for the home folder on the Windows side of WSL.
 
 /// Never readable unless the user allows that very path.
 pub const CREDENTIALS: &[&str] = &[
@@ -22,6 +23,7 @@ pub const CREDENTIALS: &[&str] = &[
     "$AWS_SHARED_CREDENTIALS_FILE",
     "~/.azure",
     "$XDG_CONFIG_HOME/gcloud",
+    "$CLOUDSDK_CONFIG",
     "$GOOGLE_APPLICATION_CREDENTIALS",
     "~/.kube",
     "$KUBECONFIG",
@@ -66,6 +68,24 @@ pub const CREDENTIALS: &[&str] = &[
     "~/.mozilla",
     "$XDG_CONFIG_HOME/google-chrome",
     "$XDG_CONFIG_HOME/chromium",
+    "~/Library/Application Support/Firefox",
+    "~/Library/Application Support/Google/Chrome",
+    "~/Library/Cookies",
+    // Snaps, each of which has a home folder of its own
+    "~/snap/firefox",
+    "~/snap/chromium",
+    "~/snap/gh",
+    "~/snap/docker",
+    // WSL: the same user's files on Windows, and the sockets that lead there
+    "$USERPROFILE/.ssh",
+    "$USERPROFILE/.aws",
+    "$USERPROFILE/.azure",
+    "$USERPROFILE/.kube",
+    "$USERPROFILE/.git-credentials",
+    "$USERPROFILE/.claude/.credentials.json",
+    "$USERPROFILE/.codex/auth.json",
+    "/mnt/wslg",
+    "/mnt/wsl/docker-desktop/shared-sockets",
     // The system's, for a run as root
     "/etc/shadow",
 ];
@@ -75,9 +95,14 @@ pub const LOGINS: &[&str] = &[
     "~/.claude/.credentials.json",
     "$CLAUDE_CONFIG_DIR/.credentials.json",
     "~/.claude.json",
+    "~/.claude/.claude.json",
+    "$CLAUDE_CONFIG_DIR/.claude.json",
+    "$XDG_CONFIG_HOME/anthropic/credentials",
+    "$ANTHROPIC_CONFIG_DIR/credentials",
     "~/.codex/auth.json",
     "$CODEX_HOME/auth.json",
     "~/.gemini/oauth_creds.json",
+    "~/.gemini/gemini-credentials.json",
     "~/.gemini/.env",
     "$GEMINI_CLI_HOME/.gemini/oauth_creds.json",
     "$GEMINI_CLI_HOME/.gemini/.env",
@@ -102,7 +127,8 @@ pub const MIXED_SETTINGS: &[(&str, Option<&str>)] = &[
 ];
 
 /// Variables that name a socket through which a program could act as the user.
-pub const SOCKET_VARIABLES: &[&str] = &["SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST", "TMUX", "NVIM"];
+pub const SOCKET_VARIABLES: &[&str] =
+    &["SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST", "TMUX", "NVIM", "WSL_INTEROP"];
 
 /// A toolchain's program, and its caches. They are made if missing, but only when the program is on PATH.
 /// None is a folder of programs or settings, such as `~/.cargo/bin` or the whole of `~/.cache`.
@@ -110,7 +136,7 @@ pub const CACHES: &[(&str, &[&str])] = &[
     ("cargo", &["$CARGO_HOME/registry", "$CARGO_HOME/git", "$CARGO_TARGET_DIR"]),
     ("npm", &["~/.npm", "$npm_config_cache", "$NPM_CONFIG_CACHE", "$XDG_CACHE_HOME/node-gyp"]),
     ("corepack", &["$XDG_CACHE_HOME/node/corepack"]),
-    ("pnpm", &["$XDG_DATA_HOME/pnpm/store", "$XDG_CACHE_HOME/pnpm"]),
+    ("pnpm", &["$XDG_DATA_HOME/pnpm/store", "$PNPM_HOME/store", "$XDG_CACHE_HOME/pnpm"]),
     ("yarn", &["$XDG_CACHE_HOME/yarn", "~/.yarn/berry"]),
     ("bun", &["~/.bun/install/cache"]),
     ("deno", &["$XDG_CACHE_HOME/deno"]),
@@ -129,6 +155,19 @@ pub const CACHES: &[(&str, &[&str])] = &[
     ("sccache", &["$XDG_CACHE_HOME/sccache"]),
 ];
 
+/// The same for macOS, where most programs also take `~/Library/Caches` for `$XDG_CACHE_HOME`.
+pub const MAC_CACHES: &[(&str, &[&str])] = &[
+    ("pnpm", &["~/Library/pnpm/store"]),
+    ("yarn", &["~/Library/Caches/Yarn"]),
+    ("swift", &["~/Library/Caches/org.swift.swiftpm", "~/Library/org.swift.swiftpm/security", "~/.cache/clang"]),
+    ("xcodebuild", &["~/Library/Developer/Xcode/DerivedData"]),
+    ("pod", &["~/Library/Caches/CocoaPods"]),
+];
+
+/// The variables that say where temporary files go, and what to add to the folder. Claude Code's shell and zsh's
+/// here-documents use `/tmp` whatever `TMPDIR` says.
+pub const TEMPORARY: &[(&str, &str)] = &[("TMPDIR", ""), ("CLAUDE_CODE_TMPDIR", ""), ("TMPPREFIX", "/zsh")];
+
 /// Writable where they exist. Cargo's locks keep jobs from unpacking one crate at the same time.
 pub const OTHER_CACHES: &[&str] = &[
     "$CARGO_HOME/.package-cache",
@@ -143,8 +182,6 @@ pub const USUAL_PLACES: &[(&str, &str)] = &[
     ("XDG_CONFIG_HOME", ".config"),
     ("XDG_DATA_HOME", ".local/share"),
     ("XDG_CACHE_HOME", ".cache"),
-    #[cfg(target_os = "macos")]
-    ("XDG_CACHE_HOME", "Library/Caches"),
     ("CARGO_HOME", ".cargo"),
     ("GOPATH", "go"),
 ];

@@ -39,7 +39,7 @@ impl Layout {
             // These folders together hold nearly every socket of the user's session.
             layout.add(["/tmp", "/run", "/var/run"].map(PathBuf::from), Access::Private);
         }
-        layout.add_caches();
+        layout.add_caches(backend);
         let own_state = layout.given(&needs.write);
         layout.add_secrets(policy, needs, &own_state);
         // An agent that asks for /tmp is served by the private one.
@@ -58,10 +58,9 @@ impl Layout {
     }
 
     /// Makes the writable paths that are missing, since a rule can only be put on what exists.
-    pub fn prepare(policy: &Policy, needs: &Needs, place: &Place) -> Result<(), Error> {
-        let caches = known::CACHES.iter().filter(|(program, _)| place.env.which(program, &place.dir).is_some());
-        for pattern in caches.flat_map(|(_, patterns)| *patterns) {
-            let _ = expand(pattern, &place.env).first().map(fs::create_dir_all);
+    pub fn prepare(backend: Backend, policy: &Policy, needs: &Needs, place: &Place) -> Result<(), Error> {
+        for pattern in caches(backend, |program| place.env.which(program, &place.dir).is_some()) {
+            let _ = expand(&pattern, &place.env).first().map(fs::create_dir_all);
         }
         for path in &needs.write {
             let _ = create(&locate(path, &place.dir, &place.env));
@@ -106,9 +105,10 @@ impl Layout {
         patterns.into_iter().flat_map(|pattern| expand(pattern, &self.env)).collect()
     }
 
-    fn add_caches(&mut self) {
-        let patterns = known::CACHES.iter().flat_map(|(_, patterns)| *patterns).chain(known::OTHER_CACHES);
-        let mut caches = self.known(patterns);
+    fn add_caches(&mut self, backend: Backend) {
+        let others = known::OTHER_CACHES.iter().flat_map(|pattern| on_system(backend, pattern));
+        let patterns = caches(backend, |_| true).chain(others);
+        let mut caches: Vec<_> = patterns.flat_map(|pattern| expand(&pattern, &self.env)).collect();
         // A variable that was set to /tmp or the home folder names far more than a cache.
         let home = self.env.home().unwrap_or_default();
         caches.retain(|path| !home.starts_with(path) && !self.is(path, Access::Private));
@@ -135,13 +135,33 @@ impl Layout {
     }
 }
 
+/// The patterns of the caches of those toolchains that are `wanted`.
+fn caches(backend: Backend, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
+    let toolchains = known::CACHES.iter().chain(known::MAC_CACHES.iter().filter(move |_| backend == Backend::Seatbelt));
+    let patterns = toolchains.filter(move |(program, _)| wanted(program)).flat_map(|(_, patterns)| *patterns);
+    patterns.flat_map(move |pattern| on_system(backend, pattern))
+}
+
+/// A cache's pattern, and on macOS its place in the Library too.
+fn on_system(backend: Backend, pattern: &str) -> impl Iterator<Item = String> + use<> {
+    let name = pattern.strip_prefix("$XDG_CACHE_HOME/").filter(|_| backend == Backend::Seatbelt);
+    [pattern.to_owned()].into_iter().chain(name.map(|name| format!("~/Library/Caches/{name}")))
+}
+
+/// WSL names the user's Windows folder nowhere but in the folders that it adds to PATH.
+fn windows_home(env: &Env) -> Option<PathBuf> {
+    let (before, _) = env.get("WSL_DISTRO_NAME").and(env.get("PATH"))?.split_once("/AppData/")?;
+    before.rsplit(':').next().map(PathBuf::from)
+}
+
 /// The places that a pattern from [`known`] stands for, the one in force first.
 pub fn expand(pattern: &str, env: &Env) -> Vec<PathBuf> {
     let (root, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
     let roots: Vec<_> = match root.strip_prefix('$') {
+        Some("USERPROFILE") => windows_home(env).into_iter().collect(),
         Some(name) => {
             let set = env.get_os(name).into_iter().flat_map(std::env::split_paths);
-            let usual = known::USUAL_PLACES.iter().rev().filter(|(variable, _)| *variable == name);
+            let usual = known::USUAL_PLACES.iter().filter(|(variable, _)| *variable == name);
             set.chain(usual.filter_map(|(_, place)| Some(env.home()?.join(place)))).collect()
         }
         None if root == "~" => env.home().into_iter().collect(),

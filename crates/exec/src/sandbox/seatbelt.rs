@@ -7,14 +7,21 @@ use super::layout::{Access, Layout, resolve};
 use crate::Env;
 use crate::process::Invocation;
 
+/// `ps` is setuid, and no such program starts inside a profile.
 const BASE: &str = r#"(version 1)
 (allow default)
 (deny file-write*)
 (allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|dtracehelper|ttys[0-9]+|fd/[0-9]+)$"))
-(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db"))
+(allow process-exec (with no-sandbox) (literal "/bin/ps"))
 (deny appleevent-send lsopen job-creation)
 (deny network-outbound (remote unix-socket))
 "#;
+/// What `mktemp`, Swift and `xcrun` make in the user's temporary folder, which they ask the system for and not `TMPDIR`.
+/// A name that starts with a dot or ends in no random letters, as Ralph's own do, stays read-only.
+const SYSTEM_TEMPORARY: &str = concat!(
+    "^/private/var/folders/[^/]+/[^/]+/T/(xcrun_db|TemporaryItems|",
+    r"[^./][^/]*\.[A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9]+(/|$))"
+);
 const OPEN_NETWORK: &str = r#"(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))
 "#;
 const CONFINED_NETWORK: &str = r#"(deny network-outbound (remote ip "*:*"))
@@ -27,6 +34,11 @@ pub fn wrap(mut layout: Layout, confined: bool, env: &Env, invocation: &mut Invo
     let cache = tmp.filter(|tmp| tmp.starts_with("/private/var/folders")).map(|tmp| tmp.with_file_name("C"));
     layout.add(cache, Access::Write);
 
+    invocation.wrap("/usr/bin/sandbox-exec".into(), arguments(&layout, confined));
+}
+
+/// The arguments of `sandbox-exec`. This reads nothing of the system, so it is tested on every one.
+fn arguments(layout: &Layout, confined: bool) -> Vec<OsString> {
     // Paths go in as parameters, so that no name needs quoting.
     let mut args: Vec<OsString> = Vec::new();
     let mut parameter = |path: &Path| {
@@ -35,8 +47,14 @@ pub fn wrap(mut layout: Layout, confined: bool, env: &Env, invocation: &mut Invo
         format!("(param \"{name}\")")
     };
     let mut profile = [BASE, if confined { CONFINED_NETWORK } else { OPEN_NETWORK }].concat();
+    profile += &format!("(allow file-write* (regex #\"{SYSTEM_TEMPORARY}\"))\n");
     for (path, access) in &layout.rules {
-        let below = format!("(subpath {})", parameter(path));
+        let named = parameter(path);
+        if *access == Access::Write && path.extension().is_some_and(|extension| extension == "json") {
+            // A settings file is replaced by way of a lock and a draft, whose names begin with its own.
+            profile += &format!("(allow file-write* (prefix (string-append {named} \".\")))\n");
+        }
+        let below = format!("(subpath {named})");
         let rule = |allowed, operation: &str| format!("({} {operation})\n", if allowed { "allow" } else { "deny" });
         // A hidden folder keeps its metadata, or nothing inside it could find its own path.
         profile += &rule(*access != Access::Hide, &format!("file-read-data {below}"));
@@ -48,7 +66,7 @@ pub fn wrap(mut layout: Layout, confined: bool, env: &Env, invocation: &mut Invo
         profile += &format!("(deny file-write-unlink (literal {}))\n", parameter(&path));
     }
     args.extend(["-p".into(), profile.into()]);
-    invocation.wrap("/usr/bin/sandbox-exec".into(), args);
+    args
 }
 
 #[cfg(test)]
@@ -76,5 +94,51 @@ mod tests {
         };
         assert!(position("deny", &hidden) < position("allow", &dir));
         assert_eq!(profile.matches("(allow default").count(), 1);
+    }
+
+    #[test]
+    fn a_mac_keeps_its_caches_and_an_agent_can_replace_its_state() {
+        let temporary = tempfile::tempdir().unwrap();
+        let home = temporary.path().canonicalize().unwrap();
+        let caches = ["Library/pnpm/store", "Library/Caches/org.swift.swiftpm", "Library/Caches/go-build"];
+        for folder in caches.iter().chain(&["project", "Library/Cookies"]) {
+            std::fs::create_dir_all(home.join(folder)).unwrap();
+        }
+        let mut place = Place::new(home.join("project"), Env::default());
+        place.env.set("HOME", &home);
+        let needs = Needs { write: vec!["~/.claude.json".into()], ..Needs::default() };
+        Layout::prepare(Backend::Seatbelt, &Policy::default(), &needs, &place).unwrap();
+        let [mac, linux] =
+            [Backend::Seatbelt, Backend::Landlock].map(|it| Layout::new(it, &Policy::default(), &needs, &place));
+        for cache in caches.map(|cache| home.join(cache)) {
+            assert_eq!((mac.access(&cache), linux.access(&cache)), (Access::Write, Access::Read), "{cache:?}");
+        }
+        assert_eq!(mac.access(&home.join("Library/Cookies")), Access::Hide);
+
+        let arguments = arguments(&mac, true);
+        let (profile, state) = (arguments.last().unwrap().to_str().unwrap(), home.join(".claude.json"));
+        let at = arguments.iter().position(|it| it.as_encoded_bytes().ends_with(state.as_os_str().as_encoded_bytes()));
+        let draft = format!(r#"(allow file-write* (prefix (string-append (param "P{}") ".")))"#, at.unwrap());
+        assert!(profile.contains(&draft) && profile.contains(CONFINED_NETWORK), "{profile}");
+        assert_eq!(profile.matches('(').count(), profile.matches(')').count());
+    }
+
+    #[test]
+    fn of_the_systems_temporary_folder_only_what_mktemp_makes_is_writable() {
+        let is_writable = |name: &str| {
+            let mut grep = Job::new("/usr/bin/grep", ["-E", SYSTEM_TEMPORARY], &Place::new("/", Env::default()));
+            grep.stdin = format!(
+                "/private/var/folders/ab/cd_12/T/{name}
+"
+            )
+            .into();
+            grep.output().unwrap().ended.success()
+        };
+        for name in ["tmp.Ab3dEf7h", "build.Ab3dEf7hIj/out.o", "TemporaryDirectory.a1B2c3", "xcrun_db-x"] {
+            assert!(is_writable(name), "{name}");
+        }
+        for name in ["ralph-0123abcd/mcp.json", "ralph-verify-a1B2c3", ".tmpa1B2c3", "notes.txt"] {
+            assert!(!is_writable(name), "{name}");
+        }
     }
 }

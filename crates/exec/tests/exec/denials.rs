@@ -50,3 +50,35 @@ fn ordinary_failures_are_not_blamed_on_the_sandbox() {
         assert_eq!(world.flags(&output), [""; 0], "{}", world.backend);
     }
 }
+
+#[test]
+fn a_program_that_cannot_confine_itself_is_named() {
+    for world in World::all() {
+        for said in [
+            "snap-confine is packaged without necessary permissions",
+            "sandbox-exec: sandbox_apply: Operation not permitted",
+        ] {
+            assert_eq!(world.flags(said), ["--sandbox off"]);
+        }
+    }
+}
+
+#[test]
+fn under_wsl_the_keys_on_the_windows_side_are_hidden_too() {
+    for mut world in World::all() {
+        let windows = world.home.join("c/Users/Ann Lee");
+        write(&windows.join(".ssh/id"), "");
+        world.place.env.set("WSL_DISTRO_NAME", "Ubuntu");
+        world.place.env.set("PATH", format!("/usr/bin:/bin:{}/AppData/Local/Microsoft/WindowsApps", windows.display()));
+        assert_eq!(world.fails("cat ~/c/Users/*/.ssh/id ~/'c/Users/Ann Lee/.ssh/id'").len(), 1);
+    }
+}
+
+#[test]
+fn programs_that_ignore_tmpdir_are_given_the_same_folder() {
+    for world in World::all() {
+        let (ended, said) =
+            sh(r#"touch "$CLAUDE_CODE_TMPDIR/a" "${TMPPREFIX}b" && ls "$TMPDIR/a" "$TMPDIR/zshb""#, &world.place);
+        assert!(ended.success(), "{said}");
+    }
+}

@@ -1,7 +1,20 @@
 //! The agents that could be used, and the keys that would pay.
 
 use super::{Doctor, Finding, State, works};
-use ralph_agent::{cli_names, provider_names};
+use ralph_agent::{Agent, cli_names, provider_names};
+use ralph_engine::SandboxMode;
+use ralph_exec::{Backend, Place, Policy, Sandbox};
+
+/// An agent's spelling, but for a command's arguments, which may have a key written into them.
+pub(super) fn shown(spelling: &str) -> String {
+    match spelling.split_once(':') {
+        Some((kind @ ("cmd" | "acp"), line)) => {
+            let program = line.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default();
+            format!("{kind}:{program}")
+        }
+        _ => spelling.to_owned(),
+    }
+}
 
 impl Doctor<'_> {
     pub(super) fn cli(&self, name: &str) -> Finding {
@@ -9,8 +22,14 @@ impl Doctor<'_> {
             return self.agent(name, name);
         }
         match (self.catalog.agent(name), self.try_out(name, &["--version"])) {
-            (Ok(agent), Some(Ok(version))) => works(name, format!("{version}; paid by {}", agent.about().credential)),
+            (Ok(agent), Some(Ok(version))) => self.ready(name, &version, &*agent),
             (_, Some(Err(why))) => State::Broken.of(name, why, "Install it again, and check its runtime's version."),
+            // Its installer leaves it to the shell's own files to put this on PATH.
+            _ if name == "opencode"
+                && self.here.env.home().is_some_and(|home| home.join(".opencode/bin/opencode").exists()) =>
+            {
+                State::Absent.of(name, "installed, but not on PATH", "Add ~/.opencode/bin to PATH.")
+            }
             (found, _) => {
                 State::Absent.of(name, "not on PATH", found.err().map(|error| error.hint).unwrap_or_default())
             }
@@ -35,15 +54,28 @@ impl Doctor<'_> {
     fn agent(&self, subject: &str, spelling: &str) -> Finding {
         let name = spelling.split(':').next().unwrap_or(spelling);
         let uses = self.config.agents.get(name).map_or(spelling, |named| &named.r#use);
-        // A command line may have a key written into it.
-        let shown = if uses.starts_with("cmd:") { "a `cmd:` program" } else { uses };
+        let shown = &shown(uses);
         match (uses.split(':').next(), self.catalog.agent(spelling)) {
             (Some("local"), _) if cfg!(feature = "local") => {
                 works(subject, "the embedded model; downloaded on first use")
             }
             (Some("local"), Err(error)) => State::Absent.of(subject, error.cause, error.hint),
-            (_, Ok(agent)) => works(subject, format!("{shown}; paid by {}", agent.about().credential)),
+            (_, Ok(agent)) => self.ready(subject, shown, &*agent),
             (_, Err(error)) => State::Broken.of(subject, error.cause.replace(uses, shown), error.hint),
+        }
+    }
+
+    /// Whether an agent that is installed would work in a run's sandbox.
+    fn ready(&self, subject: &str, detail: &str, agent: &dyn Agent) -> Finding {
+        let (mut place, settings) = (Place::new(self.root, self.here.env.clone()), self.settings().sandbox);
+        let policy = Policy { write: settings.allow_write, sockets: settings.allow_socket, ..Policy::default() };
+        let backend = Backend::detect(&place.env).ok().filter(|_| settings.mode != SandboxMode::Off);
+        place.sandbox = backend.and_then(|backend| Sandbox::new(backend, policy).ok());
+        let detail = format!("{detail}; paid by {}", agent.about().credential);
+        match agent.check(&place) {
+            Ok(None) => works(subject, detail),
+            Ok(Some(warning)) => State::Broken.of(subject, detail, warning),
+            Err(error) => State::Broken.of(subject, error.cause, error.hint),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The repository, its plans, and what its checks would do tonight.
 
 use super::{Doctor, Finding, State, works};
-use crate::{commands::onboarding::init, options::RunOptions, output};
+use crate::{commands::onboarding::init, output};
 use ralph_engine::{
     Ending, Repo, Settings,
     run::{self, detect},
@@ -21,7 +21,7 @@ impl Doctor<'_> {
             Some(Ok(())) => works("repository", "git can commit here"),
             Some(Err(error)) => State::Broken.of("repository", error.cause, error.hint),
         }];
-        let mut settings = self.config.flags.parse::<RunOptions>().map(RunOptions::settings).unwrap_or_default();
+        let mut settings = self.settings();
         let found = [&here.dir, self.root].into_iter().map(init::plans_in).find(|plans| !plans.is_empty());
         let plans = found.unwrap_or_default();
         findings.extend(self.plans(&plans, &mut settings));

@@ -6,17 +6,32 @@ use ralph_exec::{Backend, Policy};
 /// The first git that can say where a repository is in absolute paths.
 const OLDEST_GIT: (u32, u32) = (2, 31);
 
+/// The programs that agents and checks run, and that Ubuntu offers as snaps.
+const SANDBOXED: [&str; 9] = ["cargo", "chromium", "cmake", "dotnet", "flutter", "go", "node", "ruby", "uv"];
+
 impl Doctor<'_> {
     pub(super) fn sandbox(&self) -> Finding {
-        match Backend::detect(&self.here.env) {
-            Ok(backend) if backend.confines_network() => works("sandbox", backend.to_string()),
-            Ok(backend) => {
+        match Backend::choose(&self.here.env) {
+            Ok((backend, None)) => works("sandbox", backend.to_string()),
+            Ok((backend, Some(why))) => {
                 let gaps = backend.gaps(&Policy::default()).join(" ");
-                let remedy = format!("Install bubblewrap to protect .git and to confine the network too. {gaps}");
+                let remedy = format!("It cannot protect .git or confine the network, and {why}\n{gaps}");
                 State::Works.of("sandbox", backend.to_string(), remedy.trim_end())
             }
             Err(why) => State::Broken.of("sandbox", "none: an agent could read and write all that you can", why),
         }
+    }
+
+    /// A snap starts through a helper that needs privileges, which no sandbox leaves it.
+    pub(super) fn snaps(&self) -> Option<Finding> {
+        let is_snap = |program: &&str| {
+            let found = self.here.env.which(program, self.root).and_then(|path| path.canonicalize().ok());
+            found.is_some_and(|path| path.ends_with("bin/snap"))
+        };
+        let snaps: Vec<&str> = SANDBOXED.into_iter().chain(ralph_agent::cli_names()).filter(is_snap).collect();
+        let remedy = "Install each another way, put /snap/NAME/current/bin first on PATH, or use --sandbox off.";
+        (!snaps.is_empty())
+            .then(|| State::Broken.of("snaps", format!("{} cannot start in the sandbox", snaps.join(", ")), remedy))
     }
 
     pub(super) fn git(&self) -> Finding {

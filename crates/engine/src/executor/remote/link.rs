@@ -34,6 +34,7 @@ pub(super) struct Link {
     pub presence: Presence,
     pub recorder: Arc<Recorder>,
     pub retry_for: Duration,
+    worker_timeout: Option<Duration>,
     /// The loop's name on the remote and on the server, where other loops may have its own name.
     name: String,
     /// Refs on the remote that the next push deletes. Until then they spare it from sending their history again.
@@ -61,12 +62,13 @@ impl Link {
             name: shared_name(&recorder)?,
             recorder,
             retry_for,
+            worker_timeout: cluster.worker_timeout,
             spent: Mutex::default(),
         })
     }
 
     pub fn ticket(&self, iteration: u32, order: String) -> Ticket {
-        Ticket { id: format!("{}/{iteration}", self.name), order }
+        Ticket { id: format!("{}/{iteration}", self.name), order, worker_timeout: self.worker_timeout }
     }
 
     /// Puts the order on the remote. Once that is on record, the attempt outlives this process.

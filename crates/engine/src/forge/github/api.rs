@@ -1,6 +1,9 @@
 //! GitHub's API, through `gh api`, so that the login and the host's settings stay `gh`'s business.
 
-use super::response::{self, Response};
+use super::{
+    answers::Answers,
+    response::{self, Response},
+};
 use crate::{
     Error, Result,
     calls::Control,
@@ -14,7 +17,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ralph_exec::{Ended, Env, Flow, Job, Place, Stream};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 const TIMEOUT: Duration = Duration::from_mins(2);
 /// Of a longer answer, which only a log is, the start and the end are kept.
@@ -39,6 +48,8 @@ pub(crate) struct Api {
     place: Place,
     control: Control,
     on_wait: OnWait,
+    answers: Arc<Answers>,
+    is_unreachable: Arc<AtomicBool>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -85,7 +96,15 @@ impl Api {
             ));
         }
         let (repo, host) = (repo.to_owned(), host.map(str::to_owned));
-        Ok(Self { repo, host, place, control: control.clone(), on_wait: Arc::new(|_, _| ()) })
+        Ok(Self {
+            repo,
+            host,
+            place,
+            control: control.clone(),
+            on_wait: Arc::new(|_, _| ()),
+            answers: Arc::default(),
+            is_unreachable: Arc::default(),
+        })
     }
 
     /// `on_wait` is told until when, and why, before a rate limit is slept through.
@@ -107,6 +126,11 @@ impl Api {
             return Err(Error::new(cause, "Check the name, and the account that `gh auth status` shows.").into());
         }
         Ok(reply.json()?)
+    }
+
+    /// Whether the latest request got no answer, or only the server's own failure.
+    pub fn is_unreachable(&self) -> bool {
+        self.is_unreachable.load(Ordering::Relaxed)
     }
 
     pub fn can_write(&self, login: &str) -> Result<bool, Ending> {
@@ -167,7 +191,9 @@ impl Api {
     fn exchange(&self, method: &str, path: &str, body: Option<&Value>, reads: bool) -> Result<Response, Ending> {
         let (mut retries, mut waits) = (0, 0);
         loop {
-            let answer = self.call(method, path, body, &[])?;
+            self.is_unreachable.store(false, Ordering::Relaxed);
+            let answer = if method == "GET" { self.read(path)? } else { self.call(method, path, body, &[])? };
+            let is_unreachable = !answer.as_ref().is_ok_and(|reply| reply.status < 500);
             let now = Timestamp::now();
             if let Some(wait) = answer.as_ref().ok().and_then(|reply| reply.rate_limit(now)) {
                 waits += 1;
@@ -177,13 +203,21 @@ impl Api {
                 }
                 (self.on_wait)(now + wait, "GitHub's rate limit");
                 self.control.sleep(wait)?;
-            } else if reads && retries < RETRIES && !answer.as_ref().is_ok_and(|reply| reply.status < 500) {
+            } else if reads && retries < RETRIES && is_unreachable {
                 self.control.sleep(Duration::from_secs(1 << retries))?;
                 retries += 1;
             } else {
+                self.is_unreachable.store(is_unreachable, Ordering::Relaxed);
                 return Ok(answer?);
             }
         }
+    }
+
+    fn read(&self, path: &str) -> Result<Result<Response>, Ending> {
+        let earlier = self.answers.earlier(path);
+        let unless = earlier.as_ref().and_then(Response::etag).map(|etag| format!("--header=If-None-Match: {etag}"));
+        let reply = self.call("GET", path, None, unless.as_deref().as_slice())?;
+        Ok(reply.map(|reply| self.answers.settle(path, earlier, reply)))
     }
 
     /// The inner error is one that may pass: no answer came.

@@ -26,6 +26,14 @@ struct Reported {
     app: Value,
     #[serde(default)]
     output: Value,
+    /// A workflow's run and the check runs of its jobs are one suite. Each names it in its own way.
+    #[serde(default)]
+    check_suite: Value,
+    check_suite_id: Option<u64>,
+    /// Only a workflow's run has these.
+    workflow_id: Option<u64>,
+    event: Option<String>,
+    html_url: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,28 +55,67 @@ struct Status {
     target_url: Option<String>,
 }
 
+/// The permissions that this login lacks to read what CI says of `commit`.
+pub(super) fn missing_permissions(api: &Api, commit: &str) -> Result<Vec<&'static str>, Ending> {
+    let mut missing = Vec::new();
+    for (permission, path) in [
+        ("checks", format!("commits/{commit}/check-runs?per_page=1")),
+        ("statuses", format!("commits/{commit}/status?per_page=1")),
+        ("actions", "actions/runs?per_page=1".to_owned()),
+    ] {
+        missing.extend((api.request("GET", &path, None)?.status == 403).then_some(permission));
+    }
+    Ok(missing)
+}
+
 pub(super) fn checks(api: &Api, commit: &str) -> Result<Vec<CiCheck>, Ending> {
     // A job that needs another has no check run until that one ends, so the workflows are asked first.
     let workflows = api.request("GET", &format!("actions/runs?per_page=100&head_sha={commit}"), None)?;
-    let workflows =
-        if matches!(workflows.status, 403 | 404) { Vec::new() } else { workflows.json::<Runs>()?.check_runs };
-    let has_no_jobs =
-        |run: &&Reported| matches!(run.conclusion.as_deref(), None | Some("startup_failure" | "action_required"));
-    let mut checks: Vec<CiCheck> = workflows.iter().filter(has_no_jobs).map(Reported::check).collect();
-
+    // A server that has no Actions does not know the address.
+    let workflows = if workflows.status == 404 { Vec::new() } else { workflows.json::<Runs>()?.check_runs };
     let pages = api.pages::<Runs>(&format!("commits/{commit}/check-runs"))?;
     let runs: Vec<Reported> = pages.into_iter().flat_map(|page| page.check_runs).collect();
-    let gave_way = |run: &Reported| {
-        run.status() == CiStatus::Stopped && runs.iter().any(|later| later.name == run.name && later.id > run.id)
-    };
-    checks.extend(runs.iter().filter(|run| !gave_way(run)).map(Reported::check));
+    let mut checks = standing(&workflows, &runs);
 
     let pages = api.pages::<Statuses>(&format!("commits/{commit}/status"))?;
     checks.extend(pages.into_iter().flat_map(|page| page.statuses).map(Status::check));
     Ok(checks)
 }
 
+/// What still counts of a commit's workflow runs and check runs.
+fn standing(workflows: &[Reported], runs: &[Reported]) -> Vec<CiCheck> {
+    let workflow_of = |run: &Reported| workflows.iter().find(|workflow| workflow.has_job(run));
+    // Two workflows may each have a job of one name, and one workflow may run for a push and for its pull request.
+    let origin = |run: &Reported| {
+        let workflow = workflow_of(run).map(|workflow| (workflow.workflow_id, workflow.event.clone()));
+        (run.app["slug"].clone(), workflow)
+    };
+    let is_current = |workflow: &Reported| {
+        let mut others = workflows.iter().filter(|other| other.workflow_id == workflow.workflow_id);
+        !others.any(|other| other.replaces(workflow, other.event == workflow.event))
+    };
+    let counts = |run: &&Reported| !runs.iter().any(|other| other.replaces(run, origin(other) == origin(run)));
+    let runs: Vec<&Reported> = runs.iter().filter(counts).collect();
+    // A workflow can fail with no job to show for it, as when its file is invalid.
+    let says_more = |workflow: &&Reported| match workflow.status() {
+        CiStatus::Passed | CiStatus::Skipped => false,
+        CiStatus::Running => true,
+        status => is_current(workflow) && !runs.iter().any(|run| workflow.has_job(run) && run.status() == status),
+    };
+    workflows.iter().filter(says_more).chain(runs.iter().copied()).map(Reported::check).collect()
+}
+
 impl Reported {
+    fn has_job(&self, run: &Self) -> bool {
+        self.check_suite_id.is_some() && self.check_suite_id == run.check_suite["id"].as_u64()
+    }
+
+    /// Whether this is a later run in place of `old`. One that was cancelled gives way to any of its name.
+    fn replaces(&self, old: &Self, has_same_origin: bool) -> bool {
+        let is_rerun = has_same_origin && self.status() != CiStatus::Skipped;
+        self.id > old.id && self.name == old.name && (is_rerun || old.status() == CiStatus::Stopped)
+    }
+
     fn status(&self) -> CiStatus {
         match self.conclusion.as_deref() {
             None => CiStatus::Running,
@@ -80,8 +127,12 @@ impl Reported {
     }
 
     fn check(&self) -> CiCheck {
-        let report: Vec<&str> =
+        let mut report: Vec<&str> =
             ["title", "summary", "text"].iter().filter_map(|key| self.output[key].as_str()).collect();
+        if self.app.is_null() {
+            report.push("The workflow failed with no job to blame, so look for a mistake in its file.");
+            report.extend(self.html_url.as_deref());
+        }
         CiCheck {
             name: text::one_line(self.name.as_deref().unwrap_or("a workflow"), 100),
             status: self.status(),

@@ -1,5 +1,6 @@
 //! GitHub as a forge.
 
+mod answers;
 mod api;
 mod ci;
 mod response;
@@ -89,6 +90,10 @@ impl Forge for GitHub {
         self.repository.is_read_only()
     }
 
+    fn is_unreachable(&self) -> bool {
+        self.api.is_unreachable()
+    }
+
     fn can_write(&self, login: &str) -> Result<bool, Ending> {
         self.api.can_write(login)
     }
@@ -115,6 +120,10 @@ impl Forge for GitHub {
 
     fn set_draft(&self, pull: &Pull, draft: bool) -> Result<(), Ending> {
         self.api.graphql::<Value>(if draft { MARK_DRAFT } else { MARK_READY }, json!({ "id": pull.id })).map(drop)
+    }
+
+    fn missing_ci_permissions(&self, commit: &str) -> Result<Vec<&'static str>, Ending> {
+        ci::missing_permissions(&self.api, commit)
     }
 
     fn ci_checks(&self, commit: &str) -> Result<Vec<CiCheck>, Ending> {

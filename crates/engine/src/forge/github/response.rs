@@ -11,7 +11,7 @@ pub(super) const LOG_IN: &str = "Run `gh auth login`, or set GH_TOKEN, then run 
 /// What GitHub asks for when a limit names no time.
 const UNSTATED_WAIT: u64 = 60;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Response {
     pub status: u16,
     pub body: String,
@@ -37,6 +37,10 @@ impl Response {
 
     pub fn ok(&self) -> bool {
         (200..300).contains(&self.status)
+    }
+
+    pub(super) fn etag(&self) -> Option<&str> {
+        self.headers.get("etag").map(String::as_str)
     }
 
     /// The body of a success. An empty one reads as `null`.

@@ -78,6 +78,6 @@ impl Repo {
         let dir = set("--local")?.or(set("--global")?).map_or(self.common_dir.join("hooks"), |dir| self.root.join(dir));
         let runs = |name: &&str| fs::metadata(dir.join(name)).is_ok_and(|file| file.permissions().mode() & 0o111 != 0);
         let hooks = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-checkout"];
-        Ok(hooks.into_iter().filter(runs).map(str::to_owned).collect())
+        Ok(hooks.into_iter().filter(|name| runs(name) || self.git.has_config_hook(name)).map(str::to_owned).collect())
     }
 }

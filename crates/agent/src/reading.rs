@@ -1,8 +1,7 @@
-//! Reads a CLI's output as it arrives, and turns it into a reply at the end.
+//! Keeps what an agent's program reports as it arrives, and turns it into a reply at the end.
 
-use super::Dialect;
 use crate::{
-    AgentReply, AgentStep, Call, Failure, FailureKind, classify,
+    AgentReply, AgentStep, Call, Failure, FailureKind, Usage, classify,
     meter::{Meter, Tokens},
     reply::Message,
     steps::{StepReporter, gist},
@@ -16,9 +15,12 @@ use std::collections::VecDeque;
 /// waiting.
 const MOST_RETRIES: u32 = 10;
 const LONGEST_WAIT_SECS: u64 = 60;
+/// A CLI meets a token that has expired as a refusal, and then renews it.
+const MOST_REFUSALS: u32 = 3;
 
 pub struct OutputReader<'a> {
-    dialect: &'static dyn Dialect,
+    /// What messages call the program.
+    name: &'a str,
     call: &'a Call,
     pub model: Option<&'a str>,
     pub steps: StepReporter<'a>,
@@ -30,9 +32,11 @@ pub struct OutputReader<'a> {
     message_is_whole: bool,
     /// The id, name and input of the latest tool calls, since a denial gives only the id.
     tools: VecDeque<[String; 3]>,
-    meter: Meter,
+    meter: Meter<'a>,
     overspent: Option<Failure>,
     retries: u32,
+    /// Those of the retries that followed a refused login.
+    refusals: u32,
     worked: bool,
     saw_tools: bool,
     finished: bool,
@@ -44,13 +48,14 @@ pub struct OutputReader<'a> {
 
 impl<'a> OutputReader<'a> {
     pub fn new(
-        dialect: &'static dyn Dialect,
+        name: &'a str,
         call: &'a Call,
         model: Option<&'a str>,
+        meter: Meter<'a>,
         on_step: &'a mut dyn FnMut(AgentStep),
     ) -> Self {
         Self {
-            dialect,
+            name,
             call,
             model,
             steps: StepReporter::new(on_step),
@@ -59,9 +64,10 @@ impl<'a> OutputReader<'a> {
             message: None,
             message_is_whole: true,
             tools: VecDeque::new(),
-            meter: Meter::default(),
+            meter,
             overspent: None,
             retries: 0,
+            refusals: 0,
             worked: false,
             saw_tools: false,
             finished: false,
@@ -71,19 +77,20 @@ impl<'a> OutputReader<'a> {
         }
     }
 
-    pub fn stdout(&mut self, line: &str) {
+    /// Has `read` take in the line, if it is an event.
+    pub fn stdout(&mut self, line: &str, read: impl FnOnce(&Value, &mut Self)) {
         match line.trim_start().starts_with('{').then(|| serde_json::from_str::<Value>(line)) {
             _ if self.aborted => {}
-            Some(Ok(event)) if event["type"].is_string() => self.dialect.read(&event, self),
+            Some(Ok(event)) if event["type"].is_string() => read(&event, self),
             _ => [line, "\n"].iter().for_each(|text| self.stray.push(text.as_bytes())),
         }
     }
 
-    pub fn stderr(&mut self, line: &str) {
+    pub fn stderr(&mut self, line: &str, read: impl FnOnce(&str, &mut Self)) {
         // A stack trace would push the error itself out of the excerpt.
         if !self.aborted && !line.starts_with("    at ") {
             [line, "\n"].iter().for_each(|text| self.stderr.push(text.as_bytes()));
-            self.dialect.read_stderr(line, self);
+            read(line, self);
         }
     }
 
@@ -109,13 +116,18 @@ impl<'a> OutputReader<'a> {
         self.steps.text(text);
     }
 
+    /// What is said next is another message.
+    pub fn end_message(&mut self) {
+        self.message_is_whole = true;
+        self.steps.end_message();
+    }
+
     /// A whole message. The last one is the reply.
     pub fn say(&mut self, text: &str) {
         if !text.is_empty() {
             self.message_is_whole = true;
             self.delta(text);
-            self.message_is_whole = true;
-            self.steps.end_message();
+            self.end_message();
         }
     }
 
@@ -175,9 +187,19 @@ impl<'a> OutputReader<'a> {
         let counted = self.meter.usage();
         let tokens =
             if tokens.is_empty() { Tokens::apart(counted.input_tokens, 0, 0, counted.output_tokens) } else { tokens };
-        self.meter = Meter::default();
+        self.meter.clear();
         self.meter.add(tokens, cost.or(counted.cost_usd));
         self.steps.usage(self.meter.usage());
+    }
+
+    /// Replaces the running count while the work goes on, so that the next tool call can be held to the budget.
+    pub fn total_so_far(&mut self, cost: f64) {
+        self.total(Tokens::default(), Some(cost));
+        self.overspent = self.meter.overspent(self.call);
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.meter.usage()
     }
 
     pub fn classify(&self, error: &str, status: Option<u16>) -> FailureKind {
@@ -190,10 +212,10 @@ impl<'a> OutputReader<'a> {
     }
 
     pub fn fail_as(&mut self, kind: FailureKind, error: &str) {
-        use FailureKind::{Other, Transient, UsageLimit};
+        use FailureKind::{Credit, Other, Transient, UsageLimit};
         let kind = match (self.error.as_ref().map(|earlier| earlier.kind), kind) {
             // An event's exact time is better than the one in the sentence that follows it.
-            (Some(exact @ UsageLimit { resets_at: Some(_) }), UsageLimit { .. }) => exact,
+            (Some(exact @ UsageLimit { resets_at: Some(_) }), UsageLimit { .. } | Credit) => exact,
             (Some(limit @ UsageLimit { .. }), Transient { .. }) => limit,
             (Some(earlier), Other) => earlier,
             (_, kind) => kind,
@@ -209,15 +231,22 @@ impl<'a> OutputReader<'a> {
     pub fn retrying(&mut self, delay_ms: Option<u64>) {
         let Some(error) = &mut self.error else { return };
         self.retries += 1;
+        self.refusals += u32::from(error.kind == FailureKind::Login);
+        // A limit that lifts within moments is only a throttle, whatever its wording.
+        if let FailureKind::UsageLimit { resets_at: Some(reset) } = error.kind
+            && reset.duration_since(jiff::Timestamp::now()).as_secs() <= LONGEST_WAIT_SECS as i64
+        {
+            error.kind = FailureKind::Transient { retry_after_secs: None };
+        }
         let delay = delay_ms.map(|ms| ms.div_ceil(1000)).filter(|secs| *secs > LONGEST_WAIT_SECS);
         match &mut error.kind {
-            FailureKind::Login | FailureKind::Credit | FailureKind::UsageLimit { .. } => self.aborted = true,
+            FailureKind::Credit | FailureKind::UsageLimit { .. } => self.aborted = true,
             FailureKind::Transient { retry_after_secs: wait } if delay.max(*wait) > Some(LONGEST_WAIT_SECS) => {
                 *wait = delay.max(*wait);
                 self.aborted = true;
             }
-            _ if self.retries > MOST_RETRIES => self.aborted = true,
-            _ => self.steps.notice(&format!("{} is trying again: {}", self.dialect.name(), error.message)),
+            _ if self.retries > MOST_RETRIES || self.refusals > MOST_REFUSALS => self.aborted = true,
+            _ => self.steps.notice(&format!("{} is trying again: {}", self.name, error.message)),
         }
     }
 
@@ -239,7 +268,7 @@ impl<'a> OutputReader<'a> {
     }
 
     pub fn progress(&mut self) {
-        (self.error, self.retries, self.worked) = (None, 0, true);
+        (self.error, self.retries, self.refusals, self.worked) = (None, 0, 0, true);
     }
 
     fn stop_if_overspent(&mut self) {
@@ -283,6 +312,6 @@ impl<'a> OutputReader<'a> {
         } else {
             self.classify(&words, None)
         };
-        Failure::new(kind, format!("{} {ended}: {}", self.dialect.name(), words.trim()).trim_end_matches([':', ' ']))
+        Failure::new(kind, format!("{} {ended}: {}", self.name, words.trim()).trim_end_matches([':', ' ']))
     }
 }
