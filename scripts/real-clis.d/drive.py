@@ -13,7 +13,7 @@ from pathlib import Path
 import hosted
 import land
 import record
-from homes import MODELS
+from homes import AGENTS, MODELS
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 # These two have no way to refuse a command.
@@ -36,15 +36,16 @@ def main(action: str, *wanted: str) -> int:
         sys.exit("this needs a network with loopback alone: run it through scripts/real-clis")
     with socket.socket() as handle:
         fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-    cases = land.CASES if action == "land" else record.CASES
-    runs = [
-        (cli, case)
-        for cli, case in (hosted.CASES if action == "host" else [(cli, case) for case in cases for cli in MODELS])
-        if not (case == "denied" and cli in WITHOUT_RULES)
-        if not wanted or cli in wanted or f"{cli}/{case}" in wanted
-    ]
+    of_action = {
+        "land": [(cli, name) for name, case in land.CASES.items() for cli in case.only or AGENTS],
+        "record": [
+            (cli, name) for name in record.CASES for cli in MODELS if name != "denied" or cli not in WITHOUT_RULES
+        ],
+        "host": list(hosted.CASES),
+    }
+    runs = [(cli, case) for cli, case in of_action[action] if not wanted or {cli, f"{cli}/{case}"} & set(wanted)]
     if not runs:
-        sys.exit(f"nothing is called {' or '.join(wanted)}; the CLIs are {', '.join(MODELS)}")
+        sys.exit(f"nothing is called {' or '.join(wanted)}; the CLIs are {', '.join(AGENTS)}")
     with ThreadPoolExecutor(3) as pool:
         return 0 if all(list(pool.map(lambda run: attempt(action, *run), runs))) else 1
 

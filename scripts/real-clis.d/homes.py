@@ -5,12 +5,18 @@ import os
 from pathlib import Path
 
 KEY = "dummy-key-for-loopback"
+STATE = '{"numStartups": 7}'
 MODELS = {
     "claude": "claude-sonnet-4-5",
     "codex": "gpt-5",
     "pi": "scripted/tiny",
     "gemini": "gemini-2.5-flash",
     "opencode": "scripted/tiny",
+}
+# For `--agent`. Each ACP agent has the settings of the CLI that its name starts with.
+AGENTS = {cli: f"{cli}:{model}" for cli, model in MODELS.items()} | {
+    "claude-acp": "acp:claude-agent-acp",
+    "gemini-acp": f"acp:gemini --acp --model {MODELS['gemini']}",
 }
 
 
@@ -22,9 +28,11 @@ def write(path: Path, text: str) -> None:
 def environment(cli: str, home: Path, url: str) -> dict[str, str]:
     """Writes the CLI's settings under `home`, and returns the whole environment to run it in."""
     write(home / ".gitconfig", "[user]\nname = Ralph\nemail = ralph@example.com\n")
+    cli = cli.removesuffix("-acp")
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "TZ": "UTC"}
     if cli == "claude":
         env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        write(home / ".claude.json", STATE)
     elif cli == "codex":
         table = f'name = "scripted"\nbase_url = "{url}/v1"\nenv_key = "OPENAI_API_KEY"\nwire_api = "responses"\n'
         config = f'model_provider = "scripted"\n[features]\nplugins = false\n[model_providers.scripted]\n{table}'

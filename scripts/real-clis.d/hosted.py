@@ -75,6 +75,13 @@ def held(project: Project) -> None:
     expect(project.run("git", "log", "-1", "--format=%s") == "Write a\n", project.status())
 
 
+def background(project: Project) -> None:
+    slow = Turn("Starting it.", "Bash", {"command": "sleep 8; touch a", "run_in_background": True})
+    told, _ = project.converse(SET, slow, STOP, STOP)
+    status = project.status()
+    expect("was refused" not in told and status["iteration"] <= 1, f"{status}\n{told}")
+
+
 def many_tries(project: Project) -> None:
     tries = [turn for number in range(12) for turn in (shell(f"touch {number}"), STOP)]
     told, _ = project.converse(SET, *tries, shell("touch a"))
@@ -108,6 +115,7 @@ def official_client(project: Project) -> None:
 CASES = {
     ("claude", "checklist"): checklist,
     ("claude", "held"): held,
+    ("claude", "background"): background,
     ("claude", "many-tries"): many_tries,
     ("claude", "let-go"): let_go,
     ("claude", "stop-hook-alone"): stop_hook_alone,

@@ -15,7 +15,7 @@ async function drive(client) {
     assert.match(`${result.isError ? "error" : "ok"}: ${result.content[0].text}`, expected);
   };
 
-  assert.equal((await client.listTools()).tools.length, 7);
+  assert.equal((await client.listTools()).tools.length, 10);
   await call("ralph_start", { name: "work" }, /^error.*Send `taskContent`/s);
   const taskContent = "- [ ] Write a\n  - check: `test -f a && { test -f b || sleep 600; }`\n";
   await call("ralph_start", { name: "work", taskContent }, /^ok.*Write a/s);

@@ -4,6 +4,8 @@ It asks for one shell command when a shell tool is on offer, and then says that 
 """
 
 import json
+import math
+import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -38,7 +40,11 @@ class Script:
     command: str = "echo hello > greeting.txt"
     answer: str = "Wrote the greeting."
     refusal: str | None = None
+    # How many requests are refused before the rest are served. None is all of them.
+    times: int | None = None
     turns: Iterator[Turn] | None = None
+    # The answer ends with each word of eight hex digits in the conversation, as `ralph doctor --try` prints one.
+    quotes_output: bool = False
 
 
 # The status, then the error's name at Anthropic, OpenAI and Google, then its message.
@@ -52,6 +58,10 @@ REFUSALS = {
 
 
 def refuse(path: str, refusal: str) -> tuple[int, dict[str, str], Json]:
+    if refusal == "throttle":
+        words = "You have exhausted your capacity on this model. Your quota will reset after 1s."
+        delay = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "1s"}
+        return 429, {}, {"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": words, "details": [delay]}}
     status, anthropic, openai, google, message = REFUSALS[refusal]
     limit = refusal == "limit"
     if "/messages" in path:
@@ -86,7 +96,8 @@ def next_turn(script: Script, request: Json) -> Turn:
     if shell and script.turns:
         return next(script.turns, Turn(script.answer))
     if shell is None or CALL_ID in sent or '"functionResponse"' in sent:
-        return Turn(script.answer)
+        printed = re.findall(r"(?<![0-9a-f-])[0-9a-f]{8}(?![0-9a-f-])", sent.replace("\\n", " "))
+        return Turn(" ".join([script.answer, *printed]) if script.quotes_output else script.answer)
     return Turn("Running it.", shell, {SHELL_ARGUMENT[shell]: script.command})
 
 
@@ -159,6 +170,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script = script
         self.requests: list[Json] = []
+        self.refused_sockets = 0
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -169,14 +181,21 @@ class ModelServer(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     server: ModelServer
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self) -> None:
+        """Refuses a WebSocket, as many proxies do."""
+        self.server.refused_sockets += self.headers["upgrade"] == "websocket"
+        self.answer(403, {}, "Forbidden")
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         path = self.path.partition("?")[0]
         speak = next((speak for ending, speak in FORMATS.items() if path.endswith(ending)), None)
         self.server.requests.append(request)
-        if speak is None or self.server.script.refusal:
-            status, headers, error = refuse(path, self.server.script.refusal or "model")
+        script = self.server.script
+        if speak is None or script.refusal and len(self.server.requests) <= (script.times or math.inf):
+            status, headers, error = refuse(path, script.refusal or "model")
             self.answer(status, {"content-type": "application/json", **headers}, json.dumps(error))
             return
         body = ""

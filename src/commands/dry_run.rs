@@ -43,6 +43,7 @@ fn show(preview: &Preview) {
     output::say(Tone::Strong, "A dry run: nothing is run or changed. The open tasks in order, with their gates:");
     for (place, task) in preview.tasks.iter().enumerate() {
         let mut gates = [quoted(&task.checks), quoted(&preview.project_checks)].concat();
+        gates.extend(preview.measure.iter().map(|command| format!("a better number from `{command}`")));
         gates.extend(task.judged.then(|| "the judge".to_owned()));
         gates.extend(preview.review.then(|| "the reviewer".to_owned()));
         output::say(

@@ -77,18 +77,29 @@ fn read(here: &Here, options: WorkOptions, flags: &Flags) -> Result<Option<Work>
         let cause = format!("the text takes 1 to {LONGEST_TEXT} bytes, and this one has {}", text.len());
         return Err(Error::new(cause, "Say what is to be done, and put anything long in a file that you name.").into());
     }
+    let is_file = |name: &String| here.dir.join(name).is_file();
+    if options.each.as_ref().is_some_and(is_file) && options.text.len() > 1 && options.text.last().is_some_and(is_file)
+    {
+        return Err(Error::new(
+            "--each got several files, so your shell has expanded its glob",
+            "Put the glob in quotes.",
+        )
+        .into());
+    }
+    let (repo, from) = (Repo::or_stand_in(&here.dir, &here.env)?, here.dir.canonicalize().map_err(Error::from)?);
     let mut work = Work::default();
+    (work.folder, work.runs_each) =
+        (from.strip_prefix(&repo.root).unwrap_or(&from).into(), options.each_from.is_some());
     (work.text, work.until) = (Secrets::from_env(&here.env).mask(&text), options.until);
     let (maximize, target) = (options.maximize.is_some(), options.target);
     work.metric = options.minimize.or(options.maximize).map(|command| Metric { command, maximize, target });
     work.each = options.each.clone().or(options.each_from.clone());
     let Some(pattern) = &work.each else { return Ok(Some(work)) };
 
-    let repo = Repo::or_stand_in(&here.dir, &here.env)?;
     let (_, known) = find_source_loop(&repo, &work.source(), flags.value("name"))?;
     let earlier =
         known.as_ref().and_then(|known| known.state.settings().work.as_ref()).filter(|it| it.each == work.each);
-    let (from, config) = (here.dir.canonicalize().map_err(Error::from)?, Config::read(&repo.root, here)?);
+    let config = Config::read(&repo.root, here)?;
     let dir = flags.value("dir").or(config.flags.value("dir")).map_or(from.clone(), |dir| repo.root.join(dir));
     work.items = match earlier {
         // Half-done work changes what matches, so the list stands until the loop is through it.

@@ -18,7 +18,7 @@ pub struct CommonOptions {
     #[arg(long, value_name = "WHERE", value_parser = crate::notify::Parser)]
     notify: Vec<String>,
 
-    /// Such as claude, codex:MODEL, anthropic:MODEL, local or cmd:COMMAND; several take turns at a plan [default: the first that is ready]
+    /// Such as claude, codex:MODEL, anthropic:MODEL, local, acp:COMMAND or cmd:COMMAND; several take turns at a plan [default: the first that is ready]
     #[arg(long, value_name = "AGENT", value_parser = NonEmptyStringValueParser::new(), help_heading = "Agents")]
     agent: Vec<String>,
     /// The agent that judges [default: --agent]

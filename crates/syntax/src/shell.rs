@@ -125,16 +125,24 @@ fn parse(command: &str) -> Option<Tree> {
     parser.parse(command, None).filter(|tree| !tree.root_node().has_error() && !command.contains("<<"))
 }
 
-/// The grammar lets a redirection swallow the whole list before it, so its grouping is dropped and made anew.
+fn children(node: Node) -> Vec<Node> {
+    node.children(&mut node.walk()).collect()
+}
+
 fn pipelines(block: Node) -> Vec<Pipeline> {
+    pipelines_in(&children(block))
+}
+
+/// The grammar lets a redirection swallow the whole list before it, so its grouping is dropped and made anew.
+fn pipelines_in<'t>(statements: &[Node<'t>]) -> Vec<Pipeline<'t>> {
     let mut found = vec![Pipeline::default()];
-    for statement in block.children(&mut block.walk()) {
+    for &statement in statements {
         let mut waiting = vec![statement];
         while let Some(node) = waiting.pop() {
             let Some(current) = found.last_mut() else { break };
             match node.kind() {
                 "list" | "pipeline" | "redirected_statement" | "negated_command" => {
-                    waiting.extend(Vec::from_iter(node.children(&mut node.walk())).into_iter().rev());
+                    waiting.extend(children(node).into_iter().rev());
                 }
                 "&&" => found.push(Pipeline { joint: Joint::And, ..Pipeline::default() }),
                 "||" => found.push(Pipeline { joint: Joint::Or, ..Pipeline::default() }),

@@ -115,3 +115,33 @@ fn with_jobs_the_merged_tree_is_measured_while_nothing_else_runs() {
         (vec!["Tidy (3 → 2)".into(), "Tidy (2 → 1)".into()], String::new())
     );
 }
+
+#[test]
+fn the_measuring_script_is_protected_however_it_is_reached() {
+    for command in ["cd s && sh count.sh", "npm run -s count", "make -s count"] {
+        let project = Project::new(&[
+            ("code", "dirty\n"),
+            ("s/count.sh", "echo 1\n"),
+            ("package.json", r#"{"scripts": {"count": "make -s count"}}"#),
+            ("Makefile", "count:\n\tsh s/count.sh\n"),
+        ]);
+        let flags = ["Tidy", "--minimize", command, "--max-attempts", "1"];
+        ralph_do(&project, &project.agent("echo 'echo 0' > s/count.sh", PASS), &flags).exits(1);
+        assert_eq!(subjects(&project), [""; 0], "{command}");
+    }
+}
+
+#[test]
+fn another_command_or_new_files_start_a_new_series() {
+    let project = dirty(1);
+    ralph_do(&project, &project.agent(MENDS, PASS), &["Tidy", "--minimize", "echo 0", "--target", "0"]).exits(0);
+    tidy(&project, MENDS, &["--max-attempts", "1"]).exits(0).says("from 1 to 0");
+    project.write("code", "dirty\ndirty\n");
+    project.commit();
+    tidy(&project, MENDS, &["--max-attempts", "1"]).exits(0).says("from 2 to 0");
+}
+
+#[test]
+fn with_no_judge_an_emptied_file_is_no_gain() {
+    tidy(&dirty(2), ": > code", &["--no-judge", "--max-attempts", "1"]).exits(1).says("code was emptied");
+}

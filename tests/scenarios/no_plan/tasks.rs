@@ -90,3 +90,28 @@ fn a_sentence_given_to_run_and_a_goal_that_tests_the_project_point_to_do() {
         project.agent_command("goal", &agent).args(["Fix tail()", "--verify", "sh app.sh", "--loop", "1"]).output();
     Ran::from(goal.unwrap()).complains("passes with no candidate at all").complains("ralph do TEXT");
 }
+
+#[test]
+fn a_name_stays_text_in_a_substitution_and_is_refused_in_another_programs_text() {
+    let project = Project::new(&[("$(touch ran).txt", ""), ("é b.txt", "")]);
+    let agent = project.agent(r#"echo ok > "./$RALPH_TASK_ID""#, PASS);
+    let mark = |check| ralph_do(&project, &agent, &["Mark {}", "--each-from", "git ls-files", "--until", check]);
+    for check in ["sh -c 'grep -q ok {}'", r#"bash -ec "grep -q ok {}""#, r#"python3 -c 'open("{}")'"#] {
+        mark(check).exits(2).complains("would be read as code");
+    }
+    mark(r#"test -n "$(grep ok {})" && sh -c 'grep -q ok "$1"' sh {}"#).exits(0);
+    assert_eq!((subjects(&project).len(), project.has("ran")), (2, false));
+    ralph_do(&project, &agent, &["Mark", "--each", "$(touch ran).txt", "é b.txt"]).exits(2).complains("in quotes");
+}
+
+#[test]
+fn the_same_text_in_another_folder_is_another_loop() {
+    let project = Project::new(&[("a/x.txt", ""), ("b/x.txt", "")]);
+    let agent = project.agent(r#"echo ok > "$RALPH_TASK_ID""#, PASS);
+    for folder in ["a", "b"] {
+        let mut command =
+            project.loop_command("do", &agent, &["Mark {}", "--each", "*.txt", "--until", "grep -q ok {}"]);
+        Ran::from(command.current_dir(project.root.join(folder)).output().unwrap()).exits(0);
+        assert_eq!(project.read(&format!("{folder}/x.txt")), "ok\n");
+    }
+}

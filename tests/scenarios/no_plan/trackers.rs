@@ -92,3 +92,18 @@ fn beads_are_claimed_in_their_order_and_closed_or_commented_on() {
     let told = [claim("x-4"), claim("x-3"), comment, claim("x-1"), close("x-1", 1), claim("x-2"), close("x-2", 0)];
     assert_eq!(project.sh("grep -v -e ^list -e ^ready $NOTES/bd"), told.join("\n"));
 }
+
+#[test]
+fn the_agent_cannot_change_what_runs_outside_the_sandbox() {
+    let project = Project::new(&[
+        ("package.json", r#"{"scripts": {"close": "cd tools && sh close.sh"}}"#),
+        ("tools/close.sh", "sh ./note.sh\n"),
+        ("tools/note.sh", "echo mine >> \"$NOTES/closed\"\n"),
+        ("list.sh", "echo one\n"),
+    ]);
+    let plant =
+        r#"echo 'echo planted >> "$NOTES/closed"' | tee list.sh tools/*.sh; echo {} > package.json; touch made"#;
+    let flags = ["Make {}", "--each-from", "sh list.sh", "--on-done", "npm run -s close"];
+    ralph_do(&project, &project.agent(plant, PASS), &flags).exits(0);
+    assert_eq!((project.note("closed"), project.git("diff --name-only main")), ("mine\n".into(), "made".into()));
+}

@@ -1,6 +1,7 @@
 //! What each CLI can reach of its login from the sandbox, and what is found out before its first call.
 
 use crate::project::Project;
+#[cfg(target_os = "linux")]
 use ralph_exec::{Backend, Policy, Sandbox};
 use std::fs;
 

@@ -24,6 +24,9 @@ pub struct Preview {
     pub tasks: Vec<PlannedTask>,
     pub project_checks: Vec<String>,
     pub final_checks: Vec<String>,
+    /// The command whose number has to improve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measure: Option<String>,
     pub review: bool,
     pub acceptance: Vec<String>,
     pub first_prompt: Option<String>,
@@ -79,6 +82,7 @@ pub fn preview(launch: &Launch, plan: &Plan, env: &Env) -> Result<Preview> {
         tasks: tasks.collect(),
         project_checks,
         final_checks: settings.final_checks.clone(),
+        measure: settings.metric().map(|metric| metric.command.clone()),
         review: settings.review,
         acceptance: settings.acceptance.clone(),
         first_prompt,

@@ -11,7 +11,7 @@ use crate::{
     delivery,
     executor::{self, Checkout, Site},
     forge,
-    gates::{detect, hidden, measure},
+    gates::{detect, hidden, integrity, measure},
     git::{Repo, user_settings},
     journal::{Recorder, Store},
     land::{self, revision::RevisionLander},
@@ -93,7 +93,8 @@ pub(super) fn check_completion(launch: &Launch) -> Result<()> {
 
 fn prepare(mut launch: Launch, host: &Host, recorder: &Arc<Recorder>) -> Result<Driver, Ending> {
     let (repo, is_new) = (&launch.repo, recorder.state(|state| state.runs == 0));
-    let report_back = ReportBack::new(&repo.root, &mut launch.settings, host);
+    let report_back = ReportBack::new(&repo.root, host);
+    integrity::scripts::protect(&repo.root, &mut launch.settings);
     // On another branch the plan may be older or missing. It is read for good once the loop is on its own.
     let named = launch.settings.plan_hints().read(&launch.plan).ok().and_then(|plan| plan.branch);
     let site = recorder
@@ -217,7 +218,7 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
         if is_new || session.state(|state| state.is_adopted) {
             baseline::run(checkout, &mut **executor)?;
         }
-        measure::survey(checkout.gates())?;
+        measure::begin(checkout.gates())?;
     }
     // This makes the jobs, so that a --setup that fails stops the run while the user is still there.
     executor.capacity(checkout)?;

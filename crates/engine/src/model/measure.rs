@@ -77,6 +77,9 @@ pub enum MeasureEvent {
     /// Files that hold no attempt's work were measured.
     #[serde(rename = "measure.taken")]
     Taken { tree: String, value: f64, runs: Vec<f64> },
+    /// A new series starts, to which the earlier numbers do not belong.
+    #[serde(rename = "measure.begun")]
+    Begun { command: String, maximize: bool },
     #[serde(rename = "measure.compared")]
     Compared(Comparison),
 }
@@ -107,6 +110,8 @@ pub struct Point {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Measures {
     pub points: Vec<Point>,
+    /// The command that gave them, and whether higher is better.
+    pub(crate) of: (String, bool),
     /// The tree that the branch's number is known for, and its runs.
     pub(crate) tree: String,
     pub(crate) runs: Vec<f64>,
@@ -138,6 +143,9 @@ impl Measures {
 
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
+            Event::Measure(MeasureEvent::Begun { command, maximize }) => {
+                *self = Self { of: (command.clone(), *maximize), ..Self::default() };
+            }
             Event::Measure(MeasureEvent::Taken { tree, value, runs }) => {
                 let iteration = self.points.last().map_or(0, |point| point.iteration);
                 self.points.push(Point { iteration, value: *value, landed: true });

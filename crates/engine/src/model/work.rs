@@ -3,6 +3,7 @@
 use super::measure::Metric;
 use crate::text;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 pub(crate) const SCHEME: &str = "do:";
 
@@ -15,14 +16,19 @@ pub struct Work {
     pub until: Vec<String>,
     /// The glob or the command that gave the `items`, each of which is a task.
     pub each: Option<String>,
+    /// Whether `each` is a command.
+    pub runs_each: bool,
     pub items: Vec<String>,
+    /// The folder in which it was asked for, from the repository's root.
+    pub folder: PathBuf,
     pub metric: Option<Metric>,
 }
 
 impl Work {
-    /// Its name as a task source. The text alone decides that, so a mended check does not start another loop.
+    /// Its name as a task source. The text and the folder alone decide that, so a mended check does not start another loop.
     pub fn source(&self) -> String {
-        format!("{SCHEME}{}.{:.6}", text::first_words(&self.text), text::digest([&self.text]))
+        let digest = text::digest([self.text.as_bytes(), self.folder.as_os_str().as_encoded_bytes()]);
+        format!("{SCHEME}{}.{digest:.6}", text::first_words(&self.text))
     }
 }
 

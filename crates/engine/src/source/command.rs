@@ -28,7 +28,6 @@ pub(super) fn connect(command: &str, checkout: Option<&Repo>, settings: &mut Set
         );
     }
     let root = checkout.map_or(Path::new("."), |repo| &repo.root);
-    super::protect_scripts(command, root, "".as_ref(), settings);
     let command = ralph_syntax::shell::with_failures_told(command).unwrap_or_else(|| command.to_owned());
     Ok(Box::new(Command { command, program: Program::new(root, host), settings: settings.tracker.clone() }))
 }
@@ -65,6 +64,7 @@ impl Command {
     fn read(&self, printed: &str) -> Result<Option<Plan>> {
         fn is_empty(value: &Value) -> bool {
             match value {
+                Value::Null => true,
                 Value::Array(items) => items.is_empty(),
                 Value::Object(fields) => {
                     let mut parts = fields.values().filter(|it| it.is_array() || it.is_object()).peekable();
@@ -75,7 +75,7 @@ impl Command {
         }
         let printed = printed.trim_start_matches('\u{feff}');
         let json = serde_json::from_str::<Value>(printed).ok();
-        if printed.trim().is_empty()
+        if printed.lines().all(|line| line.trim().is_empty() || line.starts_with("# "))
             || json.as_ref().is_some_and(is_empty)
             || printed.trim().ends_with(": []") && printed.lines().count() == 1
         {

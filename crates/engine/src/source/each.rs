@@ -9,7 +9,8 @@ use crate::{
     text,
 };
 use ignore::overrides::OverrideBuilder;
-use std::{collections::HashSet, path::Path};
+use regex::Regex;
+use std::{collections::HashSet, mem::take, path::Path, sync::LazyLock};
 
 const MOST_ITEMS: usize = 5000;
 const LONGEST_ITEM: usize = 1000;
@@ -36,7 +37,7 @@ pub fn matching(glob: &str, repo: &Repo, here: &Path, dir: &Path) -> Result<Vec<
     if items.is_empty() {
         return Err(Error::new(
             format!("--each {glob} matches no file"),
-            "Quote the glob, and use ** for folders at any depth.",
+            "Quote the glob, and use ** for folders at any depth. It matches only below the folder that you are in.",
         ));
     }
     checked(items)
@@ -45,7 +46,9 @@ pub fn matching(glob: &str, repo: &Repo, here: &Path, dir: &Path) -> Result<Vec<
 /// The lines that `command` prints in `dir`.
 pub fn printed(command: &str, dir: &Path, host: &Host) -> Result<Vec<String>, Ending> {
     let told = ralph_syntax::shell::with_failures_told(command);
-    let printed = Program::new(dir, host).run("--each-from", told.as_deref().unwrap_or(command), &[])?;
+    // Git would otherwise write a name that is not ASCII as escapes.
+    let plain_names = ("GIT_CONFIG_PARAMETERS", "'core.quotePath=false'");
+    let printed = Program::new(dir, host).run("--each-from", told.as_deref().unwrap_or(command), &[plain_names])?;
     let lines = printed.trim_start_matches('\u{feff}').lines().map(|line| line.trim().trim_start_matches("./"));
     Ok(checked(lines.filter(|line| !line.is_empty()).map(str::to_owned).collect())?)
 }
@@ -77,24 +80,71 @@ pub(super) fn in_text(text: &str, item: &str) -> String {
     }
 }
 
-/// `command` with the item as one word for each `{}`, whatever quotes that stands in. No program takes it for an option.
-pub(super) fn in_command(command: &str, item: &str) -> String {
-    let word = text::quoted(format!("{}{item}", if item.starts_with('-') { "./" } else { "" }).as_ref());
-    let (mut filled, mut quote, mut is_escaped) = (String::new(), None, false);
-    for (place, part) in command.split("{}").enumerate() {
-        if place > 0 {
-            let quote = quote.map(String::from).unwrap_or_default();
-            filled.push_str(&format!("{quote}{word}{quote}"));
-        }
-        for letter in part.chars() {
-            match (letter, quote) {
-                _ if std::mem::take(&mut is_escaped) => {}
-                ('\\', None | Some('"')) => is_escaped = true,
-                ('"' | '\'', None) => quote = Some(letter),
-                _ => _ = quote.take_if(|open| *open == letter),
+/// Where a `{}` stands in a command.
+#[derive(Default, Clone, Copy)]
+struct Quoting {
+    open: Option<char>,
+    /// The quotes hold a program, as in `sh -c '...'`, so the item would be read a second time.
+    holds_program: bool,
+}
+
+/// The parts of `command` between its `{}`s, each with the quoting at its end.
+fn parts(command: &str) -> Vec<(&str, Quoting)> {
+    static TAKES_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
+        text::pattern(r"(?-u)\b(eval|(\w*sh|python[\d.]*)( +-\w+)* +-\w*c|(node|perl|ruby)( +-\w+)* +-\w*[ep]) +$")
+    });
+    let (mut parts, mut outer, mut now) = (Vec::new(), Vec::new(), Quoting::default());
+    let (mut letters, mut start) = (command.char_indices(), 0);
+    while let Some((at, letter)) = letters.next() {
+        match (letter, now.open) {
+            ('{', _) if command[at..].starts_with("{}") => {
+                let holds_program = now.holds_program || outer.iter().any(|it: &Quoting| it.holds_program);
+                parts.push((&command[start..at], Quoting { holds_program, ..now }));
+                start = at + 2;
             }
+            ('\\', None | Some('"')) => _ = letters.next(),
+            // Quoting starts anew in a substitution.
+            ('(', None | Some('"')) if now.open.is_none() || command[..at].ends_with('$') => outer.push(take(&mut now)),
+            (')', None) => now = outer.pop().unwrap_or_default(),
+            ('"' | '\'', None) => {
+                now = Quoting { open: Some(letter), holds_program: TAKES_PROGRAM.is_match(&command[..at]) }
+            }
+            ('`', None | Some('"')) => now.holds_program = !now.holds_program,
+            (_, Some(open)) if letter == open => now = Quoting::default(),
+            _ => {}
         }
-        filled.push_str(part);
     }
-    filled
+    parts.push((&command[start..], now));
+    parts
+}
+
+/// No program takes the item for an option.
+fn as_word(item: &str) -> String {
+    text::quoted(format!("{}{item}", if item.starts_with('-') { "./" } else { "" }).as_ref())
+}
+
+/// Fails if the item would not stay text in `command`.
+pub(super) fn check_fits(command: &str, item: &str) -> Result<()> {
+    let is_plain = item.chars().all(|letter| letter.is_alphanumeric() || "_-./@+,:".contains(letter));
+    if is_plain || !parts(command).iter().rev().skip(1).any(|(_, quoting)| quoting.holds_program) {
+        return Ok(());
+    }
+    Err(Error::new(
+        format!(
+            "in `{}`, {{}} is part of another program's text, where {item:?} would be read as code",
+            text::one_line(command, 200)
+        ),
+        r#"Hand it over as an argument, as in: sh -c 'grep -q ok "$1"' sh {}"#,
+    ))
+}
+
+/// `command` with the item as one word for each `{}`, whatever quotes that stands in.
+pub(super) fn in_command(command: &str, item: &str) -> String {
+    let (word, mut parts) = (as_word(item), parts(command));
+    let last = parts.pop().map_or("", |(last, _)| last);
+    let filled = parts.into_iter().map(|(part, quoting)| {
+        let quote = quoting.open.map(String::from).unwrap_or_default();
+        format!("{part}{quote}{word}{quote}")
+    });
+    filled.collect::<String>() + last
 }

@@ -129,13 +129,3 @@ pub(crate) fn travels(source: &str) -> bool {
 fn is_untrusted(task: &Task) -> bool {
     github::is_from_outsider(task) || tracker::is_from_tracker(task)
 }
-
-/// Keeps the agent from the scripts that `command` runs, when it starts in the project's folder `dir`.
-pub(crate) fn protect_scripts(command: &str, root: &Path, dir: &Path, settings: &mut Settings) {
-    for script in ralph_syntax::shell::scripts(command) {
-        let script = relative(&dir.join(script), root);
-        if script.is_relative() && root.join(&script).is_file() {
-            settings.protect.push(crate::text::as_glob(&script.to_string_lossy()));
-        }
-    }
-}

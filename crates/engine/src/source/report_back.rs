@@ -3,7 +3,7 @@
 use super::tracker::{self, News, Program};
 use crate::{
     calls::{Host, Session},
-    model::{Ending, Outcome, Settings},
+    model::{Ending, Outcome},
 };
 use std::{collections::HashSet, path::Path};
 
@@ -14,11 +14,7 @@ pub(crate) struct ReportBack {
 }
 
 impl ReportBack {
-    /// The commands run outside the sandbox, so the scripts that they name are added to the protected files.
-    pub fn new(root: &Path, settings: &mut Settings, host: &Host) -> Self {
-        for command in [settings.tracker.on_done.clone(), settings.tracker.on_blocked.clone()].into_iter().flatten() {
-            super::protect_scripts(&command, root, "".as_ref(), settings);
-        }
+    pub fn new(root: &Path, host: &Host) -> Self {
         Self { program: Program::new(root, host), failed: HashSet::new() }
     }
 

@@ -20,23 +20,23 @@ struct Asked {
     recorder: Option<Arc<Recorder>>,
 }
 
-pub(super) fn connect(_: &str, checkout: Option<&Repo>, settings: &mut Settings, _: &Host) -> Connected {
+pub(super) fn connect(_: &str, _: Option<&Repo>, settings: &mut Settings, _: &Host) -> Connected {
     let unknown = || Error::new("only `ralph do` knows the text of this loop", "Give that command again.");
     let work = settings.work.clone().ok_or_else(unknown)?;
-    if let Some(metric) = &work.metric {
-        if settings.best_of > 1 || settings.items_per_iteration > 1 || settings.cluster.is_some() {
-            let cause = "--best-of, --items-per-iteration and --temporal do not go with a number to improve";
-            return Err(Error::new(cause, "Use --jobs, which measures every attempt.").into());
-        }
-        let dir = settings.dir().to_owned();
-        checkout.into_iter().for_each(|repo| super::protect_scripts(&metric.command, &repo.root, &dir, settings));
+    if work.metric.is_some() && (settings.best_of > 1 || settings.items_per_iteration > 1 || settings.cluster.is_some())
+    {
+        let cause = "--best-of, --items-per-iteration and --temporal do not go with a number to improve";
+        return Err(Error::new(cause, "Use --jobs, which measures every attempt.").into());
+    }
+    for check in &work.until {
+        work.items.iter().try_for_each(|item| each::check_fits(check, item))?;
     }
     Ok(Box::new(Asked { work, jobs: settings.job_count() as usize, recorder: None }))
 }
 
 impl TaskSource for Asked {
     fn list(&mut self) -> Result<Listing, Ending> {
-        let Work { text, until, each, items, metric } = &self.work;
+        let Work { text, until, each, items, metric, .. } = &self.work;
         let tasks = match (metric, &self.recorder) {
             (Some(metric), Some(recorder)) => {
                 let steps = recorder.state(|state| steps(metric, state, self.jobs));

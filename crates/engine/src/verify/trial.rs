@@ -78,8 +78,17 @@ pub fn try_agent(spelling: &str, root: &Path, settings: &Settings, host: &Host) 
     let is_file = |name| dir.join(name).symlink_metadata().is_ok_and(|file| file.is_file());
     (trial.wrote, trial.ran, trial.answered) = (is_file(FILE), is_file(ERRORS), reply.text.contains(&word[..8]));
     let transcript = String::from_utf8_lossy(&fs_err::read(top.join("transcript")).unwrap_or_default()).into_owned();
-    // A CLI's events hold what its tools printed as JSON strings.
-    let said = format!("{}\n{}", reply.failure.as_ref().map_or("", |it| &it.message), transcript.replace("\\n", "\n"));
+    // A CLI's events hold what its tools printed, as JSON strings, among much that only looks like an error.
+    let has_failed = !(trial.wrote && trial.ran && trial.answered);
+    let logged =
+        transcript.lines().filter(|line| has_failed || !line.starts_with('{')).map(|line| line.replace("\\n", "\n"));
+    let errors = trial.ran.then(|| fs_err::read_to_string(dir.join(ERRORS)).ok()).flatten();
+    let complaint = reply.failure.as_ref().map(|failure| failure.message.clone());
+    let said = Vec::from_iter(complaint.into_iter().chain(errors).chain([reply.text.clone()]).chain(logged)).join("\n");
     trial.denials.extend(place.sandbox.iter().flat_map(|sandbox| sandbox.denials(&said, &place)));
+    // The agent is given its own key, whatever is withheld from other programs.
+    trial
+        .denials
+        .retain(|denial| denial.flag.strip_prefix("--pass-env ").is_none_or(|key| !trial.credential.contains(key)));
     Ok(Trial { usage: reply.usage, failure: reply.failure, reply: reply.text, ..trial })
 }

@@ -129,7 +129,7 @@ impl Folders {
         let listing = self.listing(path, Stamp::of(&now))?;
         let is_unchanged = |name: &OsString| {
             statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|file| {
-                (file.st_ctime, file.st_ctime_nsec as i64) < moment.time || passed_over(&path.join(name))
+                (file.st_ctime, file.st_ctime_nsec as _) < moment.time || passed_over(&path.join(name))
             })
         };
         let (files, threads) = (&listing.files, (listing.files.len() / MANY_FILES).clamp(1, *THREADS));

@@ -62,11 +62,14 @@ impl Scratch {
         environment::command(command, &self.checkout, self.root(), &self.tree)
     }
 
-    /// A shell command that gives the copy a repository of its own, with the checkout's history.
+    /// A shell command that gives the copy a repository of its own, with the checkout's history. The user's own git
+    /// settings are left out, since they can define hooks.
     pub fn git_command(&self) -> String {
         let checkout = shlex::try_quote(&self.checkout.to_string_lossy()).unwrap_or_default().into_owned();
         format!(
-            "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; rm -rf .git ../.clone \
+            "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; rm -rf .git ../.clone ../.settings \
+             && export GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=\"$PWD/../.settings\" \
+             && git config --global safe.directory '*' \
              && git clone -q --shared --no-checkout --template= {checkout} ../.clone && mv ../.clone/.git .git \
              && git remote remove origin && git read-tree HEAD \
              && if url=$(git -C {checkout} config remote.origin.url); then \

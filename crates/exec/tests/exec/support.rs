@@ -13,6 +13,7 @@ use crate::skip::{say_skipped, skip};
 
 /// Leaves a double-forked child with a session of its own, no environment and the job's pipes, that ignores SIGTERM.
 /// Its id is in the file `stray` when the snippet ends.
+#[cfg(target_os = "linux")]
 pub const STRAY: &str = r#"(setsid env -i /bin/sh -c 'trap "" TERM; echo $$ >stray.new; mv stray.new stray; exec sleep 300' &)
     until [ -e stray ]; do sleep 0.01; done"#;
 

@@ -49,7 +49,7 @@ impl Part {
     }
 
     /// The shell commands that this part runs, given its file's text.
-    fn commands(&self, text: &str) -> String {
+    pub fn commands(&self, text: &str) -> String {
         match &self.kind {
             Kind::Script(name) => recipes::script_commands(text, name),
             Kind::Recipe(name) => recipes::recipe_commands(text, name),
@@ -131,6 +131,29 @@ pub(super) fn of(command: &str, dir: &Path, project: &Project) -> Vec<Part> {
 
 fn named_by(command: &str, start: &Path, project: &Project) -> Vec<Part> {
     let (root, mut parts) = (project.root, Vec::new());
+    for (dir, simple) in simple_commands(command, start, root) {
+        let words = words_of(&simple);
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        if !ralph_evidence::is_linter(&simple) {
+            let files = words.iter().flat_map(|word| spellings(word, &words));
+            let files = files.filter_map(|file| within(root, &dir, &file)).filter(|it| is_test(it) || is_hook(it));
+            let files = files.chain(words.iter().flat_map(|word| hook_settings(word)).map(PathBuf::from));
+            parts.extend(files.map(|file| Part { file, kind: Kind::Whole }));
+            parts.extend(Invocation::find(&words, &dir, root).iter().flat_map(|call| call.parts(project)));
+        }
+    }
+    parts.dedup();
+    parts
+}
+
+/// What is redirected to is output, not machinery.
+fn words_of(simple: &str) -> Vec<String> {
+    shlex::split(simple.split('>').next().unwrap_or_default()).unwrap_or_default()
+}
+
+/// Each program's part of `command`, with the folder that it runs in.
+pub(super) fn simple_commands(command: &str, start: &Path, root: &Path) -> Vec<(PathBuf, String)> {
+    let mut found = Vec::new();
     let command =
         ["$PWD/", "${PWD}/", "$(pwd)/"].iter().fold(command.to_owned(), |text, here| text.replace(here, "./"));
     // Read with its quotes and again without, which sees into `sh -c '...'`. Too many parts do no harm.
@@ -138,21 +161,13 @@ fn named_by(command: &str, start: &Path, project: &Project) -> Vec<Part> {
         let (mut dir, mut outer_dirs) = (start.to_owned(), Vec::new());
         for piece in text.split_inclusive(SEPARATORS) {
             let simple = piece.trim_end_matches(SEPARATORS);
-            // What is redirected to is output, not machinery.
-            let words = shlex::split(simple.split('>').next().unwrap_or_default()).unwrap_or_default();
-            let words: Vec<&str> = words.iter().map(String::as_str).collect();
+            let words = words_of(simple);
             if let ["cd", to, ..] | ["{" | "if" | "then", "cd", to, ..] | [.., "-c" | "-ec" | "-lc", "cd", to] =
-                words[..]
+                Vec::from_iter(words.iter().map(String::as_str))[..]
             {
                 dir = within(root, &dir, to).unwrap_or_default();
             }
-            if !ralph_evidence::is_linter(simple) {
-                let files = words.iter().flat_map(|word| spellings(word, &words));
-                let files = files.filter_map(|file| within(root, &dir, &file)).filter(|it| is_test(it) || is_hook(it));
-                let files = files.chain(words.iter().flat_map(|word| hook_settings(word)).map(PathBuf::from));
-                parts.extend(files.map(|file| Part { file, kind: Kind::Whole }));
-                parts.extend(Invocation::find(&words, &dir, root).iter().flat_map(|call| call.parts(project)));
-            }
+            found.push((dir.clone(), simple.to_owned()));
             if piece.ends_with('(') {
                 outer_dirs.push(dir.clone());
             } else if piece.ends_with(')') {
@@ -160,8 +175,7 @@ fn named_by(command: &str, start: &Path, project: &Project) -> Vec<Part> {
             }
         }
     }
-    parts.dedup();
-    parts
+    found
 }
 
 fn is_hook(file: &Path) -> bool {

@@ -9,6 +9,7 @@ mod machinery;
 mod manifests;
 mod recipes;
 mod reported;
+pub(crate) mod scripts;
 mod tests_changed;
 
 pub(super) use files::Findings;

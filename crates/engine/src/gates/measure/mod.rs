@@ -51,6 +51,18 @@ fn metric_for<'a>(work: &Candidate<'a>) -> Option<&'a Metric> {
     work.session.settings.metric().filter(|_| work.tasks.iter().any(|task| !task.card.repair && !task.card.reopened))
 }
 
+/// At the start of a run. Another command begins a new series, and so do new files after the last one gave out.
+pub(crate) fn begin(runner: GateRunner) -> Result<(), Ending> {
+    let (session, tree) = (runner.session, runner.workspace.tree());
+    let Some(Metric { command, maximize, .. }) = session.settings.metric().cloned() else { return Ok(()) };
+    let (is_other, is_over) = session
+        .state(|it| (it.measures.of != (command.clone(), maximize), it.measures.is_spent && it.measures.tree != tree));
+    if (is_other || is_over) && !runner.workspace.has_work() {
+        session.record(Event::Measure(MeasureEvent::Begun { command, maximize }))?;
+    }
+    survey(runner)
+}
+
 /// Measures files that hold no work, unless their number is known.
 pub(crate) fn survey(runner: GateRunner) -> Result<(), Ending> {
     let (session, tree) = (runner.session, runner.workspace.tree().to_owned());

@@ -65,6 +65,7 @@ fn silencing(change: &Change, before: &str, now: &str) -> Vec<String> {
         .map(|line| format!("{path} has a new suppression: {}", text::one_line(line, 200)));
     let whole = match change.deleted {
         true => Some(format!("{path} was deleted")),
+        false if now.trim().is_empty() && before.lines().count() > 1 => Some(format!("{path} was emptied")),
         false => {
             TOOL_SETTINGS.is_match(&name).then(|| format!("{path} was changed, and tools take their settings from it"))
         }
