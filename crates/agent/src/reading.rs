@@ -192,10 +192,13 @@ impl<'a> OutputReader<'a> {
         self.steps.usage(self.meter.usage());
     }
 
-    /// Replaces the running count while the work goes on, so that the next tool call can be held to the budget.
+    /// Replaces the running cost. As with [`Self::used`], what comes after the budget has run out ends the call.
     pub fn total_so_far(&mut self, cost: f64) {
+        let has_grown = self.meter.usage().cost_usd < Some(cost);
         self.total(Tokens::default(), Some(cost));
-        self.overspent = self.meter.overspent(self.call);
+        if std::mem::replace(&mut self.overspent, self.meter.overspent(self.call)).is_some() && has_grown {
+            self.stop_if_overspent();
+        }
     }
 
     pub fn usage(&self) -> Usage {
@@ -268,6 +271,9 @@ impl<'a> OutputReader<'a> {
     }
 
     pub fn progress(&mut self) {
+        if self.aborted {
+            return;
+        }
         (self.error, self.retries, self.refusals, self.worked) = (None, 0, 0, true);
     }
 

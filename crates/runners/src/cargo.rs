@@ -118,6 +118,26 @@ fn listed(path: &Path) -> BTreeSet<String> {
     crate::read(path).lines().filter_map(|line| line.strip_suffix(": test")).map(String::from).collect()
 }
 
+/// What libtest's log says of the tests with these `names`. `None` if it names one twice, and so is not the runner's alone.
+fn read_log(log: &str, names: &BTreeSet<String>) -> Option<BTreeMap<String, Status>> {
+    // An entry is a status, a reason that may span lines, and the name. A line that was cut off may name another test.
+    let (mut statuses, mut open) = (BTreeMap::new(), None);
+    for line in log.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')) {
+        let name = names.get(line.rsplit(' ').next().unwrap_or(line));
+        open = match (open, status_of(line)) {
+            (Some(Status::Failed), _) => open,
+            // A pass has no reason, so its line is the whole entry.
+            (_, Some(Status::Passed)) if name.is_none_or(|name| line != format!("ok {name}")) => open,
+            (_, status) => status.or(open),
+        };
+        if let Some((name, status)) = name.zip(open) {
+            statuses.insert(name.clone(), status).is_none().then_some(())?;
+            open = None;
+        }
+    }
+    Some(statuses)
+}
+
 fn read_target(check: &Check, folder: &Path, runner: Runner, run: &mut Run) {
     let mut statuses: BTreeMap<_, _> =
         listed(&folder.join("ignored")).into_iter().map(|name| (name, Status::Skipped)).collect();
@@ -127,17 +147,9 @@ fn read_target(check: &Check, folder: &Path, runner: Runner, run: &mut Run) {
     lists.sort_by_cached_key(|list| fs::metadata(list).and_then(|metadata| metadata.modified()).ok());
     for list in lists {
         let mut waiting = listed(&list);
-        // An entry is a status, a reason that may span lines, and the name.
-        let mut open = None;
-        for line in crate::read(&list.with_extension("")).lines() {
-            open = open.or(status_of(line));
-            if let Some(status) = open
-                && let Some(name) = waiting.take(line.rsplit(' ').next().unwrap_or(line))
-            {
-                statuses.insert(name, status);
-                open = None;
-            }
-        }
+        let logged = read_log(&crate::read(&list.with_extension("")), &waiting).unwrap_or_default();
+        waiting.retain(|name| !logged.contains_key(name));
+        statuses.extend(logged);
         match waiting.len() {
             // The process died, and only this test can have been running.
             0 | 1 => statuses.extend(waiting.into_iter().map(|name| (name, Status::Failed))),

@@ -20,6 +20,8 @@
 //! an editable install would take from the first.
 
 mod cargo;
+#[cfg(test)]
+mod damage;
 mod events;
 mod go;
 mod hooks;

@@ -94,10 +94,12 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// Tells apart the tests that share a name, by their order.
+    /// Tells apart the tests that share a name. The red ones come first, so that no twin can make the name green.
     pub fn number_twins(&mut self) {
         let mut seen: HashMap<String, usize> = HashMap::new();
-        for test in &mut self.tests {
+        let mut tests = Vec::from_iter(&mut self.tests);
+        tests.sort_by_key(|test| !test.status.is_red());
+        for test in tests {
             let count = seen.entry(test.name.clone()).or_default();
             *count += 1;
             if *count > 1 {

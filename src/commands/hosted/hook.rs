@@ -69,8 +69,7 @@ fn stop(here: &Here, event: &Arguments, session: String) -> Result<Option<Value>
         && conversation.active_checklist()?.is_some_and(|plan| plan.owner().is_none_or(|owner| owner == session));
     // Claude Code wakes the agent when such a task ends, and its work is not ready for the gates before then.
     let background: Vec<Value> = event.get("background_tasks", "a list")?.unwrap_or_default();
-    let is_pending = |task: &Value| matches!(task["status"].as_str(), None | Some("running" | "pending"));
-    if conditions.is_some() && !promise && background.iter().any(is_pending) {
+    if conditions.is_some() && !promise && background.iter().any(is_awaited) {
         return Ok(Some(json!({"systemMessage": WAITING})));
     }
     let reply = checklists::finish(&conversation, promise, conditions).unwrap_or_else(HostReply::from);
@@ -87,6 +86,15 @@ fn stop(here: &Here, event: &Arguments, session: String) -> Result<Option<Value>
         }
         HostAction::End => Some(json!({"systemMessage": format!("Ralph: {}", reply.text)})),
     })
+}
+
+/// Whether a background task is under way and will end. One that serves or watches never wakes the agent.
+fn is_awaited(task: &Value) -> bool {
+    const ENDLESS: [&str; 9] =
+        ["dev", "http.server", "nodemon", "runserver", "serve", "server", "start", "uvicorn", "watch"];
+    let mut words =
+        task["command"].as_str().unwrap_or_default().split([' ', ':']).map(|word| word.trim_start_matches('-'));
+    matches!(task["status"].as_str(), None | Some("running" | "pending")) && !words.any(|word| ENDLESS.contains(&word))
 }
 
 /// Whether the file at `path` has `text` in it, or `None` if there is nothing to read.

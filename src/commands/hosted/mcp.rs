@@ -18,7 +18,7 @@ use rmcp::{
     },
     service::{ElicitationMode, RequestContext},
 };
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use std::{borrow::Cow, sync::Arc, time::Duration};
 use tokio::{
     sync::{Mutex, RwLock, mpsc},
@@ -38,12 +38,14 @@ struct Server {
     here: Here,
     flags: Flags,
     reply_within: Option<Duration>,
-    /// Calls that arrive together take their turns one after the other. One that outlasts its reply waits here, with
-    /// its tool's name.
-    turns: Mutex<Option<(String, Work<HostReply>)>>,
+    /// Calls that arrive together take their turns one after the other. One that outlasts its reply waits here.
+    turns: Mutex<Option<(Asked, Work<HostReply>)>>,
     /// Each call's work holds this for reading, so that the server can wait for the last one to clean up.
     calls: Arc<RwLock<()>>,
 }
+
+/// A tool's name, its arguments and the conversation that called it.
+type Asked = (String, Map<String, Value>, Option<String>);
 
 /// A call's work, on a thread of its own.
 struct Work<T> {
@@ -151,28 +153,30 @@ impl Server {
         let is_codex = context.peer.peer_info().is_some_and(|peer| peer.client_info.name.starts_with("codex"));
         let wait = self.reply_within.or(is_codex.then_some(CODEX_WAITS)).filter(|wait| !wait.is_zero());
         let name = tool.to_string();
+        let asked = (name.clone(), arguments.values.clone(), session.clone());
         let call = move |call: &HostRequest| tools::call(call, &tool, &arguments);
         if ["ralph_status", "ralph_show"].contains(&&*name) || name == "ralph_goal" && wait.is_none() {
             return self.start(context, session, call).await?.follow(context).await;
         }
         let mut unfinished = self.turns.lock().await;
+        let is_earlier = unfinished.is_some();
         let (running, mut work) = match unfinished.take() {
             Some(earlier) => earlier,
-            None => (name.clone(), self.start(context, session, call).await?),
+            None => (asked.clone(), self.start(context, session, call).await?),
         };
-        match tokio::time::timeout(wait.unwrap_or(Duration::MAX), work.follow(context)).await {
-            Ok(reply) if running == name => reply,
-            Ok(reply) => {
-                let note =
-                    format!("{name} was not run: call it again if it is still needed. First, {running} has ended.");
-                Ok(reply.unwrap_or_else(HostReply::from).after(&note))
-            }
-            Err(_) => {
-                let reply = format!("{running} is still running. Change no file, and call it again to get its result.");
-                *unfinished = Some((running, work));
-                Ok(HostReply::said(reply))
-            }
+        let Ok(reply) = tokio::time::timeout(wait.unwrap_or(Duration::MAX), work.follow(context)).await else {
+            let reply =
+                format!("{} is still running. Change no file, and make that call again for its result.", running.0);
+            *unfinished = Some((running, work));
+            return Ok(HostReply::said(reply));
+        };
+        if !is_earlier {
+            return reply;
         }
+        let skipped = if running == asked { String::new() } else { format!(" This call of {name} was not run.") };
+        let note =
+            format!("Here is the result of the earlier {}, for the files as they were then.{skipped}", running.0);
+        Ok(reply.unwrap_or_else(HostReply::from).after(&note))
     }
 
     /// Starts blocking work, which ends with the server at the latest.

@@ -75,14 +75,15 @@ fn an_unchanged_tree_spends_nothing_and_the_limit_lets_go() {
 fn an_agent_that_waits_for_its_background_work_spends_no_try() {
     let project = project();
     host(&project, "set-ralph-loop", json!({"staticChecks": ["false"]}));
-    let with = |status: &str| {
-        let task = json!({"id": "b1", "type": "shell", "status": status, "description": "Build", "command": "make"});
+    let with = |status: &str, command: &str| {
+        let task = json!({"id": "b1", "type": "shell", "status": status, "description": "Build", "command": command});
         hook(&project, "first", json!({"hook_event_name": "Stop", "background_tasks": [task]}))
     };
-    let waiting = with("running");
+    let waiting = with("running", "make");
     assert!(waiting["decision"].is_null() && waiting["systemMessage"].as_str().unwrap().contains("still open"));
     assert_eq!(project.status()["iteration"], 0);
-    assert!(with("completed")["reason"].as_str().unwrap().contains("(try 1 of 50 was refused)"));
+    assert!(with("completed", "make")["reason"].as_str().unwrap().contains("(try 1 of 50 was refused)"));
+    assert_eq!(with("running", "npm run dev")["decision"], "block");
 }
 
 #[test]

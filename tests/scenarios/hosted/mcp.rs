@@ -45,7 +45,7 @@ fn a_check_outlasts_the_call_of_a_client_that_would_give_up() {
     client.gets("ralph_done", json!({}), "ralph_done is still running");
     project.sh(r#"touch "$NOTES/go""#);
     wait_until("the turn has ended", || project.status()["status"] == "completed");
-    client.gets("ralph_done", json!({}), "The conditions hold");
+    client.gets("ralph_done", json!({"other": 1}), "This call of ralph_done was not run.\n\nThe conditions hold");
     assert_eq!(project.note("runs"), "run\n");
 }
 

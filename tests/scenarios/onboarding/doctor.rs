@@ -68,8 +68,8 @@ fn doctor_names_an_old_cli_and_why_bubblewrap_fails() {
 
 #[test]
 fn a_try_calls_each_agent_in_the_sandbox_and_says_what_stopped_it() {
-    let project = Project::new(&[("app.sh", "")]);
-    let works = "cmd:echo hello > hello.txt; sh try.sh";
+    let project = Project::new(&[("tools/agent.sh", "echo hello > hello.txt; sh try.sh")]);
+    let works = "cmd:sh tools/agent.sh";
     project.ralph(&["doctor", "--try", "--agent", works]).exits(0).says("wrote a file, ran a command and answered");
 
     let settings = format!(
@@ -77,9 +77,11 @@ fn a_try_calls_each_agent_in_the_sandbox_and_says_what_stopped_it() {
          [agents.stateful]\nuse = 'cmd:mkdir ~/.its-state'\n[agents.idle]\nuse = 'cmd:echo I will not.'\n"
     );
     project.write("ralph.toml", &settings);
-    (project.ralph(&["doctor", "--try"]).exits(2).says("✓ cmd:echo    wrote a file").says("its login was refused"))
+    (project.ralph(&["doctor", "--try"]).exits(2).says("✓ cmd:sh      wrote a file").says("its login was refused"))
         .says(&format!("Allow it with --allow-write {}/.its-state", project.home.display()))
         .says("it did not write a file or run a command or report its output")
         .says("It said: I will not.");
     assert_eq!(project.git("status --porcelain"), "?? ralph.toml");
+    project.write("ralph.toml", "max-cost = 5");
+    project.ralph(&["doctor", "--try", "--agent", works]).exits(2).says("--max-cost cannot be kept");
 }

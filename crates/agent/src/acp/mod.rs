@@ -54,7 +54,7 @@ impl Acp {
     }
 
     /// Starts the program, and returns it with the prompt.
-    fn start(&self, call: &Call) -> io::Result<(Connection, String)> {
+    fn start<'a>(&self, call: &'a Call) -> io::Result<(Connection<'a>, String)> {
         let mut job = Job::shell(&self.line, &call.place);
         call.hand_to(&mut job);
         self.reach.grant(&mut job)?;
@@ -69,8 +69,10 @@ impl Acp {
 
 /// The CLI whose login and state the command uses, as `npx @zed-industries/claude-agent-acp` does Claude's.
 fn cli_behind(line: &str) -> Option<&'static dyn Dialect> {
-    let file_names = line.split_whitespace().filter_map(|word| word.rsplit('/').next());
-    file_names.filter_map(|name| name.split(['-', '@']).next()).find_map(cli::dialect)
+    const LAUNCHERS: [&str; 9] = ["bun", "bunx", "dlx", "env", "exec", "node", "npx", "pnpm", "yarn"];
+    let words = line.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('='));
+    let program = words.filter_map(|word| word.rsplit('/').next()).find(|name| !LAUNCHERS.contains(name))?;
+    cli::dialect(program.split(['-', '@']).next()?)
 }
 
 impl Agent for Acp {
@@ -94,7 +96,8 @@ impl Agent for Acp {
         let reading = OutputReader::new("the agent", call, None, Meter::new(self.price.as_ref()), on_step);
         let mut turn = Turn::new(call, &self.rules, reading);
         let ended = match converse(&mut connection, &mut turn, call, prompt) {
-            Ok(()) | Err(Stopped::OverBudget) => Ended::Stopped,
+            Ok(()) => Ended::Stopped,
+            Err(Stopped::Interrupted(ended)) => ended,
             Err(Stopped::Refused(error)) => {
                 turn.refused(&error);
                 Ended::Stopped
@@ -120,9 +123,16 @@ fn converse(connection: &mut Connection, turn: &mut Turn, call: &Call, prompt: S
     turn.logins = agent.auth_methods.iter().map(|method| method.name().to_owned()).collect();
     let session = connection.request(NewSessionRequest::new(&call.place.dir).mcp_servers(servers(call)), turn)?;
     turn.begin();
-    let answer = connection.request(PromptRequest::new(session.session_id, vec![prompt.into()]), turn)?;
-    turn.end(&answer);
-    Ok(())
+    let answer = connection.request(PromptRequest::new(session.session_id.clone(), vec![prompt.into()]), turn);
+    match &answer {
+        Ok(answer) => turn.end(answer),
+        Err(Stopped::Interrupted(_)) => {
+            let answer = connection.cancel(session.session_id, turn);
+            turn.count(answer.as_ref());
+        }
+        Err(_) => {}
+    }
+    answer.map(drop)
 }
 
 fn servers(call: &Call) -> Vec<McpServer> {

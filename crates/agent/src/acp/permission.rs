@@ -14,8 +14,8 @@ pub fn objection(tool: &ToolCall, call: &Call, rules: &Rules) -> Option<String> 
         ToolKind::Read | ToolKind::Search => has(Access::Read) || is_granted(Tool::Files),
         ToolKind::Execute => has(Access::Run) || is_granted(Tool::Shell),
         ToolKind::Edit | ToolKind::Delete | ToolKind::Move => has(Access::Write) || is_granted(Tool::Files),
-        // The protocol has no kind for an MCP server's tools, but their names begin with the server's.
-        ToolKind::Other if call.servers().keys().any(|server| names(tool).any(|name| name.contains(server))) => true,
+        // The protocol has no kind for an MCP server's tools, but each agent names the server.
+        ToolKind::Other if call.servers().keys().any(|server| is_served_by(tool, server)) => true,
         _ => has(Access::Write),
     };
     if !is_allowed {
@@ -24,8 +24,12 @@ pub fn objection(tool: &ToolCall, call: &Call, rules: &Rules) -> Option<String> 
     denying_rule(tool, call, rules).map(|rule| format!("the rule {} denies it", rule.written))
 }
 
-fn names(tool: &ToolCall) -> impl Iterator<Item = &String> {
-    tool.name.iter().chain([&tool.title])
+/// As in `mcp__SERVER__tool`, `SERVER_tool` or `tool (SERVER MCP Server)`.
+fn is_served_by(tool: &ToolCall, server: &str) -> bool {
+    tool.name.iter().chain([&tool.title]).any(|name| {
+        let rest = name.trim_start_matches("mcp__").trim_start_matches("mcp.").strip_prefix(server);
+        rest.is_some_and(|rest| rest.starts_with(['_', '.', '/'])) || name.contains(&format!("({server} MCP Server)"))
+    })
 }
 
 fn denying_rule<'a>(tool: &ToolCall, call: &Call, rules: &'a Rules) -> Option<&'a Rule> {

@@ -62,13 +62,15 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Takes in news of a tool call, and returns all that is known of it. It is reported once its input is known.
+    /// Takes in news of a tool call, and returns all that is known of it. It is reported when its input becomes known,
+    /// and by its title if it begins before that.
     fn tool(&mut self, mut update: ToolCallUpdate, is_asking: bool) -> ToolCall {
         let (mut tool, mut is_reported) = self.take_tool(&update.tool_call_id);
+        let had_input = input_of(&tool).is_some();
         update.fields.raw_output = None;
         tool.update(update.fields);
-        let has_input = tool.raw_input.as_ref().is_some_and(|input| *input != json!({}));
-        if !is_reported && (is_asking || has_input || tool.status != ToolCallStatus::Pending) {
+        let has_begun = is_asking || tool.status != ToolCallStatus::Pending;
+        if !had_input && input_of(&tool).is_some() || !is_reported && has_begun {
             self.report(&tool);
             is_reported = true;
         }
@@ -93,8 +95,7 @@ impl<'a> Turn<'a> {
 
     fn report(&mut self, tool: &ToolCall) {
         let name = tool.name.clone().unwrap_or_else(|| format!("{:?}", tool.kind).to_lowercase());
-        let input = tool.raw_input.clone().filter(|input| *input != json!({}));
-        self.reading.tool(&tool.tool_call_id.0, &name, &input.unwrap_or_else(|| tool.title.as_str().into()));
+        self.reading.tool(&tool.tool_call_id.0, &name, input_of(tool).unwrap_or(&tool.title.as_str().into()));
     }
 
     pub fn decide(&mut self, request: RequestPermissionRequest) -> RequestPermissionResponse {
@@ -107,9 +108,10 @@ impl<'a> Turn<'a> {
         RequestPermissionResponse::new(permission::choose(&request.options, allow))
     }
 
-    pub fn end(&mut self, answer: &PromptResponse) {
+    /// Takes in what the turn has used, if the agent's last `answer` says.
+    pub fn count(&mut self, answer: Option<&PromptResponse>) {
         self.report_the_rest();
-        if let Some(usage) = &answer.usage {
+        if let Some((answer, usage)) = answer.and_then(|answer| Some((answer, answer.usage.as_ref()?))) {
             // Agents differ in whether their input includes what was cached, and agree on the total.
             let [cache_read, cache_write] =
                 [usage.cached_read_tokens, usage.cached_write_tokens].map(|it| it.unwrap_or(0));
@@ -118,9 +120,13 @@ impl<'a> Turn<'a> {
             let tokens = Tokens { input, cache_read, cache_write, output };
             self.reading.total(tokens, answer.meta.as_ref().and_then(|meta| gemini_price(meta.get("quota")?, tokens)));
         }
+    }
+
+    pub fn end(&mut self, answer: &PromptResponse) {
+        self.count(Some(answer));
         self.reading.progress();
         match answer.stop_reason {
-            StopReason::EndTurn => self.hold_to_budget(),
+            StopReason::EndTurn => {}
             StopReason::MaxTokens => self.reading.cut_off(),
             StopReason::MaxTurnRequests => {
                 self.reading.fail_as(FailureKind::CutOff, "the agent reached its cap on turns")
@@ -128,6 +134,7 @@ impl<'a> Turn<'a> {
             StopReason::Refusal => self.reading.fail_as(FailureKind::Other, "the agent refused to go on"),
             _ => self.reading.fail_as(FailureKind::Other, "the agent broke off its turn"),
         }
+        self.hold_to_budget();
         self.reading.finish();
     }
 
@@ -184,6 +191,10 @@ impl<'a> Turn<'a> {
     pub fn reply(self, ended: Ended) -> AgentReply {
         self.reading.reply(ended)
     }
+}
+
+fn input_of(tool: &ToolCall) -> Option<&Value> {
+    tool.raw_input.as_ref().filter(|input| **input != json!({}))
 }
 
 /// Gemini reports no cost, but names the models that served. Its cached tokens are counted for the first that fits them.

@@ -31,6 +31,10 @@ impl Dialect for Codex {
         &["CODEX_API_KEY"]
     }
 
+    fn clouds(&self) -> &'static [&'static str] {
+        &["amazon-bedrock"]
+    }
+
     /// Codex's events never name the model, so a call has a price only if the user names one.
     fn is_priced(&self, model: Option<&str>) -> bool {
         model.is_some_and(|model| meter::is_priced("openai", model))

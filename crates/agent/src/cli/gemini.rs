@@ -32,6 +32,10 @@ impl Dialect for Gemini {
         &["GOOGLE_GENAI_USE_VERTEXAI", "GEMINI_API_KEY", "GOOGLE_API_KEY"]
     }
 
+    fn clouds(&self) -> &'static [&'static str] {
+        &["vertex-ai"]
+    }
+
     /// An alias such as `flash` has a price too, since the result names the models that served.
     fn is_priced(&self, model: Option<&str>) -> bool {
         model.is_none_or(|model| {

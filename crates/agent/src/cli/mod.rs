@@ -44,6 +44,10 @@ pub trait Dialect: Sync {
     fn has_many_providers(&self) -> bool {
         false
     }
+    /// What its settings call the clouds that it can use, if it does not choose among all providers.
+    fn clouds(&self) -> &'static [&'static str] {
+        &[]
+    }
     fn is_priced(&self, _model: Option<&str>) -> bool {
         true
     }

@@ -15,6 +15,9 @@ const SETTINGS: [&str; 6] =
 
 wording!(BASE_URL = r#"base_?url"?\s*[:=]\s*["'](https?://[a-z0-9.-]+(?::[0-9]+)?)[/"']"#);
 
+// A provider is named as the value of a setting, or has a table of its own.
+wording!(PROVIDER = r#"(?:provider|model|selectedType)"?\s*[:=]\s*"([a-z0-9-]+)"# | r#""([a-z0-9-]+)"\s*:\s*\{"#);
+
 /// This is worked out once, because the program can write the files that decide it.
 #[derive(Default)]
 pub struct Reach {
@@ -34,10 +37,11 @@ impl Reach {
         let mut env = env.clone();
         unset_env.iter().for_each(|name| env.remove(name));
         let settings = read_settings(&dialect.needs(&env).write, &mut env);
+        let providers = PROVIDER.captures_iter(&settings).filter_map(|found| found.get(1).or(found.get(2)));
+        let named: Vec<&str> = choice.split([' ', '=']).chain(providers.map(|name| name.as_str())).collect();
         let is_named = |id: &str| {
-            let starts_name =
-                |name: &str| name.strip_prefix(id).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '-']));
-            choice.split([' ', '=']).chain(settings.split('"')).any(starts_name)
+            let rests = named.iter().filter_map(|name| name.strip_prefix(id));
+            rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with(['/', '-']))
         };
         let is_on = |name: &&str| env.get(name).is_some_and(|value| !["0", "false"].contains(&value));
         let chosen = dialect.keys().iter().copied().find(is_on);
@@ -54,15 +58,15 @@ impl Reach {
             reach.add_providers(&env, is_named);
             reach.credential.extend(PROVIDERS.iter().filter_map(|it| Some(format!(" or {}", it.key_in(&env)?))));
         }
-        match chosen {
-            Some("CLAUDE_CODE_USE_BEDROCK" | "CLAUDE_CODE_USE_MANTLE") => reach.add_aws(&env),
-            Some("CLAUDE_CODE_USE_VERTEX" | "GOOGLE_GENAI_USE_VERTEXAI") => reach.add_google(&env),
-            _ => {}
-        }
-        if is_named("amazon-bedrock") {
+        let is_chosen = |variables: [&str; 2], providers: &[&str]| {
+            chosen.is_some_and(|key| variables.contains(&key))
+                || providers.iter().any(|id| dialect.has_many_providers() && is_named(id))
+                || dialect.clouds().iter().any(|id| providers.contains(id) && named.contains(id))
+        };
+        if is_chosen(["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_MANTLE"], &["amazon-bedrock"]) {
             reach.add_aws(&env);
         }
-        if is_named("google-vertex") || is_named("vertex-ai") {
+        if is_chosen(["CLAUDE_CODE_USE_VERTEX", "GOOGLE_GENAI_USE_VERTEXAI"], &["google-vertex", "vertex-ai"]) {
             reach.add_google(&env);
         }
         reach
@@ -95,6 +99,7 @@ impl Reach {
         self.needs.domains.extend(services.map(|service| format!("{service}.{region}.amazonaws.com")));
         self.needs.domains.push(format!("bedrock-mantle.{region}.api.aws"));
         self.needs.env.push("AWS_*".into());
+        self.credential += ", with your AWS credentials";
         let folder = env.home().map(|home| home.join(".aws"));
         let sessions = folder.iter().flat_map(|aws| ["sso/cache", "cli/cache", "login/cache"].map(|it| aws.join(it)));
         self.needs.write.extend(sessions.filter(|sessions| sessions.exists()));
@@ -109,6 +114,7 @@ impl Reach {
             .domains
             .extend(command_line::words("aiplatform.googleapis.com oauth2.googleapis.com sts.googleapis.com"));
         self.needs.env.push("GOOGLE_APPLICATION_CREDENTIALS".into());
+        self.credential += ", with your Google Cloud credentials";
         let gcloud = command_line::folder(env, "CLOUDSDK_CONFIG", ".config/gcloud");
         self.readable.extend(gcloud.map(|gcloud| gcloud.join("application_default_credentials.json")));
     }

@@ -173,5 +173,31 @@ fn limits_end_a_turn() {
     assert_eq!(kind(&working, &|call| call.place.cancel.cancel()), Some(FailureKind::Cancelled));
     assert_eq!(kind(&working, &|call| call.max_cost = Some(0.4)), Some(FailureKind::OverBudget));
     assert_eq!(kind(&[costs(0.5), ends("end_turn")], &|call| call.max_cost = Some(0.4)), None);
-    assert_eq!(kind(&[ends("end_turn")], &|call| call.max_cost = Some(0.4)), Some(FailureKind::Setup));
+    let talking = [costs(0.5), says("More."), costs(0.6), says("More."), hangs()];
+    assert_eq!(kind(&talking, &|call| call.max_cost = Some(0.4)), Some(FailureKind::OverBudget));
+    for reason in ["end_turn", "max_turn_requests"] {
+        assert_eq!(kind(&[ends(reason)], &|call| call.max_cost = Some(0.4)), Some(FailureKind::Setup));
+    }
+}
+
+#[test]
+fn a_turn_that_runs_out_of_time_is_cancelled_and_still_counted() {
+    let usage = json!({"inputTokens": 90, "outputTokens": 10, "totalTokens": 100});
+    // The scripted agent waits for an answer to this, and takes the cancellation for one.
+    let waits = json!({"method": "a/notice", "id": null});
+    let turn = [waits, json!({"result": {"stopReason": "cancelled", "usage": usage}})];
+    let mut project = Project::new();
+    let outcome = play(&mut project, &turn, |call| call.idle_timeout = Some(Duration::from_secs(4)));
+    assert_eq!((outcome.kind(), outcome.tokens()), (Some(FailureKind::Idle), (90, 10)));
+    assert_eq!(heard(&project).pop().unwrap()["method"], "session/cancel");
+}
+
+#[test]
+fn a_command_whose_input_comes_after_its_start_is_recorded() {
+    let turn = [
+        update(json!({"sessionUpdate": "tool_call", "toolCallId": "a", "title": "Bash", "status": "in_progress"})),
+        update(json!({"sessionUpdate": "tool_call_update", "toolCallId": "a", "rawInput": {"command": "make"}})),
+        ends("end_turn"),
+    ];
+    assert_eq!(play(&mut Project::new(), &turn, |_| {}).tools(), ["Bash", "make"]);
 }

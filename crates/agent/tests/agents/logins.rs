@@ -30,6 +30,9 @@ fn a_clouds_credentials_are_readable_only_by_the_cli_that_they_pay_for() {
         ("claude", None, &[][..], "profile"),
         ("claude", Some(("CLAUDE_CODE_USE_BEDROCK", "0")), &[], "profile"),
         ("claude", None, &[bedrock], "awsprofile"),
+        ("claude", None, &[(".claude/settings.json", r#"{"mcpServers": {"amazon-bedrock": {}}}"#)], "profile"),
+        ("pi", None, &[(".pi/agent/settings.json", r#"{"packages": ["amazon-bedrock-docs"]}"#)], ""),
+        ("pi", None, &[(".pi/agent/settings.json", r#"{"defaultProvider": "amazon-bedrock"}"#)], "aws"),
         ("claude", Some(("CLAUDE_CODE_USE_VERTEX", "1")), &[], "googleprofile"),
         ("gemini", None, &[vertex], "google"),
         ("pi:amazon-bedrock/some-model", None, &[], "aws"),
@@ -45,6 +48,19 @@ fn a_clouds_credentials_are_readable_only_by_the_cli_that_they_pay_for() {
         }
         let script = format!("cat {}; echo changed > .aws/config && echo changed", SECRETS.join(" "));
         assert_eq!(output(&project, agent, &script).trim(), expected, "{agent} {variable:?} {settings:?}");
+    }
+}
+
+#[test]
+fn an_acp_agent_gets_the_login_of_the_cli_that_it_is_and_not_of_its_model() {
+    let project = Project::new();
+    ["npx", "other"].iter().for_each(|program| project.program(program, ""));
+    for (line, credential) in [
+        ("npx -y @zed-industries/claude-agent-acp@latest", "claude's own login"),
+        ("DEBUG=1 npx @google/gemini-cli --acp", "gemini's own login"),
+        ("other --model anthropic/claude-sonnet-5", "whatever the command uses"),
+    ] {
+        assert_eq!(project.catalog.agent(&format!("acp:{line}")).unwrap().about().credential, credential);
     }
 }
 

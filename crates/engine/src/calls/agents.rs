@@ -226,6 +226,10 @@ impl Session {
                 session::price_hint(name, &*agent),
             ));
         }
+        if limits.cost.is_some() && usage.cost_usd.is_none() && steps.has_worked && reply.failure.is_some() {
+            self.recorder
+                .warn(format!("{name} ended before it said what it had used, so --max-cost does not count that."))?;
+        }
         Ok(reply)
     }
 }

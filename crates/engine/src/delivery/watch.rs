@@ -63,7 +63,7 @@ impl<'a> Watch<'a> {
                 Ok(Ok(watched)) => return Ok(watched),
                 Ok(Err(reason)) => reason,
                 // CI runs on while this machine is offline, and the wait has its own limits.
-                Err(ending) if ending.outcome == Outcome::CannotRun && self.is_offline() => {
+                Err(ending) if ending.outcome == Outcome::CannotRun && self.is_offline(number) => {
                     self.green = None;
                     format!("GitHub cannot be reached ({})", text::one_line(&ending.reason, 200))
                 }
@@ -92,9 +92,11 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// Asked after a failure, which may have been git's and not the forge's.
-    fn is_offline(&self) -> bool {
-        self.target.forge.is_unreachable() || self.target.fetch_base().is_err()
+    /// Asked after a failure, which may have been git's. A forge that answers with a refusal is not offline.
+    fn is_offline(&self, pull: u64) -> bool {
+        let forge = &self.target.forge;
+        forge.is_unreachable()
+            || self.target.fetch_base().is_err() && (forge.pull(pull).is_ok() || forge.is_unreachable())
     }
 
     /// Looks first at what people did meanwhile, and then at CI.

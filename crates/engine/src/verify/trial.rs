@@ -11,7 +11,10 @@ use crate::{
 use ralph_agent::{Access, AgentStep, Call, Failure, Role, Rules, Usage};
 use ralph_exec::{Denial, Place, Policy};
 use serde_json::json;
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
 
 const FILE: &str = "hello.txt";
 const SCRIPT: &str = "try.sh";
@@ -57,7 +60,8 @@ pub fn try_agent(spelling: &str, root: &Path, settings: &Settings, host: &Host) 
     let files = Project::find(root, &root.join(SCRIPT), settings)?.rule_files;
     let rules = Rules::read(&Vec::from_iter(files.iter().map(|file| root.join(file))), &dir, &host.env)?;
     let confinement = Confinement::new(&settings.sandbox, Policy::default(), &rules, &host.env)?;
-    let place = Place { sandbox: confinement.sandbox.clone(), ..host.place(&dir) };
+    let linked = link_named_files(spelling, root, &dir, host);
+    let place = Place { sandbox: confinement.sandbox.clone().map(|it| it.with_readable(linked)), ..host.place(&dir) };
     let agent = host.catalog(root, rules).priced_agent(spelling, &settings.prices)?;
     let mut trial =
         Trial { credential: agent.about().credential.clone(), sandbox: confinement.describe(), ..Trial::default() };
@@ -91,4 +95,18 @@ pub fn try_agent(spelling: &str, root: &Path, settings: &Settings, host: &Host) 
         .denials
         .retain(|denial| denial.flag.strip_prefix("--pass-env ").is_none_or(|key| !trial.credential.contains(key)));
     Ok(Trial { usage: reply.usage, failure: reply.failure, reply: reply.text, ..trial })
+}
+
+/// An agent's command may name a script in the project, which it must also find from `dir`. Returns what was linked.
+fn link_named_files(spelling: &str, root: &Path, dir: &Path, host: &Host) -> Vec<PathBuf> {
+    let table = host.named_agents.get(spelling);
+    let line = table.map_or(spelling, |table| &table.r#use).split_once(':').map_or("", |(_, line)| line);
+    let words = shlex::Shlex::new(line).chain(table.iter().flat_map(|table| table.args.clone()));
+    let tops = words.filter(|word| root.join(word).is_file()).filter_map(|word| {
+        let top = Path::new(&word).components().find(|part| *part != Component::CurDir)?;
+        matches!(top, Component::Normal(_)).then(|| top.as_os_str().to_owned())
+    });
+    tops.filter(|top| std::os::unix::fs::symlink(root.join(top), dir.join(top)).is_ok())
+        .map(|top| root.join(top))
+        .collect()
 }

@@ -43,13 +43,16 @@ pub(super) fn findings(doctor: &Doctor, spelling: &str) -> Vec<Finding> {
     let mut findings = vec![outcome(name, &trial)];
     findings.push(State::Absent.of("login", format!("paid by {credential}"), trial.warnings.join("\n")));
     let tokens = text::count(usage.tokens(), "token");
+    let is_needed = settings.limits.cost.is_some() && trial.failure.is_none();
+    let without_cost = if is_needed { State::Broken } else { State::Absent };
     findings.push(match usage.cost_usd {
         Some(cost) => State::Absent.of("cost", format!("${cost:.4}, {tokens}"), ""),
-        None if usage.tokens() == 0 => State::Absent.of("cost", "not reported", ""),
-        None => {
-            let state = if settings.limits.cost.is_some() { State::Broken } else { State::Absent };
-            state.of("cost", format!("unknown, {tokens}"), "For --max-cost, give `price` in ralph.toml.")
-        }
+        None if usage.tokens() == 0 => without_cost.of(
+            "cost",
+            "not reported",
+            if is_needed { "--max-cost cannot be kept: use --max-time." } else { "" },
+        ),
+        None => without_cost.of("cost", format!("unknown, {tokens}"), "For --max-cost, give `price` in ralph.toml."),
     });
     findings.push(State::Absent.of("sandbox", sandbox, ""));
     // Several CLIs call home, and work on when they cannot.

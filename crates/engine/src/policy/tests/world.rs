@@ -1,40 +1,39 @@
-//! The policy against a made-up world with no process, clock or git, in which a tree is the list of the tasks in it.
+//! A made-up world for the policy, with no process or git, in which a tree is the list of the tasks in it.
 
-use super::*;
 use crate::model::{
     Entry, Event, FailedBy, Failure, Landed, Landing, Outcome, Start,
     jobs::{JobEvent, Vouched, Work, Yield},
 };
-use proptest::{
-    collection::vec,
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use crate::policy::*;
 use ralph_plan::Task;
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-enum Running {
+pub enum Running {
     Attempt(Attempt),
     Check { iteration: u32, tree: String },
 }
 
-struct World {
-    state: State,
-    settings: Settings,
-    running: BTreeMap<u32, Running>,
+pub struct World {
+    pub state: State,
+    pub settings: Settings,
+    pub running: BTreeMap<u32, Running>,
+    journal: Vec<Entry>,
     dice: std::vec::IntoIter<u8>,
-    branch: String,
+    pub branch: String,
     /// The trees on which the checks ran and passed.
     passed: BTreeSet<String>,
-    attempts: Vec<Attempt>,
+    pub attempts: Vec<Attempt>,
+    pub now: Timestamp,
+    /// The user has asked for a stop.
+    pub stopping: bool,
 }
 
-fn failure(by: FailedBy) -> Failure {
+pub fn failure(by: FailedBy) -> Failure {
     Failure::new(by, "no")
 }
 
 /// Each task waits for the one whose place `needs` gives, if that is an earlier one.
-fn tasks(needs: &[usize]) -> Vec<Task> {
+pub fn tasks(needs: &[usize]) -> Vec<Task> {
     let task = |(place, &needs): (usize, &usize)| Task {
         id: format!("t{place}"),
         named: true,
@@ -45,10 +44,21 @@ fn tasks(needs: &[usize]) -> Vec<Task> {
 }
 
 impl World {
-    fn new(tasks: Vec<Task>, mut settings: Settings, dice: Vec<u8>) -> Self {
+    pub fn new(tasks: Vec<Task>, mut settings: Settings, dice: Vec<u8>) -> Self {
         (settings.limits.iterations, settings.reflect_every) = (None, 0);
-        let (state, running, branch, passed, attempts) = Default::default();
-        let mut world = World { state, settings, running, dice: dice.into_iter(), branch, passed, attempts };
+        let (state, running, branch, passed, attempts, now, stopping, journal) = Default::default();
+        let mut world = World {
+            state,
+            settings,
+            running,
+            dice: dice.into_iter(),
+            branch,
+            passed,
+            attempts,
+            now,
+            stopping,
+            journal,
+        };
         world.record(None, Event::PlanRead { tasks, checks: Vec::new() });
         world.start();
         world
@@ -59,18 +69,27 @@ impl World {
         self.dice.next().map_or(sides - 1, |die| usize::from(die) % sides)
     }
 
-    /// Through JSON, as a resumed loop would read it.
-    fn record(&mut self, job: Option<u32>, event: Event) {
-        let stored = serde_json::to_string(&Entry { job, ..Entry::new(event, Timestamp::UNIX_EPOCH) }).unwrap();
-        self.state.apply(&serde_json::from_str(&stored).unwrap());
+    pub fn record(&mut self, job: Option<u32>, event: Event) {
+        let entry = Entry { job, ..Entry::new(event, self.now) };
+        self.state.apply(&entry);
+        self.journal.push(entry);
     }
 
-    fn note(&mut self, event: JobEvent) {
+    /// The state as another process would read it from the journal.
+    pub fn replayed(&self) -> State {
+        let mut state = State::default();
+        for entry in &self.journal {
+            state.apply(&serde_json::from_str(&serde_json::to_string(entry).unwrap()).unwrap());
+        }
+        state
+    }
+
+    pub fn note(&mut self, event: JobEvent) {
         self.record(None, Event::Job(event));
     }
 
     /// As after a crash, and maybe with fewer jobs.
-    fn start(&mut self) {
+    pub fn start(&mut self) {
         for running in std::mem::take(&mut self.running).into_values() {
             if let Running::Attempt(Attempt { iteration, .. }) = running {
                 self.note(JobEvent::Finished(Box::new(Yield { iteration, ..Yield::default() })));
@@ -83,7 +102,7 @@ impl World {
         self.record(None, Event::LoopStarted(Box::new(start)));
     }
 
-    fn play(&mut self) -> Outcome {
+    pub fn play(&mut self) -> Outcome {
         for _ in 0..5000 {
             match self.roll(30) {
                 0 => self.start(),
@@ -97,16 +116,16 @@ impl World {
         panic!("the loop did not end");
     }
 
-    fn next(&self) -> Step {
+    pub fn next(&self) -> Step {
         let size = self.settings.job_count();
         let idle = |jobs: RangeInclusive<u32>| jobs.filter(|job| !self.running.contains_key(job)).collect();
         let checkers = self.settings.cluster.as_ref().map(|_| idle(size + 1..=size + 2));
         let jobs = Capacity { idle: idle(1..=size), size: size as usize, checkers };
         let capacity = if size == 1 && jobs.checkers.is_none() { Capacity::checkout() } else { jobs };
-        next(&self.state, Timestamp::UNIX_EPOCH, false, &capacity)
+        next(&self.state, self.now, self.stopping, &capacity)
     }
 
-    fn take(&mut self, step: Step) -> Option<Outcome> {
+    pub fn take(&mut self, step: Step) -> Option<Outcome> {
         match step {
             Step::Start(attempts) => attempts.into_iter().for_each(|(job, attempt)| self.dispatch(job, attempt)),
             Step::Wait => self.finish_one(),
@@ -142,7 +161,7 @@ impl World {
     fn dispatch(&mut self, job: u32, attempt: Attempt) {
         let (board, jobs) = (&self.state.board, &self.state.jobs);
         for task in attempt.tasks.iter().map(|id| &board.card(id).unwrap().task) {
-            assert!(task.depends_on.iter().all(|needed| board.card(needed).unwrap().has_landed()));
+            assert!(task.depends_on.iter().all(|needed| !board.card(needed).unwrap().is_open()));
             if jobs.conflicts.get(&task.id).is_some_and(|&count| count >= MOST_CONFLICTS) {
                 assert!(jobs.attempts().all(|other| other.tasks == attempt.tasks), "{} should run alone", task.id);
             }
@@ -169,7 +188,7 @@ impl World {
         self.record(None, Event::AttemptFailed { iteration, tasks, tree, failure: failure(FailedBy::Check) });
     }
 
-    fn finish_one(&mut self) {
+    pub fn finish_one(&mut self) {
         assert!(!self.running.is_empty(), "the loop waits for nothing");
         let which = self.roll(self.running.len());
         let job = *self.running.keys().nth(which).unwrap();
@@ -204,69 +223,5 @@ impl World {
         let tasks = tasks.iter().map(|task| Landed { task: task.clone(), ..Landed::default() }).collect();
         let landing = Landing { commit, subject: String::new(), tree, gated_tree, tasks, ..Landing::default() };
         self.record(None, Event::CommitLanded(landing));
-    }
-}
-
-#[test]
-fn the_best_priority_goes_first_once_its_dependencies_are_done() {
-    let mut tasks = tasks(&[9; 4]);
-    (tasks[1].priority, tasks[2].priority, tasks[3].priority) = (Some(2.0), Some(1.0), Some(2.0));
-    tasks[2].depends_on = vec!["t3".into()];
-    let mut world = World::new(tasks, Settings::default(), Vec::new());
-    assert_eq!((world.play(), &*world.branch), (Outcome::Completed, " t1 t3 t2 t0"));
-}
-
-#[test]
-fn a_stall_is_escalated_once_and_then_blocked() {
-    let settings =
-        Settings { agent: "small".into(), escalate: Some("big".into()), max_attempts: 9, ..Settings::default() };
-    let mut world = World::new(tasks(&[9]), settings, vec![9; 99]);
-    assert_eq!(world.play(), Outcome::Blocked);
-    assert_eq!(world.attempts.iter().map(|attempt| &attempt.agent).collect::<Vec<_>>(), ["small", "small", "big"]);
-}
-
-#[test]
-fn three_blocked_tasks_in_a_row_end_the_run() {
-    let mut world = World::new(tasks(&[9; 5]), Settings::default(), vec![8; 99]);
-    assert_eq!((world.play(), world.attempts.len()), (Outcome::Stalled, 9));
-}
-
-#[test]
-fn a_freed_job_starts_before_the_next_landing() {
-    let mut world = World::new(tasks(&[9; 4]), Settings { jobs: 2, ..Settings::default() }, vec![0]);
-    assert_eq!(world.settings.jobs, 2);
-    let mut order = Vec::new();
-    while order.len() < 6 {
-        match world.next() {
-            Step::Wait => (0..world.running.len()).for_each(|_| world.finish_one()),
-            step => {
-                order.extend(matches!(step, Step::Start(_)).then_some("start"));
-                order.extend(matches!(step, Step::Land(_)).then_some("land"));
-                world.take(step);
-            }
-        }
-    }
-    assert_eq!(order, ["start", "start", "land", "start", "land", "start"]);
-}
-
-proptest! {
-    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn the_branch_holds_only_checked_trees_and_no_task_lands_twice(
-        needs in vec(0..16usize, 1..9),
-        jobs in 1..3u32,
-        best_of in 1..3u32,
-        items_per_iteration in 1..3usize,
-        on_workers: bool,
-        dice in vec(any::<u8>(), 0..400),
-    ) {
-        let cluster = on_workers.then(Default::default);
-        let settings = Settings { jobs, best_of, items_per_iteration, cluster, ..Settings::default() };
-        let mut world = World::new(tasks(&needs), settings, dice);
-        let outcome = world.play();
-        prop_assert_eq!(outcome == Outcome::Completed, world.branch.split_whitespace().count() == needs.len());
-        prop_assert!(world.state.jobs.attempts().next().is_none());
-        prop_assert!(world.state.board.cards.iter().all(|card| card.failures <= 3));
     }
 }
