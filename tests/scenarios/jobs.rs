@@ -57,6 +57,23 @@ fn tasks_run_at_once_in_reused_worktrees_and_land_one_commit_each() {
 }
 
 #[test]
+fn a_run_ends_without_waiting_for_its_worktrees_to_be_deleted() {
+    let mut project = Project::with_tasks(2);
+    let agent = project.agent(&format!(r#"dirname "$PWD" > "$NOTES/worktrees"; {HONEST}"#), PASS);
+    // This stands for a disk that takes minutes.
+    let rm = r#"for _ in $(seq 1200); do [ -f "$NOTES/go" ] && break; sleep 0.1; done; /bin/rm "$@""#;
+    project.sh(&format!("cd $NOTES; mkdir bin; printf '%s\\n' '#!/bin/sh' '{rm}' > bin/rm; chmod +x bin/rm"));
+    project.env.push(("PATH", project.sh("echo $NOTES/bin:$PATH").into()));
+    project.run(&agent, &JOBS_AS_THE_USER).exits(0);
+
+    assert_tidy(&project);
+    let left = || project.sh(r#"ls "$(cat "$NOTES/worktrees")""#);
+    assert_eq!(left(), "trash");
+    project.sh(r#"touch "$NOTES/go""#);
+    wait_until("the worktrees are deleted", || left().is_empty());
+}
+
+#[test]
 fn two_changes_that_pass_alone_and_break_together_never_land_together() {
     let project = Project::with_tasks(2);
     let check = "test $(ls | grep -c '[.]lock$') -le 1";

@@ -1,6 +1,6 @@
 //! Making the jobs' worktrees, and clearing them away.
 
-use super::{Checkout, checkout::terms, job::Job};
+use super::{Checkout, checkout::terms, job::Job, trash::Trash};
 use crate::{
     Result,
     calls::{
@@ -118,13 +118,15 @@ pub(crate) fn recover(recorder: &Recorder, env: &Env) -> Result<()> {
 pub(crate) fn remove_worktrees(loop_dir: &Path, checkout: &Path, env: &Env) -> Result<()> {
     let Ok(folders) = fs::read_dir(loop_dir.join("jobs")) else { return Ok(()) };
     let checkout = Repo::require(checkout, env)?;
+    let mut trash = Trash::default();
     for folder in folders {
         let folder = folder?.path();
-        if let Ok(path) = fs::read(folder.join(WHERE)) {
-            worktree::remove(&checkout, &crate::git::path(&path))?;
+        if let Ok(path) = fs::read(folder.join(WHERE)).map(|path| crate::git::path(&path)) {
+            trash.take(&path);
+            worktree::remove(&checkout, &path)?;
         }
         // Its transcripts and what it put back stay.
         [WHERE, "workspace"].into_iter().try_for_each(|name| workspace::remove(&folder.join(name)))?;
     }
-    Ok(())
+    Ok(trash.empty(env)?)
 }

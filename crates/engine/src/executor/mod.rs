@@ -6,6 +6,7 @@ mod job_setup;
 mod remote;
 mod site;
 mod threads;
+mod trash;
 mod worker;
 mod worktrees;
 
