@@ -7,7 +7,7 @@ use crate::output::{
 };
 use jiff::Timestamp;
 use ralph_engine::{
-    Completion, Ending, Held, Outcome, Spent, Stage, State, event::Kept, loops::Known, run::policy, text,
+    Card, Completion, Ending, Held, Outcome, Spent, Stage, State, event::Kept, loops::Known, run::policy, text,
 };
 use std::collections::BTreeSet;
 
@@ -68,8 +68,8 @@ pub fn kept(kept: &Kept) -> [Line; 2] {
 /// The tasks that will not get done by themselves.
 pub fn needs(state: &State) -> Vec<Line> {
     let mut lines = Vec::new();
-    for card in &state.board.cards {
-        let task = label(state, &card.task.id);
+    for card in state.board.cards.iter().filter(|card| card.held.is_some() || card.feedback.question.is_some()) {
+        let task = label_of(&card.task.id, Some(card));
         match &card.held {
             _ if let Some(asked) = &card.feedback.question => {
                 lines.push((Warning, format!("  asks     {task}")));
@@ -204,7 +204,10 @@ pub fn tokens(count: u64) -> Option<String> {
 }
 
 pub fn label(state: &State, id: &str) -> String {
-    let card = state.board.card(id);
+    label_of(id, state.board.card(id))
+}
+
+fn label_of(id: &str, card: Option<&Card>) -> String {
     let label = crate::output::one_line(&format!("{id}: {}", card.map_or("", |card| &card.task.title)), 100);
     if card.is_some_and(|card| card.unproven) { format!("{label} (unproven)") } else { label }
 }
