@@ -86,8 +86,8 @@ def bare(project: Project) -> Cost:
     return committing(project, ["sh", "-c", BARE_LOOP, "sh", str(project.program("agent", AGENT)), *project.ids])
 
 
-def ralph(binary: Path, project: Project) -> Cost:
-    flags = ["--sandbox", "off", "--max-iterations", "0", "--reflect-every", "0"]
+def ralph(binary: Path, project: Project, sandbox: str = "off") -> Cost:
+    flags = ["--sandbox", sandbox, "--max-iterations", "0", "--reflect-every", "0"]
     return committing(project, [str(binary), "run", "--agent", f"cmd:{project.program('agent', AGENT)}", *flags])
 
 
@@ -208,7 +208,8 @@ def main() -> None:
                 peers["ralphy"] = functools.partial(ralphy, install_ralphy(Path(folder)))
             if options.orchestrator:
                 peers["ralph-orchestrator"] = functools.partial(orchestrator, options.orchestrator.resolve())
-            short = measure(loops | peers, 100, options.runs)
+            sandboxed: dict[str, Loop] = {"Ralph, sandboxed": functools.partial(ralph, binary, sandbox="required")}
+            short = measure(loops | sandboxed | peers, 100, options.runs)
         show("100 tasks", short)
     if "growth" in rows:
         long = measure(loops, 1000, 1)

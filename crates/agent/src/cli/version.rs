@@ -20,7 +20,10 @@ pub fn check(dialect: &dyn Dialect, mut job: Job) -> Result<(), Error> {
     static PASSED: Mutex<Vec<Vec<OsString>>> = Mutex::new(Vec::new());
     let command: Vec<_> = [&job.program].into_iter().chain(&job.args).cloned().collect();
     let passed = || PASSED.lock().unwrap_or_else(PoisonError::into_inner);
-    if passed().contains(&command) {
+    // A fork has its own numbers, and a script under another name may take any start for a call and spend on it.
+    let name = dialect.name();
+    let mut file_names = command.iter().filter_map(|word| word.to_str()?.rsplit('/').next());
+    if !file_names.any(|file| file.to_lowercase().contains(name)) || passed().contains(&command) {
         return Ok(());
     }
     let folder = tempfile::tempdir()?;
@@ -33,11 +36,8 @@ pub fn check(dialect: &dyn Dialect, mut job: Job) -> Result<(), Error> {
         }
         Flow::Continue
     });
-    let (name, said) = (dialect.name(), said.text());
-    // A fork that speaks this CLI's dialect has its own numbers.
-    let file_names = command.iter().filter_map(|word| word.to_str()?.rsplit('/').next());
-    let is_the_cli = file_names.chain([said.as_str()]).any(|text| text.to_lowercase().contains(name));
-    let found = VERSION.captures(&said).filter(|_| is_the_cli && ended.is_ok_and(|ended| ended.success()));
+    let said = said.text();
+    let found = VERSION.captures(&said).filter(|_| ended.is_ok_and(|ended| ended.success()));
     let version = found.map(|found| [1, 2, 3].map(|part| found[part].parse().unwrap_or(u32::MAX)));
     // A build from source calls itself 0.0.0.
     if let Some(version) = version.filter(|version| *version < dialect.oldest() && *version != [0; 3]) {

@@ -9,7 +9,7 @@ use rusqlite::params;
 /// How many events may lie past the checkpoint.
 pub(crate) const CHECKPOINT_EVERY: u32 = 500;
 /// Another version may fold the same events into another state. The number goes up whenever the fold changes.
-const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
+const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
 
 const TABLE: &str = "
     CREATE TABLE IF NOT EXISTS checkpoints (
