@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from crash_stress import Loss, expect
+from kills import Loss, expect
 from scratch import Project
 
 TASKS = 6
