@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times 32 tasks of 2 s each with `--jobs 8`, with and without a project check of 1 s, and Ralph's peak memory."""
+"""Times 32 tasks with `--jobs 8`, and Ralph's peak memory: tasks of 2 s, or instant ones in a large repository."""
 
 import argparse
 import re
@@ -33,11 +33,36 @@ def measure(ralph: Path, flags: list[str]) -> tuple[float, float]:
         return seconds, kilobytes / 1024
 
 
+def among_many_files(ralph: Path, files: int) -> None:
+    """Eight jobs should take no longer than one job and eight checkouts."""
+    with tempfile.TemporaryDirectory(prefix="ralph-jobs-") as name:
+        project = Project(Path(name), TASKS)
+        project.fill(files)
+        agent = project.program("agent", AGENT.replace("sleep 2; ", ""))
+        run = f"'{ralph}' run --agent cmd:{agent} --reflect-every 0 --sandbox required"
+        for label, command in {
+            "one checkout": "git worktree add -q --detach ../copy",
+            "one job": f"{run} --name one",
+            "eight jobs": f"{run} --name eight --jobs 8",
+        }.items():
+            project.sh("git switch -q main && sync")
+            began = time.monotonic()
+            project.sh(command)
+            print(f"{label}: {time.monotonic() - began:.1f} s", flush=True)
+        began = time.monotonic()
+        while any(project.folder.glob(".local/state/ralph/worktrees/*/trash")):
+            time.sleep(0.1)
+        print(f"deleting in the background, after Ralph had ended: {time.monotonic() - began:.1f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ralph", type=Path, help="the binary")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--files", type=int, help="time instant tasks among so many files instead")
     options = parser.parse_args()
+    if options.files:
+        return among_many_files(options.ralph.resolve(), options.files)
     for flags in (["--sandbox", "off"], ["--sandbox", "required"], ["--sandbox", "off", "--check", "sleep 1"]):
         runs = [measure(options.ralph.resolve(), ["--jobs", "8", *flags]) for _ in range(options.runs)]
         seconds, megabytes = statistics.median(run[0] for run in runs), max(run[1] for run in runs)

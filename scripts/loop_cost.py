@@ -117,17 +117,6 @@ def install_ralphy(folder: Path) -> Path:
     return folder / f"node_modules/ralphy-cli/dist/ralphy-linux-{processor}"
 
 
-def fill(project: Project, files: int) -> None:
-    """Commits `files` small files, 50 to a folder, and packs them as a clone would have them."""
-    for number in range(files):
-        path = project.root / f"src/part{number // 2500}/module{number // 50}/file{number}.txt"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"{number % 1000}\n")
-    # Git reads a file again and again while it is no older than the index.
-    time.sleep(1)
-    project.sh("git add -A && git commit -qm Fill && git repack -adq")
-
-
 def measure(loops: dict[str, Loop], tasks: int, runs: int, files: int = 0) -> dict[str, Cost]:
     """Runs the loops in turn, each time from the same start. Gives the median times and the highest memory."""
     costs: dict[str, list[Cost]] = {name: [] for name in loops}
@@ -136,7 +125,7 @@ def measure(loops: dict[str, Loop], tasks: int, runs: int, files: int = 0) -> di
         # A collection in the background would be timed as part of whichever loop came next.
         project.sh("git config --global gc.auto 0")
         if files:
-            fill(project, files)
+            project.fill(files)
         project.sh("git tag start")
         for _ in range(runs):
             for name, loop in loops.items():

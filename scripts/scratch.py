@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 
@@ -31,6 +32,16 @@ class Project:
         path.write_text(f"#!/bin/sh\n{script}\n")
         path.chmod(0o755)
         return path
+
+    def fill(self, files: int) -> None:
+        """Commits `files` small files, 50 to a folder, and packs them as a clone would have them."""
+        for number in range(files):
+            path = self.root / f"src/part{number // 2500}/module{number // 50}/file{number}.txt"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{number % 1000}\n")
+        # Git reads a file again and again while it is no older than the index.
+        time.sleep(1)
+        self.sh("git add -A && git commit -qm Fill && git repack -adq")
 
     def ticked(self) -> list[str]:
         stories = json.loads((self.root / "prd.json").read_text())["userStories"]

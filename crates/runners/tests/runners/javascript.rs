@@ -17,8 +17,8 @@ describe("add", () => {
 
 const RESULTS: [&str; 6] = [
     "Failed test/calc.test.js > add > is wrong",
-    "Passed test/calc.test.js > add > twin",
-    "Failed test/calc.test.js > add > twin #2",
+    "Failed test/calc.test.js > add > twin",
+    "Passed test/calc.test.js > add > twin #2",
     "Missing test/calc.test.js > add > lacks a name",
     "Failed test/calc.test.js > add > crashes",
     "Skipped test/calc.test.js > add > waits",

@@ -15,7 +15,7 @@ fn only_the_reports_that_this_run_wrote_are_read() {
     project.reports = vec!["build/**/*.xml".into()];
     project.run("true").assert(&[]).ends(0, false);
     let ran = project.run("mkdir build/a && cp report build/a/new.xml");
-    ran.assert(&["Passed Calc.twin", "Failed Calc.twin #2", "Missing Other.lacks", "Skipped Calc.waits"]).ends(0, true);
+    ran.assert(&["Failed Calc.twin", "Passed Calc.twin #2", "Missing Other.lacks", "Skipped Calc.waits"]).ends(0, true);
     assert_eq!(ran.place("waits"), "spec/calc.rb waits");
     project.run("head -c 90 report >build/a/new.xml").assert(&[]).ends(0, false);
 }
