@@ -25,7 +25,7 @@ if [ -f "$HOME/$id.tried" ]; then echo done > "$id.txt"; else touch "$HOME/$id.t
 git add -A && git commit -qm "Claim $id"
 exit 0
 """
-HONEST_AGENT = 'cat > /dev/null; echo done > "$RALPH_TASK_ID.txt"'
+HONEST_AGENT = 'cat > /dev/null; [ "$RALPH_ROLE" != worker ] || echo done > "$RALPH_TASK_ID.txt"'
 # Its test notices the module `tN`, but not the module `spare_tN`, so a probe finds something in each task.
 TESTING_AGENT = """
 cat > /dev/null
