@@ -62,7 +62,10 @@ class Process:
         return self.err.read_text() + self.out.read_text()[-600:]
 
     def wait(self) -> int:
-        return self.child.wait(timeout=300)
+        try:
+            return self.child.wait(timeout=120)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError(f"it did not end: {self.err.read_text()}{self.out.read_text()[-6000:]}") from None
 
     def kill(self) -> None:
         self.child.kill()

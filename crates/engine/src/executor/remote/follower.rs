@@ -168,8 +168,11 @@ impl Follower<'_> {
 
     fn open_return(&self, commit: &str) -> Result<Return> {
         let returned: Return = self.link.transport.read(commit)?;
-        if returned.has_attachments {
-            self.link.transport.unpack(commit, &attachments_folder(self.link))?;
+        // The work is paid for, so it is not thrown away for want of its transcripts.
+        if returned.has_attachments
+            && let Err(error) = self.link.transport.unpack(commit, &attachments_folder(self.link))
+        {
+            self.link.recorder.warn(format!("The transcripts from {} were lost: {error}", returned.worker))?;
         }
         Ok(returned)
     }

@@ -3,6 +3,7 @@
 use crate::{
     Error, Result,
     calls::Control,
+    executor::lock,
     git::{Git, Repo},
     journal::Recorder,
     model::Cluster,
@@ -13,6 +14,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use std::{
     collections::BTreeMap,
     path::Path,
+    sync::Mutex,
     thread,
     time::{Duration, Instant},
 };
@@ -28,6 +30,8 @@ pub(crate) struct Transport {
     pub repo: Repo,
     pub remote: String,
     pub queue: String,
+    /// Of two gits that make the same folder at once, one fails.
+    unpacking: Mutex<()>,
 }
 
 impl Transport {
@@ -49,7 +53,12 @@ impl Transport {
         let url = repo.git.text(&["remote", "get-url", "--", remote])?;
         let url = repo.root.join(&url).canonicalize().map_or(url, |path| path.to_string_lossy().into_owned());
         let queue = cluster.queue.clone().unwrap_or_else(|| queue_for(&url));
-        let transport = Self { repo: repo.clone().signed_by_ralph(), remote: remote.to_owned(), queue };
+        let transport = Self {
+            repo: repo.clone().signed_by_ralph(),
+            remote: remote.to_owned(),
+            queue,
+            unpacking: Mutex::default(),
+        };
         transport.probe(None)?;
         Ok(transport)
     }
@@ -107,6 +116,7 @@ impl Transport {
 
     /// Adds the files that came with a message to the folder `into`.
     pub fn unpack(&self, commit: &str, into: &Path) -> Result<()> {
+        let _turn = lock(&self.unpacking);
         fs::create_dir_all(into)?;
         let scratch = tempfile::tempdir_in(into)?;
         let git = self.git_on(into, scratch.path());
@@ -204,7 +214,30 @@ pub(crate) fn with_retries<T>(
 
 #[cfg(test)]
 mod tests {
-    use super::queue_for;
+    use super::*;
+
+    #[test]
+    fn the_files_of_returns_that_come_at_once_all_arrive() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [root, enclosed] = ["repo", "enclosed"].map(|name| scratch.path().join(name));
+        let deep = "transcripts/a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p";
+        [&root, &enclosed.join(deep)].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        [root.join("file"), enclosed.join(deep).join("1.log")].iter().for_each(|file| fs::write(file, "text").unwrap());
+        let mut env = ralph_exec::Env::current();
+        env.set("GIT_CONFIG_GLOBAL", "/dev/null");
+        env.set("GIT_CONFIG_NOSYSTEM", "1");
+        Repo::create(&root, &env, "Start").unwrap();
+        let repo = Repo::require(&root, &env).unwrap().signed_by_ralph();
+        let transport = Transport { repo, remote: String::new(), queue: String::new(), unpacking: Mutex::default() };
+        let commit = transport.commit(&"message", Some(&enclosed), &[], scratch.path()).unwrap();
+        for round in 0..30 {
+            let into = scratch.path().join(round.to_string());
+            thread::scope(|scope| {
+                (0..4).for_each(|_| drop(scope.spawn(|| transport.unpack(&commit, &into).unwrap())));
+            });
+            assert!(into.join(deep).join("1.log").exists());
+        }
+    }
 
     #[test]
     fn every_address_of_a_repository_gives_its_queue() {
