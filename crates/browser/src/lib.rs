@@ -6,6 +6,8 @@
 mod app;
 mod chromium;
 mod console;
+mod devtools;
+mod keys;
 mod mcp;
 mod page;
 mod session;

@@ -1,16 +1,13 @@
 //! One tab of a Chromium of its own, and what a user can do in it.
 
-use crate::{chromium, console::Console};
-use headless_chrome::{
-    Browser, Tab,
-    browser::tab::point::Point,
-    protocol::cdp::{Page::CaptureScreenshotFormatOption::Png, types::Event},
-};
+use crate::{chromium, devtools::DevTools, keys};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use ralph_exec::{Cancel, Place, Service};
 use serde_json::{Value, json};
 use std::{
+    cell::RefCell,
     path::Path,
-    sync::{Arc, mpsc},
+    sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
@@ -22,15 +19,11 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(5);
 const HANG: Duration = Duration::from_secs(60);
 /// How long an action's effects get to appear before a step concludes that something is absent.
 const SETTLE: Duration = Duration::from_millis(500);
-/// The connection closes after this long in silence, and an agent may think for hours.
-const IDLE: Duration = Duration::from_hours(30 * 24);
 
 pub(crate) struct Page {
-    pub console: Console,
-    tab: Arc<Tab>,
+    tab: RefCell<DevTools>,
     cancel: Cancel,
     _chromium: Service,
-    _browser: Browser,
 }
 
 fn say(error: impl ToString) -> String {
@@ -52,23 +45,18 @@ impl Page {
         let cancel = place.cancel.child();
         let (_chromium, address) =
             chromium::start(program, folder, &Place { cancel: cancel.clone(), ..place.clone() })?;
-        let console = Console::default();
-        let attached = watched(&cancel, || {
-            let browser = Browser::connect_with_timeout(address, IDLE).map_err(say)?;
-            browser.set_default_timeout(HANG);
-            let tab = browser.new_tab().map_err(say)?;
-            let (console, dialog) = (console.clone(), tab.get_dialog());
-            let listener = move |event: &Event| match event {
-                // An open dialog stops the page.
-                Event::PageJavascriptDialogOpening(_) => drop(dialog.accept(None)),
-                event => console.hear(event),
-            };
-            tab.add_event_listener(Arc::new(listener)).map_err(say)?;
-            tab.enable_runtime().and_then(Tab::enable_log).map_err(say)?;
-            Ok((browser, tab))
-        });
-        let (_browser, tab) = attached.map_err(|why| format!("the browser cannot be driven: {why}"))?;
-        Ok(Self { console, tab, cancel, _chromium, _browser })
+        let tab = watched(&cancel, || DevTools::open_tab(&address));
+        let tab = RefCell::new(tab.map_err(|why| format!("the browser cannot be driven: {why}"))?);
+        Ok(Self { tab, cancel, _chromium })
+    }
+
+    fn call(&self, method: &str, params: Value) -> Result<Value, String> {
+        watched(&self.cancel, || self.tab.borrow_mut().call(method, params))
+    }
+
+    /// What the console had shown by the end of the last step.
+    pub fn errors(&self) -> Option<String> {
+        self.tab.borrow().console.errors()
     }
 
     /// Whether the browser was ended because the page hung.
@@ -78,13 +66,20 @@ impl Page {
 
     /// Returns the HTTP status.
     pub fn open(&self, url: &Url) -> Result<u64, String> {
-        watched(&self.cancel, || self.tab.navigate_to(url.as_str()).map_err(say))?;
+        if let Some(error) = self.call("Page.navigate", json!({"url": url.as_str()}))?["errorText"].as_str() {
+            return Err(format!("{url} did not load: {error}"));
+        }
         Ok(self.until(HANG / 2, json!(["status"]))?.as_u64().unwrap_or_default())
     }
 
     pub fn click(&self, target: &str) -> Result<(), String> {
-        let (x, y) = serde_json::from_value(self.until(STEP_TIMEOUT, json!(["point", target]))?).map_err(say)?;
-        watched(&self.cancel, || self.tab.click_point(Point { x, y }).map(drop).map_err(say))
+        let (x, y): (f64, f64) =
+            serde_json::from_value(self.until(STEP_TIMEOUT, json!(["point", target]))?).map_err(say)?;
+        for (kind, button) in [("mouseMoved", "none"), ("mousePressed", "left"), ("mouseReleased", "left")] {
+            let event = json!({"type": kind, "x": x, "y": y, "button": button, "clickCount": 1});
+            self.call("Input.dispatchMouseEvent", event)?;
+        }
+        Ok(())
     }
 
     pub fn fill(&self, field: &str, text: &str) -> Result<(), String> {
@@ -95,12 +90,10 @@ impl Page {
         // Only the last character is sent as a key press, for pages that listen to keys, because pressing every key
         // would take too long.
         let (most, last) = text.split_at(text.len() - usize::from(text.ends_with(|c: char| c.is_ascii_graphic())));
-        watched(&self.cancel, || {
-            if !most.is_empty() {
-                self.tab.send_character(most).map_err(say)?;
-            }
-            self.tab.type_str(last).map(drop).map_err(say)
-        })
+        if !most.is_empty() {
+            self.call("Input.insertText", json!({"text": most}))?;
+        }
+        if last.is_empty() { Ok(()) } else { self.press(last) }
     }
 
     pub fn select(&self, field: &str, option: &str) -> Result<(), String> {
@@ -108,7 +101,7 @@ impl Page {
     }
 
     pub fn press(&self, key: &str) -> Result<(), String> {
-        watched(&self.cancel, || self.tab.press_key(key).map(drop).map_err(say))
+        keys::stroke(key)?.into_iter().try_for_each(|event| self.call("Input.dispatchKeyEvent", event).map(drop))
     }
 
     pub fn see(&self, text: &str) -> Result<(), String> {
@@ -131,7 +124,8 @@ impl Page {
     }
 
     pub fn screenshot(&self) -> Result<Vec<u8>, String> {
-        watched(&self.cancel, || self.tab.capture_screenshot(Png, None, None, true).map_err(say))
+        let picture = self.call("Page.captureScreenshot", json!({"format": "png"}))?;
+        STANDARD.decode(picture["data"].as_str().unwrap_or_default()).map_err(say)
     }
 
     /// Tries an action of `page.js` until it works. Its arguments go in as JSON, and so stay text.
@@ -139,8 +133,8 @@ impl Page {
         let (script, began) = (format!("({})(...{arguments})", include_str!("page.js")), Instant::now());
         loop {
             let is_last = began.elapsed() > timeout;
-            let tried = watched(&self.cancel, || {
-                let reply = self.tab.evaluate(&script, false).map_err(say)?.value.unwrap_or_default();
+            let tried = self.call("Runtime.evaluate", json!({"expression": script})).and_then(|evaluated| {
+                let reply = &evaluated["result"]["value"];
                 let mut reply: Value = serde_json::from_str(reply.as_str().unwrap_or_default()).map_err(say)?;
                 match reply["error"].as_str() {
                     Some(error) => Err(error.to_owned()),

@@ -63,7 +63,7 @@ impl AppSession {
     /// it again.
     fn scene(&mut self) -> String {
         self.screenshot().ok();
-        let seen = self.page.iter().flat_map(|page| [page.console.errors(), page.read(GLANCE).ok()]);
+        let seen = self.page.iter().flat_map(|page| [page.errors(), page.read(GLANCE).ok()]);
         let scene = seen.flatten().map(|text| format!("\n{text}")).collect();
         self.page.take_if(|page| page.is_lost());
         self.app.take_if(|app| app.death().is_some());
@@ -93,12 +93,12 @@ impl AppSession {
             Action::SeeNo(text) => page.see_no(text)?,
             Action::NoErrors => {
                 page.settle()?;
-                page.console.errors().map_or(Ok(()), |_| Err("the console has errors".to_owned()))?;
+                page.errors().map_or(Ok(()), |_| Err("the console has errors".to_owned()))?;
             }
             Action::Read => return Ok(page.settle().and_then(|()| page.read(READ))?),
             Action::Errors => {
                 page.settle()?;
-                return Ok(page.console.errors().unwrap_or_else(|| "No console errors.".to_owned()));
+                return Ok(page.errors().unwrap_or_else(|| "No console errors.".to_owned()));
             }
             Action::Screenshot => return Ok(self.screenshot()?),
             Action::Restart => {}
