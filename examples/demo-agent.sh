@@ -1,8 +1,6 @@
 #!/bin/sh
-# A scripted agent that knows the demo's answers. It shows how little a `cmd:` agent needs, and tries an installation
-# with no model:
-#
-#   ralph demo --agent "cmd:sh $PWD/examples/demo-agent.sh"
+# A scripted agent that knows the demo's answers. It shows how little a `cmd:` agent needs, and
+# `ralph demo --scripted` runs it.
 set -eu
 
 case $RALPH_TASK_ID in

@@ -50,6 +50,9 @@ pub enum Command {
     Demo {
         /// Where to put it [default: a new temporary folder]
         folder: Option<PathBuf>,
+        /// Use a script that knows the answers as the agent; it needs no key and no download
+        #[arg(long, conflicts_with = "agent")]
+        scripted: bool,
         #[command(flatten)]
         options: RunOptions,
     },

@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod config;
 mod detach;
+mod help;
 mod history;
 mod host;
 #[cfg(feature = "local")]
@@ -15,7 +16,7 @@ mod output;
 mod screen;
 mod view;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 use cli::{Cli, Command};
 use commands::{Exit, demo, goal, log, manage, run, status, tasks, verify};
 use config::Flags;
@@ -23,7 +24,7 @@ use host::Here;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let matches = Cli::command().get_matches();
+    let matches = help::parse();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = Here::find(cli.daemon).map_err(Into::into).and_then(|here| {
         let flags = Flags::given(&matches, &here);
@@ -47,7 +48,7 @@ fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
         Command::Memory { command, json } => goal::memory(here, command, json),
         Command::Start { target, .. } => run::start(here, target.as_deref(), flags),
         Command::Resume { loop_name, .. } => run::resume(here, loop_name.as_deref(), flags),
-        Command::Demo { folder, .. } => demo::demo(here, folder, flags),
+        Command::Demo { folder, scripted, .. } => demo::demo(here, folder, scripted, flags),
         Command::Tasks { plan, .. } => tasks::tasks(here, plan.as_deref(), flags),
         Command::Onboarding(command) => commands::onboarding::dispatch(command, flags, here),
         Command::Browser(command) => commands::browser::dispatch(command, here),

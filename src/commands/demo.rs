@@ -11,8 +11,9 @@ use ralph_engine::{Error, Repo, Result};
 use std::path::PathBuf;
 
 static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/demo");
+const SCRIPTED_AGENT: &str = include_str!("../../examples/demo-agent.sh");
 
-pub fn demo(here: &Here, folder: Option<PathBuf>, flags: Flags) -> Exit {
+pub fn demo(here: &Here, folder: Option<PathBuf>, scripted: bool, mut flags: Flags) -> Exit {
     if here.env.which("python3", &here.dir).is_none() {
         return Err(Error::new(
             "the demo's tests need python3, which is not on PATH",
@@ -23,6 +24,13 @@ pub fn demo(here: &Here, folder: Option<PathBuf>, flags: Flags) -> Exit {
     let dir = new_folder(here, folder)?;
     EXAMPLE.extract(&dir)?;
     Repo::create(&dir, &here.env, "Start the demo project")?;
+    if scripted {
+        // In git's folder it is no part of the project, and a resumed loop still finds it.
+        let script = dir.join(".git/demo-agent.sh");
+        fs_err::write(&script, SCRIPTED_AGENT)?;
+        flags =
+            flags.without("scripted").with("agent", &format!("cmd:sh {}", output::quoted(&script.to_string_lossy())));
+    }
     let announce = if flags.has("json") { output::tell } else { output::say };
     announce(Tone::Strong, &format!("The demo project is in {}", dir.display()));
 

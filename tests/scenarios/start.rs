@@ -253,6 +253,13 @@ fn the_demo_is_a_real_project_whose_checks_start_red() {
 }
 
 #[test]
+fn the_scripted_demo_needs_no_agent_and_can_be_verified() {
+    let project = Project::folder();
+    project.ralph(&["demo", "--scripted", "copy"]).exits(0).says("3 checked");
+    project.sh(&format!("cd copy && '{}' verify && test -z \"$(git status --short)\"", env!("CARGO_BIN_EXE_ralph")));
+}
+
+#[test]
 fn a_named_branch_that_only_the_remote_has_is_carried_on_from_there() {
     let project = Project::with_tasks(1);
     project.sh("git switch -qc feature; touch pushed; git add -A; git commit -qm Pushed; git switch -q main");

@@ -6,7 +6,7 @@ const INTRODUCTION: &str = "<!-- Generated: ralph man --markdown > docs/commands
 # Commands
 
 `ralph COMMAND --help` says the same at a terminal. The flags of `run` and `goal` are also keys of
-[`ralph.toml`](settings.md), and [Scripting](scripting.md) has the exit codes.";
+[`ralph.toml`](running.md#settings), and [Scripting](scripting.md) has the exit codes.";
 
 /// A command with fewer of `run`'s flags than this is easier to read with them spelled out.
 const FEWEST_SHARED: usize = 4;
