@@ -18,7 +18,7 @@ fn tasks_shows_the_order_and_warns_on_stderr() {
     ]);
     project.ralph(&["tasks"]).exits(0).says("Order: c, b, a, d\n");
     let ran = (project.ralph(&["tasks", "--json"]).exits(0))
-        .complains("1 task with nothing to prove it by:\n  a: Vague\n")
+        .complains("1 task with no check and no criteria:\n  a: Vague\n")
         .complains("too big for one attempt:\n  b: Long (16 steps and criteria)\n  d: Build the entire web app (")
         .complains("1 task with the same check as an earlier one:\n  d: ");
     assert_eq!(ran.json().as_array().unwrap().len(), 5);

@@ -54,8 +54,8 @@ pub fn warnings(tasks: &[Task]) -> Vec<String> {
     let kinds = [
         (
             bare.map(label).collect::<Vec<_>>(),
-            "with nothing to prove it by",
-            "Give each a `check` that fails today, or acceptance criteria. Until then only the judge's opinion counts.",
+            "with no check and no criteria",
+            "Such a task is proven only if its work brings a test that fails without it. Otherwise it is only judged.",
         ),
         (big.collect(), "likely too big for one attempt", "Split each, by hand or with `ralph plan --split ID`."),
         (
