@@ -43,4 +43,4 @@ jobs:
         run: |
           cargo build --locked --no-default-features
           target/debug/ralph doctor --try --sandbox required --agent 'cmd:echo hello > hello.txt; ps > /dev/null && zsh -c "cat <<< ok" && sh try.sh'
-          target/debug/ralph demo --sandbox required --agent "cmd:sh $PWD/examples/demo-agent.sh"
+          target/debug/ralph demo --sandbox required --scripted

@@ -1,4 +1,7 @@
-# A pushed tag such as v0.1.0 becomes a draft release. Started by hand, this only builds the archives.
+# A pushed tag such as v0.1.0 becomes a draft release. Started by hand, this only builds the packages.
+#
+# `dist` makes the archives and the installer, inside scripts/package. Its own workflow is not used, since that knows
+# nothing of the wheels and has the repository's address written into it.
 name: Release
 
 on:
@@ -14,63 +17,46 @@ defaults:
     shell: bash
 
 jobs:
-  build:
+  platform:
     strategy:
       fail-fast: false
       matrix:
-        # Each is built on its own kind of machine, so that it can be run there. A Linux binary needs a glibc as new as
-        # its builder's, hence the older Ubuntu.
-        include:
-          - { target: x86_64-unknown-linux-gnu, runner: ubuntu-22.04 }
-          - { target: aarch64-unknown-linux-gnu, runner: ubuntu-22.04-arm }
-          - { target: x86_64-apple-darwin, runner: macos-15-intel }
-          - { target: aarch64-apple-darwin, runner: macos-15 }
+        # Each is built on its own kind of machine, so that it can be run there.
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15-intel, macos-15]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
-    env:
-      TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Install Rust
-        run: |
-          rustup toolchain install stable --profile minimal --no-self-update
-          rustup default stable
+      - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
-        run: |
-          package=$(cargo pkgid --locked ralph-loop)
-          if [[ $GITHUB_REF_NAME != "v${package##*[@#]}" ]]; then
-            echo "::error::the tag is $GITHUB_REF_NAME, but Cargo.toml says ${package##*[@#]}"
-            exit 1
-          fi
-      - name: Build
-        run: cargo build --release --locked --target "$TARGET"
-      - name: Run the demo
-        run: '"target/$TARGET/release/ralph" demo --agent "cmd:sh $PWD/examples/demo-agent.sh"'
-      - name: Pack
-        run: scripts/archive "target/$TARGET/release/ralph" "dist/ralph-$TARGET"
+        run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid --locked ralph-loop | sed 's/.*[@#]//')"
+      - run: scripts/package platform
+      - run: target/package-stage/ralph demo --scripted
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.target }}
-          path: dist/*.tar.gz
-          if-no-files-found: error
+          name: platform-${{ matrix.runner }}
+          path: target/packages
 
   release:
-    if: github.event_name == 'push'
-    needs: build
-    runs-on: ubuntu-latest
+    needs: platform
+    runs-on: ubuntu-22.04
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
       - uses: actions/download-artifact@v5
         with:
+          path: target/packages
           merge-multiple: true
+      - run: scripts/package shared && scripts/installs npx installer
       - name: Draft the release
+        if: github.event_name == 'push'
         env:
           GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}
-        run: |
-          sha256sum ralph-*.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ralph-*.tar.gz SHA256SUMS
+        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes target/packages/ralph*
