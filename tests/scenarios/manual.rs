@@ -1,14 +1,80 @@
 //! Completions, man pages, and a manual that keeps up with the command line.
 
+mod examples;
+
 use crate::support::Project;
 use regex::Regex;
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn page(path: &str) -> String {
+    fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
+}
+
+/// The files at or below `paths` that have this extension.
+fn files(paths: &[&str], extension: &str) -> Vec<PathBuf> {
+    let (mut waiting, mut found) = (Vec::from_iter(paths.iter().map(|path| Path::new(ROOT).join(path))), Vec::new());
+    while let Some(path) = waiting.pop() {
+        waiting.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+        found.extend(path.extension().is_some_and(|kind| kind == extension).then_some(path));
+    }
+    found
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading_that_exist() {
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let anchor = |heading: &str| -> String {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.chars().filter(|letter| letter.is_alphanumeric() || "-_".contains(*letter)).collect()
+    };
+    let readmes = ["README.md", "ARCHITECTURE.md", "integrations/pi/README.md", "examples", "docs"];
+    for from in files(&readmes, "md") {
+        for link in link.captures_iter(&fs::read_to_string(&from).unwrap()) {
+            let to = if link[1].is_empty() { from.clone() } else { from.parent().unwrap().join(&link[1]) };
+            assert!(to.exists(), "{}: {}", from.display(), &link[0]);
+            let Some(wanted) = link.get(2) else { continue };
+            let text = fs::read_to_string(to).unwrap();
+            let found = text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted.as_str());
+            assert!(found, "{}: {}", from.display(), &link[0]);
+        }
+    }
+}
+
+#[test]
+fn the_troubleshooting_page_is_keyed_by_messages_that_ralph_has() {
+    let is_product = |path: &PathBuf| !path.strip_prefix(ROOT).unwrap().to_string_lossy().contains("tests/");
+    let sources = files(&["src", "crates"], "rs").into_iter().filter(is_product);
+    let source: String = sources.map(|path| fs::read_to_string(path).unwrap()).collect();
+    let text = page("docs/troubleshooting.md");
+    let messages: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("### ")).collect();
+    let unknown = messages.iter().filter(|message| message.split('…').any(|part| !source.contains(part.trim())));
+    assert_eq!((Vec::from_iter(unknown), messages.is_empty()), (vec![], false));
+}
 
 #[test]
 fn the_command_reference_is_current() {
     let generated = Project::folder().ralph(&["man", "--markdown"]).exits(0).stdout;
-    let committed = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md")).unwrap();
+    let committed = page("docs/commands.md");
     assert!(generated == committed, "it is stale: run `target/debug/ralph man --markdown > docs/commands.md`");
+}
+
+#[test]
+fn the_short_help_has_a_first_night_and_the_long_one_has_everything() {
+    let project = Project::folder();
+    let [short, long] = ["-h", "--help"].map(|flag| project.ralph(&[flag]).exits(0).stdout);
+    assert!(short.contains("\n  review ") && !short.contains("nuke") && short.contains("ralph --help"), "{short}");
+    assert!(long.contains("Tidy up:\n  list ") && long.contains("\n  nuke ") && long.contains("Exit codes"), "{long}");
+    assert_eq!(project.ralph(&[]).exits(2).stderr, short);
+
+    let [short, long] = ["-h", "--help"].map(|flag| project.ralph(&["run", flag]).exits(0).stdout);
+    assert!(short.contains("--max-cost") && !short.contains("--ci-poll") && short.lines().count() < 30, "{short}");
+    assert!(long.contains("Pull requests:") && long.contains("--ci-poll"), "{long}");
+    project.ralph(&["run", "--ci-poll", "5s", "-h"]).exits(0).says("ralph run --help");
 }
 
 #[test]
@@ -39,13 +105,10 @@ fn every_command_has_a_man_page() {
 #[test]
 fn the_manual_names_only_commands_and_flags_that_exist() {
     let project = Project::folder();
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.filter(|page| page.extension().is_some_and(|kind| kind == "md")).chain([root.join("README.md")]);
-    let command = Regex::new(r"(?m)(?:^|`)ralph ([a-z]+)((?:'[^'`\n]*'|[^`#|&\n])*)").unwrap();
+    let command = Regex::new(r"(?m)(?:^|^\$ |`)ralph ([a-z]+)((?:'[^'`\n]*'|[^`#|&\n])*)").unwrap();
     let (quoted, flag) = (Regex::new(r#"'[^']*'|"[^"]*""#).unwrap(), Regex::new(r" (--[a-z-]+)").unwrap());
     let mut helps = std::collections::HashMap::new();
-    for page in pages {
+    for page in files(&["README.md", "docs"], "md") {
         for line in command.captures_iter(&fs::read_to_string(&page).unwrap()) {
             let help = helps.entry(line[1].to_owned()).or_insert_with(|| project.ralph(&[&line[1], "--help"]));
             assert_eq!(help.code, 0, "{}: {}", page.display(), &line[0]);
