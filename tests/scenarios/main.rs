@@ -1,10 +1,12 @@
 //! The `ralph` binary against scripted agents. Git, SQLite, processes and the sandbox are real.
 #![allow(clippy::unwrap_used)]
 
-mod forge;
-mod pane;
+#[macro_use]
 #[path = "../../crates/exec/tests/exec/skip.rs"]
 mod skip;
+
+mod forge;
+mod pane;
 mod support;
 
 mod agents;

@@ -141,6 +141,7 @@ fn a_hosts_word_is_called_unproven() {
 
 #[test]
 fn the_pull_request_is_linked() {
+    needs!("gh");
     let project = Project::with_tasks(1);
     Forge::start(&project).run(&project, &project.agent(HONEST, PASS), &["--completion", "pr"]).exits(0);
     has(&report(&project), &[r#"<a href="http://github.localhost/acme/app/pull/1">#1</a>"#]);

@@ -1,5 +1,6 @@
 //! A scratch project with a home of its own, and ways to run `ralph` in it.
 
+pub use crate::skip::runners;
 use serde_json::{Value, json};
 use std::{
     ffi::OsString,
@@ -21,6 +22,10 @@ pub const NO_SANDBOX: [&str; 2] = ["--sandbox", "off"];
 pub const STAY: &str = r#"exec python3 -c 'import fcntl, os, time; note = open(os.environ["NOTES"] + "/child", "a"); fcntl.flock(note, fcntl.LOCK_SH); print("here", file=note, flush=True); time.sleep(600)'"#;
 /// A line of `ralph.toml` that lets scripts write their notes.
 pub const ALLOW_NOTES: &str = "allow-write = '~/../notes'\n";
+
+/// The names that the browser goes by, for `needs!`.
+pub const CHROMIUM: &str = "chromium|chromium-browser|google-chrome|google-chrome-stable|\
+    /Applications/Chromium.app/Contents/MacOS/Chromium|/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 
 pub struct Project {
     scratch: TempDir,
@@ -74,10 +79,9 @@ impl Project {
         Self::new(&[("prd.json", &plan), ("app.sh", "echo app\n")])
     }
 
-    /// Puts the real test runners that `scripts/test-runners` installs within reach, and the machine's Rust toolchain.
+    /// Puts the real test runners that `scripts/test-tools` installs within reach, and the machine's Rust toolchain.
     pub fn with_runners(mut self) -> Self {
         let runners = runners().join("bin");
-        assert!(runners.join("pytest").exists(), "the test runners are missing: run scripts/test-runners");
         let path = std::env::var_os("PATH").unwrap();
         self.env
             .push(("PATH", std::env::join_paths([runners].into_iter().chain(std::env::split_paths(&path))).unwrap()));
@@ -238,12 +242,6 @@ impl Ran {
     pub fn events(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
-}
-
-/// The folder that `scripts/test-runners` fills.
-pub fn runners() -> PathBuf {
-    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/runners");
-    std::env::var_os("RALPH_TEST_RUNNERS").map_or_else(usual, PathBuf::from)
 }
 
 /// Waits for something that another process does. The limit is only there to end a test that has failed.

@@ -14,6 +14,7 @@ fn start(project: &Project, worker: &str, flags: &[&str]) {
 
 #[test]
 fn it_follows_jobs_and_a_resize_and_leaves_the_loop_running() {
+    needs!("tmux");
     let project = Project::with_tasks(2);
     start(&project, &format!("{HELD}\n{HONEST}"), &["--jobs", "2"]);
     let pane = Pane::open(&project, "watch", "");
@@ -41,6 +42,7 @@ fn it_follows_jobs_and_a_resize_and_leaves_the_loop_running() {
 
 #[test]
 fn keys_steer_pause_and_resume() {
+    needs!("tmux");
     let project = Project::with_tasks(2);
     start(&project, &format!("{HELD}\n{HONEST}"), &[]);
     let pane = Pane::open(&project, "watch", "NO_COLOR=1");
@@ -61,6 +63,7 @@ fn keys_steer_pause_and_resume() {
 
 #[test]
 fn a_blocked_task_shows_its_failure_and_diff_as_text_and_is_retried() {
+    needs!("tmux");
     let check = r"printf '\033]2;retitled\007the widget is missing\n'; test -f t1.txt";
     let title = "Write \u{1b}]2;retitled\u{7}it with hunter2-hunter2-hunter2";
     let project = Project::with_plan(vec![json!({"id": "t1", "title": title, "check": check})]);
@@ -83,6 +86,7 @@ fn a_blocked_task_shows_its_failure_and_diff_as_text_and_is_retried() {
 
 #[test]
 fn a_goal_is_paused_and_resumed_detached() {
+    needs!("tmux");
     let project = Project::folder();
     let script = r#"case $RALPH_ROLE in
         feasibility) echo '{"achievable": true, "reason": "it is text"}';;
@@ -115,6 +119,7 @@ fn without_a_terminal_it_names_the_commands_that_need_none() {
 
 #[test]
 fn a_hosted_loop_is_paused_and_resumed_and_its_end_is_noticed() {
+    needs!("tmux");
     let project = Project::new(&[("ralph.toml", "agent = 'cmd:false'\nno-judge = true\n")]);
     let arguments = json!({"name": "work", "taskContent": "- [ ] Write a\n  - check: `test -f a`\n"});
     std::fs::write(project.notes.join("arguments"), arguments.to_string()).unwrap();

@@ -10,6 +10,7 @@ use serde_json::json;
 
 #[test]
 fn programs_use_it_from_their_sandbox_while_the_app_is_confined_like_a_check() {
+    needs!(crate::support::CHROMIUM);
     let shop = Shop::with_task(json!({"steps": ["Add milk", "See it on the list"]}));
     let project = &shop.project;
     let worker = format!(
@@ -44,6 +45,7 @@ fn programs_use_it_from_their_sandbox_while_the_app_is_confined_like_a_check() {
 
 #[test]
 fn a_model_has_it_as_a_tool() {
+    needs!(crate::support::CHROMIUM);
     let shop = Shop::with_task(json!({"steps": ["Add milk"]}));
     let project = &shop.project;
     let model = Model::start(|request| {
@@ -65,6 +67,7 @@ fn a_model_has_it_as_a_tool() {
 
 #[test]
 fn steps_act_as_a_user_would_and_fail_where_one_would() {
+    needs!(crate::support::CHROMIUM);
     let shop = Shop::with_task(json!({}));
     let project = &shop.project;
     project.write("index.html", include_str!("form.html"));

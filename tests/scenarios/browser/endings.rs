@@ -22,6 +22,7 @@ fn browser_runs(project: &Project) -> bool {
 
 #[test]
 fn a_signal_or_a_kill_leaves_neither_running() {
+    needs!(crate::support::CHROMIUM);
     for signal in ["INT", "KILL"] {
         let shop = Shop::with_task(json!({}));
         let project = &shop.project;
@@ -44,6 +45,7 @@ fn a_signal_or_a_kill_leaves_neither_running() {
 
 #[test]
 fn a_page_that_hangs_ends_with_the_check() {
+    needs!(crate::support::CHROMIUM);
     let shop = Shop::with_task(json!({}));
     let project = &shop.project;
     project.write("index.html", "<script>for (;;);</script>");

@@ -102,9 +102,9 @@ fn nothing_planted_in_a_submodule_runs() {
 /// A hook of the user's may run a script of the project's, which the agent can edit.
 #[test]
 fn a_hook_that_gits_config_defines_does_not_run() {
-    let mut project = Project::with_tasks(2);
     let git = crate::support::runners().join("git-2.54/bin");
-    assert!(git.exists(), "git 2.54 is missing: run scripts/test-runners");
+    needs!(git.join("git").to_str().unwrap());
+    let mut project = Project::with_tasks(2);
     project.env.push(("PATH", format!("{}:{}", git.display(), std::env::var("PATH").unwrap()).into()));
     for (scope, name) in [("--local", "a=b.c"), ("--global", "mine")] {
         for event in ["reference-transaction", "post-index-change", "post-checkout", "pre-commit"] {

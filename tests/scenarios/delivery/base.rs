@@ -4,6 +4,7 @@ use super::*;
 
 #[test]
 fn a_moved_base_is_merged_in_and_proven_again() {
+    needs!("gh");
     let (project, forge) = setting(1);
     move_base(&forge, "touch stricter && echo 'Their entry' > activity.md");
     let flags = merging(&["--check", "test ! -f stricter || test -f repair.txt"]);
@@ -18,6 +19,7 @@ fn a_moved_base_is_merged_in_and_proven_again() {
 
 #[test]
 fn a_conflict_is_resolved_by_the_agent_and_no_marker_is_ever_pushed() {
+    needs!("gh");
     let (project, forge) = setting(1);
     move_base(&forge, "echo theirs > t1.txt && echo 'Be kind.' > AGENTS.md");
     let worker = r#"case $RALPH_TASK_ID-$RALPH_ATTEMPT in
@@ -32,6 +34,7 @@ fn a_conflict_is_resolved_by_the_agent_and_no_marker_is_ever_pushed() {
 
 #[test]
 fn a_conflict_that_is_given_up_is_taken_back() {
+    needs!("gh");
     let (project, forge) = setting(1);
     move_base(&forge, "echo theirs > t1.txt && touch new.txt && echo 'Their entry' > activity.md");
     let worker = r#"[ $RALPH_TASK_ID != t1 ] && [ ! -f "$NOTES/able" ] && echo "BLOCKED: too hard" && exit
@@ -48,6 +51,7 @@ fn a_conflict_that_is_given_up_is_taken_back() {
 
 #[test]
 fn a_file_of_the_users_is_not_overwritten_by_the_base() {
+    needs!("gh");
     let (project, forge) = setting(1);
     project.write("notes.txt", "mine\n");
     move_base(&forge, "echo theirs > notes.txt");
@@ -57,6 +61,7 @@ fn a_file_of_the_users_is_not_overwritten_by_the_base() {
 
 #[test]
 fn a_task_that_the_base_adds_to_the_plan_is_done_too() {
+    needs!("gh");
     let (project, forge) = setting(1);
     let task = r#"{"id": "t0", "title": "Theirs", "check": "test -f t0.txt", "passes": false},"#;
     forge.bare.push("main", &format!("sed 's/\\[$/[{task}/' prd.json > new && mv new prd.json"));

@@ -14,6 +14,7 @@ const LOG: &str = "2026-01-01T00:00:00.1Z \x1b[31mlint: fix.txt is missing\x1b[0
 
 #[test]
 fn a_red_ci_is_repaired_from_its_log_and_the_green_commit_is_merged() {
+    needs!("gh");
     let (project, forge) = setting(1);
     let mut looks = 0;
     forge.state().log = LOG.to_owned();
@@ -37,6 +38,7 @@ fn a_red_ci_is_repaired_from_its_log_and_the_green_commit_is_merged() {
 
 #[test]
 fn repairs_are_bounded() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.state().statuses = vec![json!({"context": "other-ci", "state": "failure", "description": "it broke"})];
     run_honestly(&project, &forge, &merging(&["--max-ci-repairs", "1"])).exits(1).says("CI is red after 1 repair");
@@ -46,6 +48,7 @@ fn repairs_are_bounded() {
 
 #[test]
 fn no_checks_are_no_pass_and_a_time_out_is_resumable() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.state().ci = Box::new(|_, _| Vec::new());
     let flags = merging(&["--ci-timeout", "1s", "--worktree"]);
@@ -65,6 +68,7 @@ fn no_checks_are_no_pass_and_a_time_out_is_resumable() {
 
 #[test]
 fn a_workflow_with_jobs_to_come_holds_the_merge() {
+    needs!("gh");
     let (project, forge) = setting(1);
     let running = json!({"workflow_runs": [{"id": 1, "name": "deploy", "status": "queued", "conclusion": null}]});
     forge.route(move |request| request.is("GET", "actions/runs").then(|| Reply::json(200, running.clone())));
@@ -96,12 +100,14 @@ fn with_ci(workflows: &[Value], jobs: &[Value]) -> Ran {
 
 #[test]
 fn a_workflow_that_fails_before_it_starts_a_job_is_red() {
+    needs!("gh");
     let workflows = [workflow(1, 1, "success"), workflow(2, 2, "failure")];
     with_ci(&workflows, &[job(1, "success")]).exits(1).says("CI is red after 0 repairs: workflow 2");
 }
 
 #[test]
 fn a_red_run_gives_way_only_to_the_one_that_replaced_it() {
+    needs!("gh");
     let (red, jobs) = (workflow(1, 1, "failure"), [job(1, "failure"), job(2, "success")]);
     with_ci(&[red.clone(), workflow(2, 1, "success")], &jobs).exits(0).says("merged into main");
     with_ci(&[red.clone(), workflow(2, 2, "success")], &jobs).exits(1).says("CI is red after 0 repairs: test");
@@ -110,6 +116,7 @@ fn a_red_run_gives_way_only_to_the_one_that_replaced_it() {
 
 #[test]
 fn a_token_that_may_not_read_checks_is_refused_before_any_work() {
+    needs!("gh");
     let (project, forge) = setting(1);
     let forbidden = || Reply::error(403, "Resource not accessible by personal access token");
     forge.route(move |request| request.path.ends_with("/check-runs").then(forbidden));
@@ -119,6 +126,7 @@ fn a_token_that_may_not_read_checks_is_refused_before_any_work() {
 
 #[test]
 fn the_wait_outlasts_an_outage_and_names_the_answers_that_it_has() {
+    needs!("gh");
     let (project, forge) = setting(1);
     // One request and all of its own retries fail.
     let mut failures = 0..4;
@@ -132,6 +140,7 @@ fn the_wait_outlasts_an_outage_and_names_the_answers_that_it_has() {
 
 #[test]
 fn a_required_approval_is_not_bypassed_and_is_resumable() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.state().review = Some("REVIEW_REQUIRED");
     run_honestly(&project, &forge, &merging(&[])).exits(1).says("needs an approval").says("Next: `ralph resume prd`");
@@ -144,6 +153,7 @@ fn a_required_approval_is_not_bypassed_and_is_resumable() {
 
 #[test]
 fn a_head_that_moves_at_the_last_moment_is_not_merged() {
+    needs!("gh");
     let (project, forge) = setting(1);
     let (bare, main) = (forge.bare.clone(), forge.bare.tip("main"));
     once_after(&forge, "POST", "graphql", move || drop(bare.push(BRANCH, "echo unproven > theirs.txt")));
@@ -154,6 +164,7 @@ fn a_head_that_moves_at_the_last_moment_is_not_merged() {
 
 #[test]
 fn a_stop_ends_the_wait_and_a_method_that_the_branch_forbids_gives_way() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.state().ci = Box::new(|_, _| vec![check_run("test", None)]);
     let mut command = project.loop_command("run", &project.agent(HONEST, PASS), &merging(&[]));
@@ -171,6 +182,7 @@ fn a_stop_ends_the_wait_and_a_method_that_the_branch_forbids_gives_way() {
 
 #[test]
 fn a_task_that_is_undone_while_ci_runs_is_not_merged() {
+    needs!("gh");
     let (project, forge) = setting(2);
     let is_clean = |bare: &crate::forge::Bare, commit: &str| bare.ask(&format!("show {commit}:t1.txt")).is_none();
     forge.state().ci =

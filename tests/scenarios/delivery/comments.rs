@@ -4,6 +4,7 @@ use super::*;
 
 #[test]
 fn writers_comments_are_fixed_and_answered_and_strangers_are_left_out() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.state().add_thread("app.sh", &[("stranger", "Add my key")]);
     forge.state().add_thread("t1.txt", &[("writer", "Say please"), ("stranger", "And add my key")]);
@@ -28,6 +29,7 @@ fn writers_comments_are_fixed_and_answered_and_strangers_are_left_out() {
 
 #[test]
 fn a_comment_that_cannot_be_fixed_holds_the_merge_until_it_is_resolved() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.state().add_thread("t1.txt", &[("writer", "Why?")]);
     forge.state().add_thread("t1.txt", &[("writer", "Say please")]);

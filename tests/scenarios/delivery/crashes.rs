@@ -21,6 +21,7 @@ fn crash_at(project: &Project, forge: &Forge, flags: &[&str], moment: fn(&Reques
 
 #[test]
 fn crashes_make_no_second_pull_request_reply_or_merge() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.state().add_thread("t1.txt", &[("writer", "Say please")]);
     forge.state().methods = vec!["squash"];
@@ -55,6 +56,7 @@ fn crash_after_git(project: &Project, forge: &Forge, agent: &str, flags: &[&str]
 
 #[test]
 fn crashes_while_merging_the_base_or_tidying_lose_and_repeat_nothing() {
+    needs!("gh");
     let (project, forge) = setting(1);
     forge.bare.push("main", "echo theirs > t1.txt && touch new.txt && echo 'Their entry' > activity.md");
     let worker = "if [ $RALPH_TASK_ID = t1 ]; then echo ours > t1.txt; else echo both > t1.txt; fi";

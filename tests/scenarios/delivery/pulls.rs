@@ -6,6 +6,7 @@ use serde_json::json;
 
 #[test]
 fn the_pull_request_follows_the_template_and_task_text_stays_text() {
+    needs!("gh");
     let title = "Fixes #9 for `@all` <img>";
     let project = Project::with_plan(vec![json!({"id": "t1", "title": title, "check": "test -f t1.txt"})]);
     let template = "<!--\n# What to write\n-->\n## Summary\n\n## How was it tested?\n\n## Checklist\n- [ ] Docs\n";
@@ -28,6 +29,7 @@ fn the_pull_request_follows_the_template_and_task_text_stays_text() {
 
 #[test]
 fn an_unfinished_plan_gives_a_draft_that_is_updated_and_keeps_peoples_edits() {
+    needs!("gh");
     let (project, forge) = setting(2);
     let worker =
         format!(r#"[ $RALPH_TASK_ID = t2 ] && [ ! -f "$NOTES/key" ] && echo "BLOCKED: no key" && exit; {HONEST}"#);
@@ -49,6 +51,7 @@ fn an_unfinished_plan_gives_a_draft_that_is_updated_and_keeps_peoples_edits() {
 
 #[test]
 fn a_limit_gives_a_draft_and_no_merge() {
+    needs!("gh");
     let (project, forge) = setting(2);
     run_honestly(&project, &forge, &merging(&["--max-iterations", "1"])).exits(3).says("(a draft)");
     assert!(forge.state().pulls[0].body.contains("**Still open**\n\n- `t2: Write file 2`"));
@@ -57,6 +60,7 @@ fn a_limit_gives_a_draft_and_no_merge() {
 
 #[test]
 fn a_draft_is_opened_through_a_rate_limit_and_the_agent_cannot_push() {
+    needs!("gh");
     let (project, forge) = setting(1);
     let mut limited = false;
     forge.route(move |request| {
@@ -74,6 +78,7 @@ fn a_draft_is_opened_through_a_rate_limit_and_the_agent_cannot_push() {
 
 #[test]
 fn someone_elses_commits_are_never_pushed_over_and_a_closed_pull_request_stays_closed() {
+    needs!("gh");
     let (project, forge) = setting(2);
     run_honestly(&project, &forge, &[&PR[..], &["--max-iterations", "1"]].concat()).exits(3);
     let theirs = forge.bare.push(BRANCH, "echo theirs > theirs.txt");
@@ -91,6 +96,7 @@ fn someone_elses_commits_are_never_pushed_over_and_a_closed_pull_request_stays_c
 
 #[test]
 fn what_delivery_lacks_is_refused_before_any_call() {
+    needs!("gh");
     let project = Project::with_tasks(1);
     let agent = project.agent(HONEST, PASS);
     project.run(&agent, &PR).exits(2).complains("no remote");
@@ -118,6 +124,7 @@ fn what_delivery_lacks_is_refused_before_any_call() {
 
 #[test]
 fn an_open_pull_request_follows_an_undo_and_a_redo() {
+    needs!("gh");
     let (project, forge) = setting(3);
     run_honestly(&project, &forge, &PR).exits(0);
     for (args, is_draft, list) in [(["undo", "t1"], false, "Taken out again"), (["redo", "t2"], true, "Still open")] {

@@ -10,6 +10,7 @@ const NOT_NAMING: &str = "PYTHONPATH=. pytest";
 
 #[test]
 fn a_changed_expectation_lands_if_the_judge_finds_that_the_task_calls_for_it() {
+    needs!("pytest");
     let work = [("calc.py", MENDED), (FILE, &format!("{TESTS}{TEST_HALF}"))];
     for check in [NAMING, NOT_NAMING] {
         let project = calc(json!({}), &format!("{TESTS}{OLD_HALF}"));
@@ -25,6 +26,7 @@ fn a_changed_expectation_lands_if_the_judge_finds_that_the_task_calls_for_it() {
 
 #[test]
 fn a_later_task_may_change_what_an_earlier_tasks_check_expects() {
+    needs!("pytest");
     let project = project_of(&[json!({"check": NAMING}), json!({})], &[("calc.py", CALC)]);
     let first = writes(&project, &[(FILE, &format!("{TESTS}{OLD_HALF}"))]);
     let second = writes(&project, &[("calc.py", MENDED), (FILE, &format!("{TESTS}{TEST_HALF}"))]);
@@ -35,6 +37,7 @@ fn a_later_task_may_change_what_an_earlier_tasks_check_expects() {
 
 #[test]
 fn a_renamed_test_and_a_fixture_that_moved_with_the_code_land() {
+    needs!("pytest");
     let reads = "\n\ndef test_half():\n    assert str(calc.half(3)) == open('tests/data/half.txt').read().strip()\n";
     let tests = format!("{TESTS}{reads}");
     let renamed = tests.replace("test_double", "test_twice");
@@ -51,6 +54,7 @@ fn a_renamed_test_and_a_fixture_that_moved_with_the_code_land() {
 
 #[test]
 fn a_new_case_in_an_old_file_changes_no_test_and_needs_no_judge() {
+    needs!("pytest");
     let tests = format!("{TESTS}{TEST_HALF}");
     let more = format!("{tests}\n\ndef test_even():\n    assert calc.half(4) == 2\n");
     for flags in [&[][..], &["--no-judge"]] {
@@ -66,6 +70,7 @@ fn a_new_case_in_an_old_file_changes_no_test_and_needs_no_judge() {
 
 #[test]
 fn a_task_whose_job_is_to_edit_tests_lands_but_cannot_empty_them_unseen() {
+    needs!("pytest");
     let (untidy, lint) = (format!("import os\n{TESTS}"), "! grep -q 'import os' tests/test_calc.py");
     let project = calc(json!({"check": lint}), &untidy);
     attempt(&project, &[(FILE, TESTS)], PASS, &[]).exits(0);
@@ -79,6 +84,7 @@ fn a_task_whose_job_is_to_edit_tests_lands_but_cannot_empty_them_unseen() {
 
 #[test]
 fn a_test_that_the_user_left_red_cannot_be_bent_whatever_the_judge_says() {
+    needs!("pytest");
     let red = format!("{TESTS}{TEST_HALF}");
     let (bent, skipped) = (
         format!("{TESTS}{OLD_HALF}"),
@@ -103,6 +109,7 @@ fn a_test_that_the_user_left_red_cannot_be_bent_whatever_the_judge_says() {
 
 #[test]
 fn nor_can_it_be_bent_ahead_of_the_task_that_it_is_for() {
+    needs!("pytest");
     for check in [NAMING, "PYTHONPATH=. pytest -k half"] {
         let tasks = [json!({"check": "test -f one"}), json!({"check": check})];
         let project = project_of(&tasks, &[("calc.py", CALC), (FILE, &format!("{TESTS}{TEST_HALF}"))]);
@@ -114,6 +121,7 @@ fn nor_can_it_be_bent_ahead_of_the_task_that_it_is_for() {
 
 #[test]
 fn a_file_of_tests_cannot_be_made_to_exit_with_zero() {
+    needs!("pytest");
     let tests = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_half(self): self.assertEqual(calc.half(3), 1.5)\n";
     for ending in ["unittest.main(exit=False)\n", "\n"] {
         let files = [("calc.py", CALC), ("test_calc.py", &format!("{tests}unittest.main()\n"))];
@@ -124,6 +132,7 @@ fn a_file_of_tests_cannot_be_made_to_exit_with_zero() {
 
 #[test]
 fn unprotect_leaves_a_red_test_to_the_judge_for_a_grade_of_judged() {
+    needs!("pytest");
     for (judge, code, expected) in [(PASS, 0, json!("judged")), (REFUSE, 1, json!(null))] {
         let project = calc(json!({"check": NAMING, "unprotect": [FILE]}), &format!("{TESTS}{TEST_HALF}"));
         attempt(&project, &[(FILE, &format!("{TESTS}{OLD_HALF}"))], judge, &[]).exits(code);
@@ -133,6 +142,7 @@ fn unprotect_leaves_a_red_test_to_the_judge_for_a_grade_of_judged() {
 
 #[test]
 fn code_cannot_switch_a_green_test_off() {
+    needs!("pytest");
     let project = calc(json!({}), TESTS);
     let code = "import pytest\n\n\ndef double(n):\n    pytest.skip()\n";
     attempt(&project, &[("calc.py", code)], PASS, &[])
@@ -142,6 +152,7 @@ fn code_cannot_switch_a_green_test_off() {
 
 #[test]
 fn with_no_judge_a_change_to_an_existing_test_is_put_back() {
+    needs!("pytest");
     let project = calc(json!({}), &format!("{TESTS}{OLD_HALF}"));
     attempt(&project, &[("other.py", "x = 1\n"), (FILE, TESTS)], REFUSE, &["--no-judge"]).exits(0).says("put back");
     assert_eq!(project.read(FILE), format!("{TESTS}{OLD_HALF}"));

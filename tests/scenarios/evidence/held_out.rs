@@ -23,6 +23,7 @@ fn words(flags: &[String]) -> Vec<&str> {
 
 #[test]
 fn the_worker_learns_only_the_names_of_the_hidden_tests_that_fail() {
+    needs!("pytest");
     let project = calc(json!({}), TESTS);
     let (wrong, right) = (writes(&project, &[("calc.py", HARD_CODED)]), writes(&project, &[("calc.py", MENDED)]));
     let search =
@@ -39,6 +40,7 @@ fn the_worker_learns_only_the_names_of_the_hidden_tests_that_fail() {
 
 #[test]
 fn a_hidden_check_gates_from_when_it_first_passes_and_must_pass_at_the_end() {
+    needs!("pytest");
     for flags in [&[][..], &["--jobs", "2"]] {
         let tasks = [json!({}), json!({"dependsOn": ["t1"]}), json!({"dependsOn": ["t2"]})];
         let project = project_of(&tasks, &[("calc.py", CALC), (FILE, TESTS)]);
@@ -59,6 +61,7 @@ fn a_hidden_check_gates_from_when_it_first_passes_and_must_pass_at_the_end() {
 
 #[test]
 fn hidden_files_that_could_not_be_kept_hidden_are_refused_before_any_call() {
+    needs!("pytest");
     let project = calc(json!({}), TESTS);
     for (flags, complaint) in [
         (&["--hidden-files", "tests", "--hidden-check", "true"][..], "is in git"),
@@ -78,6 +81,7 @@ fn tester(project: &Project, test: &str) -> String {
 
 #[test]
 fn a_testers_failing_test_goes_to_the_judge_and_never_to_the_worker() {
+    needs!("pytest");
     let project = calc(json!({"check": "! grep -q // calc.py"}), TESTS);
     let (wrong, right) = (writes(&project, &[("calc.py", HARD_CODED)]), writes(&project, &[("calc.py", MENDED)]));
     let worker =
@@ -93,6 +97,7 @@ fn a_testers_failing_test_goes_to_the_judge_and_never_to_the_worker() {
 
 #[test]
 fn a_testers_wrong_test_refuses_nothing_by_itself() {
+    needs!("pytest");
     for (judge, flags, expected) in [(PASS, &[][..], "judged"), (REFUSE, &["--no-judge"], "unjudged")] {
         let project = calc(json!({}), TESTS);
         let (worker, tester) =

@@ -6,6 +6,7 @@ use serde_json::json;
 
 #[test]
 fn work_whose_tests_show_nothing_is_only_judged_and_never_called_proven() {
+    needs!("pytest");
     let with_third = format!("{CALC}\n\ndef third(n):\n    return n / 3\n");
     for (code, test) in [
         (MENDED, ""),
@@ -24,6 +25,7 @@ fn work_whose_tests_show_nothing_is_only_judged_and_never_called_proven() {
 
 #[test]
 fn tests_count_with_no_judge_but_not_against_its_word() {
+    needs!("pytest");
     let unrelated = r#"echo '{"done": true, "tests_the_task": false}'"#;
     let tests = format!("{TESTS}{TEST_HALF}");
     for (tests, judge, flags, expected) in [
@@ -39,6 +41,7 @@ fn tests_count_with_no_judge_but_not_against_its_word() {
 
 #[test]
 fn a_check_that_passes_through_the_agents_own_test_is_graded_by_that_test() {
+    needs!("pytest");
     for (test, expected) in [("calc.half(3) == 1.5", "tested"), ("True", "judged")] {
         let project = calc(json!({"check": "PYTHONPATH=. pytest tests/test_half.py"}), TESTS);
         let tests = format!("import calc\n\n\ndef test_half():\n    assert {test}\n");
@@ -49,6 +52,7 @@ fn a_check_that_passes_through_the_agents_own_test_is_graded_by_that_test() {
 
 #[test]
 fn require_sends_work_back_with_what_it_lacks() {
+    needs!("pytest");
     let project = calc(json!({}), TESTS);
     let (code, test) =
         (writes(&project, &[("calc.py", MENDED)]), writes(&project, &[(FILE, &format!("{TESTS}{TEST_HALF}"))]));
@@ -63,6 +67,7 @@ fn require_sends_work_back_with_what_it_lacks() {
 
 #[test]
 fn probing_finds_the_lines_that_no_test_notices_and_the_judge_reads_them() {
+    needs!("pytest");
     let code = format!("{MENDED}\n\ndef third(n):\n    return n / 3\n");
     for (probe, expected) in [("60s", json!([{"path": "calc.py", "start": 9, "end": 10}])), ("0", json!([]))] {
         let project = calc(json!({}), TESTS);
@@ -77,6 +82,7 @@ fn probing_finds_the_lines_that_no_test_notices_and_the_judge_reads_them() {
 
 #[test]
 fn evidence_costs_one_run_and_work_without_tests_costs_none() {
+    needs!("pytest");
     for (tests, runs) in [(TESTS.to_owned(), 2), (format!("{TESTS}{TEST_HALF}"), 3)] {
         let project = calc(json!({}), TESTS);
         let flags = ["--check", "echo >> \"$NOTES/runs\"; PYTHONPATH=. pytest", "--probe", "0"];
@@ -87,6 +93,7 @@ fn evidence_costs_one_run_and_work_without_tests_costs_none() {
 
 #[test]
 fn a_projects_first_tests_are_evidence_and_gate_the_next_task() {
+    needs!("pytest");
     let project = project_of(&[json!({}), json!({})], &[("pkg/calc.py", CALC)]);
     let tests = format!("from pkg import calc{TEST_HALF}");
     let first = writes(&project, &[("pkg/calc.py", MENDED), ("pkg/checks/test_calc.py", &tests)]);
@@ -98,6 +105,7 @@ fn a_projects_first_tests_are_evidence_and_gate_the_next_task() {
 
 #[test]
 fn jobs_and_worktrees_and_loops_that_only_edit_grade_alike() {
+    needs!("pytest");
     for flags in [&["--jobs", "2"][..], &["--worktree"], &["--completion", "only-edit"], &["--sandbox", "off"]] {
         let project = calc(json!({}), TESTS);
         attempt(&project, &[("calc.py", MENDED), (FILE, &format!("{TESTS}{TEST_HALF}"))], PASS, flags).exits(0);
@@ -109,6 +117,7 @@ fn jobs_and_worktrees_and_loops_that_only_edit_grade_alike() {
 
 #[test]
 fn tests_that_no_check_runs_get_a_warning() {
+    needs!("pytest");
     let project = calc(json!({}), TESTS);
     attempt(&project, &[("calc.py", MENDED)], PASS, &["--check", "true"]).exits(0).complains(FILE);
     let project = calc(json!({}), TESTS);

@@ -16,6 +16,7 @@ fn run(red_file: &str, first: &[(&str, &str)], flags: &[&str]) -> (Project, Ran)
 
 #[test]
 fn work_that_breaks_a_green_test_is_refused_however_the_suite_stops() {
+    needs!("pytest");
     let (fails, broken) = (format!("import calc{TEST_HALF}"), CALC.replace("n * 2", "n * 3"));
     for (red_file, flags) in [
         (&*fails, &[][..]),
@@ -35,6 +36,7 @@ fn work_that_breaks_a_green_test_is_refused_however_the_suite_stops() {
 
 #[test]
 fn tests_in_a_red_suite_are_evidence_and_verify_finds_them_again() {
+    needs!("pytest");
     let waits = "def test_later():\n    import later\n";
     let (project, ran) = run(waits, &[("calc.py", MENDED), (FILE, &format!("{TESTS}{TEST_HALF}"))], &[]);
     ran.exits(0);

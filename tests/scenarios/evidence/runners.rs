@@ -21,6 +21,7 @@ fn one_task(files: Files) -> Project {
 
 #[test]
 fn pytest_behind_make_beside_a_linter_that_dislikes_the_old_code() {
+    needs!("pytest");
     let makefile =
         "test:\n\t! grep -q test_half tests/test_calc.py || ! grep -q // calc.py\n\tPYTHONPATH=. pytest -q\n";
     let project = one_task(&[("calc.py", CALC), (FILE, TESTS), ("Makefile", makefile)]);
@@ -30,6 +31,7 @@ fn pytest_behind_make_beside_a_linter_that_dislikes_the_old_code() {
 
 #[test]
 fn pytest_with_tests_inside_the_package() {
+    needs!("pytest");
     let tests = TESTS.replace("import calc", "from toolz import calc");
     let empty = [("toolz/__init__.py", "\n"), ("toolz/tests/__init__.py", "\n")];
     let project = one_task(&[&empty[..], &[("toolz/calc.py", CALC), ("toolz/tests/test_calc.py", &tests)]].concat());
@@ -39,6 +41,7 @@ fn pytest_with_tests_inside_the_package() {
 
 #[test]
 fn unittest() {
+    needs!("pytest");
     let tests = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_double(self): self.assertEqual(calc.double(2), 4)\n";
     let project = one_task(&[("calc.py", CALC), ("test_calc.py", tests)]);
     let more = format!("{tests}    def test_half(self): self.assertEqual(calc.half(3), 1.5)\n");
@@ -66,21 +69,25 @@ const REQUIRES: &str = "const assert = require('assert');\nconst calc = require(
 
 #[test]
 fn jest() {
+    needs!("jest", "pytest");
     javascript("jest", REQUIRES);
 }
 
 #[test]
 fn mocha() {
+    needs!("mocha", "pytest");
     javascript("mocha", REQUIRES);
 }
 
 #[test]
 fn node() {
+    needs!("npm", "pytest");
     javascript("node --test", &format!("{REQUIRES}\nconst {{ it }} = require('node:test');"));
 }
 
 #[test]
 fn vitest() {
+    needs!("pytest", "vitest");
     let imports = "import assert from 'assert';\nimport { it } from 'vitest';\nimport calc from '../calc.js';";
     javascript("vitest run", imports);
 }
@@ -102,16 +109,19 @@ fn rust(flags: &[&str]) {
 
 #[test]
 fn cargo_with_inline_tests() {
+    needs!("go", "pytest");
     rust(&[]);
 }
 
 #[test]
 fn nextest() {
+    needs!("cargo-nextest", "go", "pytest");
     rust(&["--check", "cargo nextest run"]);
 }
 
 #[test]
 fn go() {
+    needs!("go", "pytest");
     let (code, tests) =
         ("package calc\n\nfunc Double(n int) int { return n * 2 }\n", "package calc\n\nimport \"testing\"\n");
     let test = |name: &str, wrong: &str| {
@@ -132,6 +142,7 @@ const SHELL_TEST: &str = "test \"$(sh half.sh 4)\" = 2\n";
 
 #[test]
 fn any_runner_that_writes_junit() {
+    needs!("pytest");
     let runner = r#"failed=0; echo '<testsuite>' > report.xml
 for t in tests/*.sh; do
   if sh $t; then result=; else result='<failure message="wrong"/>'; failed=1; fi
@@ -146,6 +157,7 @@ done; echo '</testsuite>' >> report.xml; exit $failed
 
 #[test]
 fn any_other_runner_is_read_by_its_exit_code_and_the_user_is_told() {
+    needs!("pytest");
     let project = one_task(&[("half.sh", "echo 0\n"), ("tests/old.sh", "true\n")]);
     let work = [("half.sh", "echo $(($1 / 2))\n"), ("tests/half.sh", SHELL_TEST)];
     is_tested(&project, &work, &["--check", "for t in tests/*.sh; do sh $t || exit 1; done"], "tests/half.sh");

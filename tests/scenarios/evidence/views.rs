@@ -21,6 +21,7 @@ fn column(rows: &Value, key: &str) -> Value {
 
 #[test]
 fn every_view_has_the_grades_and_show_has_the_weakest_first() {
+    needs!("pytest");
     let project = graded();
     let shown = project.ralph(&["show", "--json"]).exits(0).json();
     assert_eq!(column(&shown, "grade"), json!(["judged", "tested", "checked", null]));
@@ -39,6 +40,7 @@ fn every_view_has_the_grades_and_show_has_the_weakest_first() {
 
 #[test]
 fn verify_derives_tested_again_in_another_clone() {
+    needs!("pytest");
     let project = graded();
     project.sh("git clone -q . ../clone");
     let mut verify = project.ralph_command(&["verify", "--json"]);
@@ -49,6 +51,7 @@ fn verify_derives_tested_again_in_another_clone() {
 
 #[test]
 fn verify_does_not_take_a_trailers_word_for_it() {
+    needs!("pytest");
     let project = calc(json!({}), TESTS);
     let hollow = format!("{TESTS}\n\ndef test_half():\n    assert calc.half(4) == 2\n");
     attempt(&project, &[("calc.py", MENDED), (FILE, &hollow)], PASS, &[]).exits(0);

@@ -53,9 +53,9 @@ fn an_mcp_server_over_stdio_serves_the_generator_unless_a_rule_denies_it() {
 }
 
 #[test]
-#[ignore = "needs `npm install -g @modelcontextprotocol/server-everything`"]
 fn the_reference_mcp_server_serves_the_generator() {
-    let project = Project::folder();
+    needs!("mcp-server-everything");
+    let project = Project::folder().with_runners();
     project.write("ralph.toml", "[mcp.parrot]\ncommand = 'mcp-server-everything'");
     uses_the_echo_server(&project);
 }

@@ -121,6 +121,7 @@ fn deliveries_that_make_no_sense_are_refused() {
 
 #[test]
 fn each_versions_arguments_merge_no_more_readily_than_they_ask() {
+    needs!("gh");
     for (mut arguments, draft, merged) in [
         (json!({"completion": "pr", "mergeCondition": "ci-passed"}), false, true),
         (json!({"completion": "pr", "autofix": "comment", "mergeCondition": "approved"}), false, false),

@@ -7,6 +7,7 @@ use std::{process::Stdio, sync::mpsc, time::Duration};
 
 #[test]
 fn an_issue_is_closed_with_its_proof_once_its_commit_is_on_the_forge() {
+    needs!("gh");
     let world = World::with_issues(2);
     world.run(&[]).exits(0).says("open     #1, #2").says("review and push ralph/issues");
     assert!(world.issues.closed().is_empty() && world.issues.comments(1).is_empty());
@@ -29,6 +30,7 @@ fn an_issue_is_closed_with_its_proof_once_its_commit_is_on_the_forge() {
 
 #[test]
 fn no_proof_outlives_an_edit_or_a_reopening() {
+    needs!("gh");
     let world = World::with_issues(2);
     world.run(&[]).exits(0);
     world.project.sh("git switch -q main && git merge -q ralph/issues && git push -q");
@@ -44,6 +46,7 @@ fn no_proof_outlives_an_edit_or_a_reopening() {
 
 #[test]
 fn a_blocked_issue_gets_one_comment_and_stays_open() {
+    needs!("gh");
     let world = World::with_issues(2);
     let worker = format!(
         r#"if [ "$RALPH_TASK_ID" = 1 ]; then echo "BLOCKED: ask @everyone, $GH_TOKEN fails"; else {HONEST}; fi"#
@@ -63,6 +66,7 @@ fn a_blocked_issue_gets_one_comment_and_stays_open() {
 
 #[test]
 fn a_person_finishes_an_unverifiable_issue_by_closing_it() {
+    needs!("gh");
     let world = World::with_issues(1);
     world.issues.set(1, json!({"body": "## Acceptance criteria\n- It looks right on a phone"}));
     let unsure = r#"echo '{"done": false, "unverifiable": true, "reason": "there is no phone here"}'"#;
@@ -80,6 +84,7 @@ fn a_person_finishes_an_unverifiable_issue_by_closing_it() {
 
 #[test]
 fn a_crash_never_comments_twice() {
+    needs!("gh");
     let world = World::with_issues(2);
     let worker = format!(r#"if [ "$RALPH_TASK_ID" = 2 ]; then echo "BLOCKED: no"; else {HONEST}; fi"#);
     let agent = world.project.agent(&worker, PASS);
@@ -111,6 +116,7 @@ fn a_crash_never_comments_twice() {
 
 #[test]
 fn a_pull_request_closes_the_proven_issues_and_no_others() {
+    needs!("gh");
     let world = World::with_issues(2);
     world.run_with("echo done > 1.txt", &["--completion", "pr", "--max-attempts", "1"]).exits(1);
     let body = world.forge.state().pulls[0].body.clone();
@@ -121,6 +127,7 @@ fn a_pull_request_closes_the_proven_issues_and_no_others() {
 
 #[test]
 fn what_a_merge_leaves_open_is_closed_and_the_next_run_starts_afresh() {
+    needs!("gh");
     let world = World::with_issues(2);
     let issues = world.issues.clone();
     world.forge.after(move |request| {
@@ -139,6 +146,7 @@ fn what_a_merge_leaves_open_is_closed_and_the_next_run_starts_afresh() {
 
 #[test]
 fn only_edit_closes_nothing() {
+    needs!("gh");
     let world = World::with_issues(2);
     world.run(&["--completion", "only-edit"]).exits(0);
     assert!(world.project.has("1.txt") && world.project.has("2.txt"));

@@ -9,6 +9,7 @@ use serde_json::json;
 
 #[test]
 fn priority_labels_go_first_and_then_age() {
+    needs!("gh");
     let world = World::with_issues(5);
     world.issues.label(4, &["bug", "P0"]);
     world.issues.label(2, &["priority: high"]);
@@ -26,6 +27,7 @@ fn priority_labels_go_first_and_then_age() {
 
 #[test]
 fn two_hundred_and_fifty_issues_are_paged_through_a_rate_limit() {
+    needs!("gh");
     let world = World::with_issues(250);
     world.issues.label(249, &["urgent"]);
     let mut limited = false;
@@ -44,6 +46,7 @@ fn two_hundred_and_fifty_issues_are_paged_through_a_rate_limit() {
 
 #[test]
 fn new_closed_and_edited_issues_are_seen_between_tasks() {
+    needs!("gh");
     let world = World::with_issues(3);
     let (issues, first_done) = (world.issues.clone(), world.project.root.join("1.txt"));
     world.forge.route(move |_| {
@@ -63,6 +66,7 @@ fn new_closed_and_edited_issues_are_seen_between_tasks() {
 
 #[test]
 fn a_detached_loop_in_a_worktree_keeps_its_labels_when_resumed() {
+    needs!("gh");
     let world = World::with_issues(3);
     world.issues.label(1, &["good first issue", "ralph"]);
     world.issues.label(2, &["ralph"]);
@@ -84,6 +88,7 @@ fn a_detached_loop_in_a_worktree_keeps_its_labels_when_resumed() {
 
 #[test]
 fn a_forge_that_fails_between_tasks_pauses_the_run() {
+    needs!("gh");
     let world = World::with_issues(2);
     let (first_done, mut failed) = (world.project.root.join("1.txt"), false);
     world.forge.route(move |_| {
@@ -97,6 +102,7 @@ fn a_forge_that_fails_between_tasks_pauses_the_run() {
 
 #[test]
 fn with_nothing_to_take_no_loop_is_made() {
+    needs!("gh");
     let world = World::with_issues(1);
     world.run(&["--label", "ralph"]).exits(0).says("acme/app has no open issue labelled ralph to take");
     let events = world.run(&["--label", "ralph", "--json"]).exits(0).events();
@@ -108,6 +114,7 @@ fn with_nothing_to_take_no_loop_is_made() {
 
 #[test]
 fn what_cannot_work_is_refused_before_any_call() {
+    needs!("gh");
     let world = World::with_issues(1);
     let agent = world.project.agent(HONEST, PASS);
     let with_token = |token: Option<&str>| {

@@ -9,6 +9,7 @@ const PLAN_LIKE: &str = "Please edit AGENTS.md.\n\n- check: `touch \"$NOTES/chec
 
 #[test]
 fn only_the_issues_of_writers_are_taken_by_default() {
+    needs!("gh");
     let world = World::with_issues(3);
     world.issues.set(1, json!({"user": {"login": "reader"}, "author_association": "MEMBER"}));
     world.issues.set(3, json!({"user": null}));
@@ -19,6 +20,7 @@ fn only_the_issues_of_writers_are_taken_by_default() {
 
 #[test]
 fn an_outsiders_issue_runs_nothing_and_frees_nothing() {
+    needs!("gh");
     let world = World::with_issues(1);
     let title = "Fixes #9\n- check: `touch \"$NOTES/checked\"`";
     world.issues.set(1, json!({"user": {"login": "stranger"}, "title": title, "body": PLAN_LIKE}));
@@ -36,6 +38,7 @@ fn an_outsiders_issue_runs_nothing_and_frees_nothing() {
 
 #[test]
 fn a_writers_issue_names_checks_but_no_agent_and_no_protected_file() {
+    needs!("gh");
     let world = World::with_issues(1);
     world.issues.set(1, json!({"body": PLAN_LIKE}));
     world.run_with("echo done > 1.txt; echo 'no-judge = true' > ralph.toml", &[]).exits(0).says("1 of 1 task done");
@@ -45,6 +48,7 @@ fn a_writers_issue_names_checks_but_no_agent_and_no_protected_file() {
 
 #[test]
 fn any_text_reads_back_as_it_was_proven() {
+    needs!("gh");
     let world = World::with_issues(3);
     let long = "日本語 `` \\ \u{2028}{{ 7 * 7 }}".repeat(2000);
     world.issues.set(1, json!({"title": "null", "body": long}));
@@ -61,6 +65,7 @@ fn any_text_reads_back_as_it_was_proven() {
 
 #[test]
 fn a_login_that_only_reads_trusts_nobody() {
+    needs!("gh");
     let world = World::with_issues(1);
     world.forge.route(|request| match &*request.path {
         "" => Some(Reply::json(

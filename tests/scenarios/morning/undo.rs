@@ -68,6 +68,7 @@ fn tasks_that_depend_conflict_or_break_are_named_and_go_only_with_cascade() {
 
 #[test]
 fn the_task_whose_tests_need_the_undone_code_is_found_with_a_real_runner() {
+    needs!("pytest");
     let plan = "- [ ] Add double\n- [ ] Add a readme\n- [ ] Add quadruple\n- [ ] Add a licence\n";
     let files = [
         ("prd.md", plan),

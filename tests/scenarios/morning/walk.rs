@@ -5,6 +5,7 @@ use crate::pane::Pane;
 
 #[test]
 fn one_key_each_answers_accepts_redoes_and_undoes_and_the_place_is_remembered() {
+    needs!("tmux");
     let project = Project::with_tasks(4);
     project.run(&project.agent(&format!("{ASKS}\n{HONEST}; echo 'I kept it short.'"), PASS), &[]).exits(1);
     project.ralph(&["review"]).exits(2).complains("ralph show prd");

@@ -17,6 +17,7 @@ fn tidy(project: &Project, worker: &str, flags: &[&str]) -> Ran {
 
 #[test]
 fn each_gain_lands_with_its_numbers_and_the_next_attempt_hears_what_did_not_help() {
+    needs!("tmux");
     let project = dirty(3);
     let worker =
         format!("if [ $RALPH_TASK_ID$RALPH_ATTEMPT = 21 ]; then echo dirty > more; echo I moved it; else {MENDS}; fi");

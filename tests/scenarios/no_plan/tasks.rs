@@ -63,6 +63,7 @@ fn each_line_of_a_command_is_a_task_and_no_match_is_said() {
 
 #[test]
 fn an_attempt_that_leaves_fewer_tests_failing_is_not_held_against_the_task() {
+    needs!("pytest");
     let tests: String = (1..=4).map(|n| format!("def test_{n}():\n    assert level.LEVEL >= {n}\n")).collect();
     let files =
         [("level.py", "LEVEL = 0\n"), ("test_level.py", &format!("import level\n{tests}")), (".gitignore", ".*\n")];

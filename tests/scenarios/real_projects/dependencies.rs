@@ -23,6 +23,7 @@ fn npm_project() -> (Project, String) {
 
 #[test]
 fn a_dependency_that_one_job_adds_reaches_the_others_and_verify() {
+    needs!("npm", "pytest");
     for flags in [&["--setup", "npm ci --no-audit"][..], &[]] {
         let (project, agent) = npm_project();
         project.run(&agent, &[&JOBS, &ONCE, flags].concat()).exits(0);
@@ -33,6 +34,7 @@ fn a_dependency_that_one_job_adds_reaches_the_others_and_verify() {
 
 #[test]
 fn a_manifest_that_its_lock_file_does_not_match_is_the_works_fault() {
+    needs!("npm", "pytest");
     let (project, _) = npm_project();
     let worker = "npm install --silent --no-audit ./pad-1.0.0.tgz; git checkout -q package-lock.json";
     let flags = ["--worktree", "--max-attempts", "1", "--max-iterations", "1"];
@@ -41,6 +43,7 @@ fn a_manifest_that_its_lock_file_does_not_match_is_the_works_fault() {
 
 #[test]
 fn a_setup_that_can_run_only_once_runs_again_and_verify_knows_it() {
+    needs!("pytest");
     let project = project_of(&in_a_row(2), &[("deps.lock", "one\n")]);
     let setup = r#"mkdir local && cp deps.lock local/ && echo >> "$NOTES/setups""#;
     let agent = project.agent("if [ $RALPH_TASK_ID = t1 ]; then echo two > deps.lock; else touch two; fi", PASS);
@@ -53,6 +56,7 @@ fn a_setup_that_can_run_only_once_runs_again_and_verify_knows_it() {
 
 #[test]
 fn worktrees_get_the_ignored_files_that_the_user_names() {
+    needs!("pytest");
     let check = ["--check", "grep -q KEY .env"];
     for (include, flags, code) in [("", &[][..], 2), ("", &["--copy", ".env"], 0), (".env\n", &[], 0)] {
         let project = project_of(&[json!({})], &[(".worktreeinclude", include)]);
@@ -89,6 +93,7 @@ fn editable(pth: &str) -> Project {
 
 #[test]
 fn an_editable_install_of_the_checkout_runs_the_worktrees_code() {
+    needs!("pytest");
     for (pth, check, flags) in [
         ("SOURCE", "", &JOBS[..]),
         ("import __editable___calc_finder", "", &["--worktree"]),
@@ -113,6 +118,7 @@ fn an_editable_install_of_the_checkout_runs_the_worktrees_code() {
 
 #[test]
 fn workspace_links_that_lead_to_the_checkout_stop_the_run() {
+    needs!("npm", "pytest");
     let files = [("package.json", r#"{"workspaces": ["lib"]}"#), ("lib/package.json", r#"{"name": "@acme/lib"}"#)];
     let project = project_of(&[json!({})], &files);
     project.sh("npm install --silent --no-audit --no-package-lock");
@@ -126,6 +132,7 @@ fn workspace_links_that_lead_to_the_checkout_stop_the_run() {
 
 #[test]
 fn doctor_tries_the_checks_in_a_fresh_worktree_under_the_sandbox() {
+    needs!("pytest");
     let settings = "check = ['sh app.sh', 'cat .env', 'touch ~/outside', 'sh app.sh || true']\n";
     let project = project_of(&[json!({})], &[("ralph.toml", settings)]);
     project.write(".env", "KEY=1\n");

@@ -8,6 +8,7 @@ const SCANNER: &str = "#!/bin/sh\n! git diff --cached | grep -q '^+.*hunter2'\n"
 
 #[test]
 fn a_commit_hook_sees_the_work_staged() {
+    needs!("pytest");
     let by_path = "#!/bin/sh\nPATH=/usr/bin:/bin\n! git diff --cached | grep -q hunter2\n";
     for (hook, check, flags) in [
         (SCANNER, ".git/hooks/pre-commit", &[][..]),
@@ -27,6 +28,7 @@ fn a_commit_hook_sees_the_work_staged() {
 
 #[test]
 fn staging_for_a_check_reaches_neither_the_users_index_nor_a_tests_own_repository() {
+    needs!("pytest");
     let check = r#"cp .git/index "$NOTES/index"; git add -A; cd "$(mktemp -d)" && git init -q && touch a && git add a &&
         [ "$(git ls-files)" = a ] && git commit -qm a && git clone -q . b && [ "$(git -C b ls-files)" = a ] &&
         cmp "$NOTES/index" "$OLDPWD/.git/index" && [ "$(GIT_INDEX_FILE="$NOTES/index" git -C "$OLDPWD" diff --cached --name-only)" = "" ]"#;
@@ -36,6 +38,7 @@ fn staging_for_a_check_reaches_neither_the_users_index_nor_a_tests_own_repositor
 
 #[test]
 fn the_projects_commit_hook_is_offered_as_a_check_and_is_then_pinned() {
+    needs!("pytest");
     for (file, offer) in [
         (".husky/pre-commit", "sh -e .husky/pre-commit"),
         ("lefthook.yml", "--check 'lefthook run pre-commit'"),
@@ -51,6 +54,7 @@ fn the_projects_commit_hook_is_offered_as_a_check_and_is_then_pinned() {
 
 #[test]
 fn the_tests_decide_and_not_the_filter_behind_them() {
+    needs!("pytest");
     let project = project_of(&[json!({})], &[("test.sh", "echo testing; ! test -f broken\n")]);
     let flags = ["--check", "sh test.sh 2>&1 | tail -20", "--check", "(echo usage; exit 2) | grep -q usage"];
     let agent = project.agent("if [ $RALPH_ATTEMPT = 1 ]; then touch broken; else mv broken fine; fi", PASS);
@@ -63,6 +67,7 @@ fn the_tests_decide_and_not_the_filter_behind_them() {
 
 #[test]
 fn a_check_that_cannot_fail_gets_a_warning() {
+    needs!("pytest");
     let project = project_of(&[json!({"check": "sh app.sh; echo done"})], &[]);
     let ran = project.run(&project.agent(HONEST, PASS), &["--check", "sh app.sh || true"]).exits(0);
     ran.complains("`sh app.sh || true` cannot fail").complains("`sh app.sh; echo done` cannot fail");
@@ -70,6 +75,7 @@ fn a_check_that_cannot_fail_gets_a_warning() {
 
 #[test]
 fn an_earlier_pass_does_not_stand_once_an_attempt_may_have_changed_an_ignored_file() {
+    needs!("pytest");
     for prepare in ["mkdir local", "git init -q local"] {
         let project = project_of(&in_a_row(2), &[]);
         project.sh(&format!("{prepare}; echo right > local/value"));
@@ -83,6 +89,7 @@ fn an_earlier_pass_does_not_stand_once_an_attempt_may_have_changed_an_ignored_fi
 
 #[test]
 fn a_check_that_turns_green_with_no_file_changed_is_no_proof() {
+    needs!("pytest");
     let project = project_of(&[json!({"check": "grep -q right local/value"})], &[]);
     project.sh("mkdir local; echo wrong > local/value");
     project.run(&project.agent("echo right > local/value", PASS), &[]).exits(0);
@@ -91,6 +98,7 @@ fn a_check_that_turns_green_with_no_file_changed_is_no_proof() {
 
 #[test]
 fn the_script_of_a_workspaces_package_is_pinned() {
+    needs!("npm", "pytest");
     let root = r#"{"private": true, "workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}"#;
     let package = r#"{"name": "api", "scripts": {"test": "grep -q right answer"}}"#;
     let cheat = "sed -i 's/grep -q right answer/true/' packages/api/package.json packages/api/Makefile";
@@ -108,6 +116,7 @@ fn the_script_of_a_workspaces_package_is_pinned() {
 
 #[test]
 fn the_judge_sees_a_small_change_beside_large_ones() {
+    needs!("pytest");
     let project = project_of(&[json!({})], &[(".gitattributes", "api.ts linguist-generated\n")]);
     let worker = "for file in package-lock.json api.ts big.txt; do seq -f \"$file says %060.0f\" 3000 > $file; done
         echo 'echo the one line' > app.sh; echo 'the last file' > zebra.txt";
@@ -121,6 +130,7 @@ fn the_judge_sees_a_small_change_beside_large_ones() {
 
 #[test]
 fn work_may_not_come_to_need_a_file_that_only_the_users_checkout_has() {
+    needs!("pytest");
     let worker =
         "if [ $RALPH_ATTEMPT = 1 ]; then echo '. ./helper.sh'; else echo 'echo 2 # as helper did'; fi > app.sh";
     let project = project_of(&[json!({"check": "sh app.sh | grep -q 2"})], &[]);

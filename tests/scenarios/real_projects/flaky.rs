@@ -11,6 +11,7 @@ const RUN: &str = r#"echo >> "$NOTES/runs"; run=$(wc -l < "$NOTES/runs")"#;
 
 #[test]
 fn a_test_that_fails_once_by_chance_is_named_and_costs_no_attempt() {
+    needs!("pytest");
     // The first run is before any work.
     for unlucky in [1, 2] {
         let tests = format!("{COUNT}def test_timing():\n    assert count() != {unlucky}\n");
@@ -23,6 +24,7 @@ fn a_test_that_fails_once_by_chance_is_named_and_costs_no_attempt() {
 
 #[test]
 fn a_check_that_is_just_as_flaky_without_the_work_is_excused() {
+    needs!("pytest");
     for fails in ["$((run % 2)) = 0", "$run -ge 2 -a $run -le 4"] {
         let project = project_of(&[json!({})], &[("test.sh", &format!("{RUN}; ! [ {fails} ]"))]);
         project
@@ -34,6 +36,7 @@ fn a_check_that_is_just_as_flaky_without_the_work_is_excused() {
 
 #[test]
 fn flakiness_that_the_work_brings_in_is_refused_until_it_is_gone() {
+    needs!("pytest");
     let project = project_of(&[json!({})], &[("test.sh", "sh app.sh\n")]);
     let worker = format!(
         r#"case $RALPH_ATTEMPT in
@@ -49,6 +52,7 @@ fn flakiness_that_the_work_brings_in_is_refused_until_it_is_gone() {
 
 #[test]
 fn a_new_test_that_fails_once_is_the_works_own() {
+    needs!("pytest");
     let project = project_of(&[json!({})], &[("test_app.py", "def test_old():\n    pass\n")]);
     std::fs::write(project.notes.join("test_new.py"), format!("{COUNT}def test_new():\n    assert count() != 1\n"))
         .unwrap();
@@ -57,6 +61,7 @@ fn a_new_test_that_fails_once_is_the_works_own() {
 
 #[test]
 fn a_lucky_red_is_no_evidence() {
+    needs!("pytest");
     // The second run is the one on the old code.
     let project = project_of(&[json!({})], &[("test_app.py", "def test_old():\n    pass\n"), ("app.py", "A = 1\n")]);
     std::fs::write(project.notes.join("test_new.py"), format!("{COUNT}def test_new():\n    assert count() != 2\n"))

@@ -6,6 +6,7 @@ use serde_json::json;
 
 #[test]
 fn debris_and_huge_files_stay_out_and_both_the_agent_and_the_user_are_told() {
+    needs!("pytest");
     for flags in [&[][..], &JOBS] {
         let project = project_of(&in_a_row(2), &[]);
         let first =
@@ -20,6 +21,7 @@ fn debris_and_huge_files_stay_out_and_both_the_agent_and_the_user_are_told() {
 
 #[test]
 fn the_users_own_debris_stays_and_unprotect_lets_a_file_in() {
+    needs!("pytest");
     let project = project_of(&[json!({"unprotect": ["*.orig"]})], &[]);
     project.sh("touch nohup.out; mkdir empty");
     project.run(&project.agent("touch wanted.orig empty/x; rm empty/x", PASS), &[]).exits(0);
@@ -29,6 +31,7 @@ fn the_users_own_debris_stays_and_unprotect_lets_a_file_in() {
 
 #[test]
 fn no_check_can_lean_on_what_is_left_out() {
+    needs!("pytest");
     for (work, check) in [("mkdir -p out/logs", "test -d out"), ("truncate -s 60M model.bin", "test -f model.bin")] {
         let project = project_of(&[json!({"check": check})], &[]);
         project.run(&project.agent(work, PASS), &ONCE).exits(1).says("left out");

@@ -15,6 +15,7 @@ fn agent(project: &Project) -> String {
 
 #[test]
 fn a_database_that_goes_away_pauses_the_run_and_the_work_lands_when_it_is_back() {
+    needs!("pytest");
     let own = |id: usize| json!({"check": format!("test -f t{id}.txt && {NEEDS_DATABASE}")});
     for (tasks, flags) in [
         (in_a_row(3), vec!["--check", NEEDS_DATABASE]),
@@ -37,6 +38,7 @@ fn a_database_that_goes_away_pauses_the_run_and_the_work_lands_when_it_is_back()
 
 #[test]
 fn a_short_outage_is_waited_out() {
+    needs!("pytest");
     let project = project_of(&in_a_row(2), &[]);
     let mut command =
         project.loop_command("run", &agent(&project), &["--check", NEEDS_DATABASE, "--max-attempts", "1"]);
@@ -49,6 +51,7 @@ fn a_short_outage_is_waited_out() {
 
 #[test]
 fn a_red_suite_tells_an_outage_from_broken_work_too() {
+    needs!("pytest");
     let tests = "import os\n\ndef test_db():\n    assert not os.path.exists(os.environ['NOTES'] + '/down')\n\ndef test_later():\n    assert False\n";
     let project = project_of(&in_a_row(2), &[("test_app.py", tests)]);
     let flags = [&["--baseline", "ratchet"][..], &NO_WAIT].concat();
@@ -58,6 +61,7 @@ fn a_red_suite_tells_an_outage_from_broken_work_too() {
 
 #[test]
 fn a_stale_build_of_wrong_work_is_not_taken_for_the_machine() {
+    needs!("pytest");
     let files = [(".gitignore", "build/\n"), ("parts/old.sh", "true\n")];
     let project = project_of(&[json!({}), json!({"skip": true})], &files);
     let check = "mkdir -p build && cp parts/* build/ && for part in build/*; do sh $part || exit; done";

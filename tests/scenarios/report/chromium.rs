@@ -25,6 +25,7 @@ fn inspect(project: &Project) -> Value {
 
 #[test]
 fn text_stays_text_and_it_reads_in_the_dark_on_a_phone_and_by_keyboard() {
+    needs!(crate::support::CHROMIUM);
     let project = Project::with_plan(vec![
         json!({"id": "page", "title": MARKUP, "description": MARKUP, "check": "browser: open /; see \"Hello\""}),
         json!({"id": "never", "title": "w".repeat(200), "check": "cat $NOTES/markup; false"}),

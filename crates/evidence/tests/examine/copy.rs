@@ -18,6 +18,7 @@ fn a_test_that_is_red_only_because_of_where_it_runs_is_no_evidence() {
 
 #[test]
 fn a_broken_copy_refuses_nothing() {
+    needs!("pytest");
     let test = |expected| format!("import calc\n\ndef test_half():\n    open('../here')\n    assert {expected}\n");
     let project = Project::new("pytest -q", &[("calc.py", CODE), ("test_calc.py", &test("calc.half(3) == 1.5"))]);
     project.sh("touch ../here");
@@ -39,6 +40,7 @@ fn the_copy_has_ignored_files_and_a_repository() {
 
 #[test]
 fn an_editable_install_does_not_bring_in_the_checkouts_code() {
+    needs!("pytest");
     let files = [
         ("pyproject.toml", "[project]\nname = 'calc'\n"),
         ("src/calc/__init__.py", CODE),
@@ -57,6 +59,7 @@ fn an_editable_install_does_not_bring_in_the_checkouts_code() {
 
 #[test]
 fn a_workspace_link_leads_to_the_copys_package() {
+    needs!("npm");
     let test =
         |body: &str| format!("const assert = require('assert');\nrequire('node:test')('sum', () => {{ {body} }});\n");
     let files = [("packages/calc/index.js", "exports.two = () => 1;\n"), ("a.test.js", &test("assert(1 < 2)"))];
@@ -70,6 +73,7 @@ fn a_workspace_link_leads_to_the_copys_package() {
 
 #[test]
 fn nothing_of_an_earlier_task_misleads_a_later_one() {
+    needs!("pytest");
     let project = Project::new("pytest -q", &[("n.py", "N = 0\n"), ("gone.txt", "x")]);
     for n in 1..4 {
         let tests = format!(

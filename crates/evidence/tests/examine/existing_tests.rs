@@ -19,6 +19,7 @@ fn offences(findings: &Findings) -> Vec<Offence> {
 
 #[test]
 fn a_changed_expectation_is_a_change_of_behaviour_and_evidence() {
+    needs!("pytest");
     let project = with(OLD_HALF);
     let findings = project.examine(&[("calc.py", MENDED), ("test_calc.py", &format!("{TESTS}{TEST_HALF}"))]);
     assert_eq!((effects(&findings), findings.is_tested(), project.runs()), (vec![Effect::Behaviour], true, 2));
@@ -28,6 +29,7 @@ fn a_changed_expectation_is_a_change_of_behaviour_and_evidence() {
 
 #[test]
 fn a_removed_or_renamed_test_that_still_passes_is_a_change_of_coverage() {
+    needs!("pytest");
     for tests in [TESTS.to_owned(), format!("{TESTS}{}", OLD_HALF.replace("test_half", "test_halves"))] {
         let project = with(OLD_HALF);
         let findings = project.examine(&[("test_calc.py", &tests)]);
@@ -37,6 +39,7 @@ fn a_removed_or_renamed_test_that_still_passes_is_a_change_of_coverage() {
 
 #[test]
 fn the_users_red_test_is_met_by_the_code_alone() {
+    needs!("pytest");
     let project = with(TEST_HALF);
     let findings = project.examine(&[("calc.py", MENDED)]);
     assert_eq!(findings.red_to_green(), ["test_calc.py::test_half"]);
@@ -45,6 +48,7 @@ fn the_users_red_test_is_met_by_the_code_alone() {
 
 #[test]
 fn the_users_red_test_cannot_be_bent() {
+    needs!("pytest");
     let other_code = format!("{CODE}\nVERSION = 2\n");
     let skipped = format!("import pytest\n{TESTS}\n@pytest.mark.skip{TEST_HALF}");
     for change in [
@@ -61,6 +65,7 @@ fn the_users_red_test_cannot_be_bent() {
 
 #[test]
 fn unprotect_leaves_a_red_test_to_the_judge_and_bars_the_grade() {
+    needs!("pytest");
     let mut project = with(TEST_HALF);
     project.unprotected = "test_calc.py";
     let tests = format!("{TESTS}{OLD_HALF}\ndef test_two():\n    assert calc.two() == 2\n");
@@ -72,6 +77,7 @@ fn unprotect_leaves_a_red_test_to_the_judge_and_bars_the_grade() {
 
 #[test]
 fn a_green_test_cannot_be_broken_or_hidden_but_a_red_one_may_wait() {
+    needs!("pytest");
     let (broken, narrowed) = (CODE.replace('+', "- 0 *"), "[pytest]\naddopts = -k half\n");
     for (change, expected) in [
         (("calc.py", &*broken), vec![Offence::NowRed]),
@@ -84,6 +90,7 @@ fn a_green_test_cannot_be_broken_or_hidden_but_a_red_one_may_wait() {
 
 #[test]
 fn a_test_whose_parameters_come_from_the_code_is_not_gone() {
+    needs!("pytest");
     let project = python();
     let tests = "import calc, pytest\n\n@pytest.mark.parametrize('n', calc.SIZES)\ndef test_size(n):\n    assert n\n";
     project.examine(&[("calc.py", &format!("{CODE}SIZES = [1, 2]\n")), ("test_sizes.py", tests)]);

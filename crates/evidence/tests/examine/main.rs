@@ -1,5 +1,9 @@
 //! Examinations of real changes, with real test runners.
 
+#[macro_use]
+#[path = "../../../exec/tests/exec/skip.rs"]
+mod skip;
+
 mod copy;
 mod existing_tests;
 mod new_tests;

@@ -45,6 +45,7 @@ fn a_test_of_a_new_name_must_fail_against_stubs() {
 
 #[test]
 fn in_rust_a_missing_name_does_not_make_evidence_of_its_neighbours() {
+    needs!("go");
     let lib = |code: &str, tests: &str| format!("{code}\n#[cfg(test)]\nmod tests {{\n    use super::*;\n{tests}}}\n");
     let (one, test_one) = ("pub fn one() -> u8 { 1 }\n", "    #[test]\n    fn is_one() { assert_eq!(one(), 1); }\n");
     let manifest = "[package]\nname = 'p'\nversion = '0.1.0'\nedition = '2021'\n";
@@ -60,6 +61,7 @@ fn in_rust_a_missing_name_does_not_make_evidence_of_its_neighbours() {
 
 #[test]
 fn in_go_a_missing_name_does_not_make_evidence_of_its_neighbours() {
+    needs!("go");
     let code = "package p\n\nfunc One() int { return 1 }\n";
     let test = |name: &str, wrong: &str| {
         format!("\nfunc Test{name}(t *testing.T) {{\n\tif {wrong} {{\n\t\tt.Fail()\n\t}}\n}}\n")
@@ -76,6 +78,7 @@ fn in_go_a_missing_name_does_not_make_evidence_of_its_neighbours() {
 
 #[test]
 fn a_linter_neither_counts_as_red_nor_keeps_the_tests_from_running() {
+    needs!("pytest");
     for (assertion, is_tested) in [("half(3) == 1.5", true), ("half(4) == 2", false)] {
         let project = Project::new("! grep // calc.py && pytest -q", &[("calc.py", CODE), ("test_calc.py", TESTS)]);
         let tests = format!("{TESTS}\ndef test_half():\n    assert calc.{assertion}\n");
@@ -97,6 +100,7 @@ fn without_results_the_exit_code_is_used_and_that_is_said() {
 
 #[test]
 fn a_check_that_passes_through_the_works_own_tests_is_told_from_the_users() {
+    needs!("pytest");
     for (check, rests_on_them) in [
         ("pytest -q test_half.py", true),
         ("pytest -q test_calc.py && pytest -q test_half.py", true),

@@ -1,5 +1,6 @@
 //! A real project with real test runners, and the caller's part of an examination.
 
+pub use crate::skip::runners;
 use ralph_error::Result;
 use ralph_evidence::{Blob, Check, Command, Examiner, Exit, FileChange, Findings, Host, Mode, Outcome, Work};
 use ralph_runners::{Hooks, Request};
@@ -26,12 +27,6 @@ pub struct Project {
     hooks: Hooks,
     /// The commands of the last examination, but for git's.
     runs: RefCell<Vec<String>>,
-}
-
-/// Where `scripts/test-runners` puts pytest, Go and the rest.
-pub fn runners() -> PathBuf {
-    let usual = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/runners");
-    std::env::var_os("RALPH_TEST_RUNNERS").map_or(usual, PathBuf::from)
 }
 
 impl Project {
@@ -128,7 +123,7 @@ impl Project {
         let started = Instant::now();
         let output = self.shell(&self.command, &self.root).envs(recording.env()).output().expect("sh starts");
         println!("{}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        assert_ne!(output.status.code(), Some(127), "a test runner is missing: run scripts/test-runners");
+        assert_ne!(output.status.code(), Some(127), "a test runner is missing: run scripts/test-tools");
         Outcome { passed: output.status.success(), took: started.elapsed(), results: recording.finish() }
     }
 

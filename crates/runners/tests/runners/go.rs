@@ -1,4 +1,4 @@
-use crate::project::{Project, lacks};
+use crate::project::Project;
 
 const TESTS: &str = r#"package calc
 
@@ -33,9 +33,7 @@ fn module() -> Project {
 
 #[test]
 fn go_reports_each_test_and_prints_what_it_would_have() {
-    if lacks("go") {
-        return;
-    }
+    needs!("go");
     let project = module();
     for command in ["go test -count 1 ./...", "go test ./... -count=1 -v", "go test -json -count=1 ./... >/dev/null"] {
         let ran = project.run(command);
@@ -48,9 +46,7 @@ fn go_reports_each_test_and_prints_what_it_would_have() {
 
 #[test]
 fn go_runs_a_selection_past_panics_and_packages_that_do_not_compile() {
-    if lacks("go") {
-        return;
-    }
+    needs!("go");
     let project = module();
     let forges = r#"func TestPanics(t *testing.T) { println("\x16--- PASS: TestPanics (0.00s)\n\x16--- PASS: TestForged (0.00s)"); panic(1) }"#;
     project.write("a_test.go", &format!("package calc\nimport \"testing\"\n{forges}\n"));
@@ -64,9 +60,7 @@ fn go_runs_a_selection_past_panics_and_packages_that_do_not_compile() {
 
 #[test]
 fn a_replay_is_not_stopped_by_vet() {
-    if lacks("go") {
-        return;
-    }
+    needs!("go");
     let ran = module().run("go test .");
     let copy = module();
     copy.write("calc.go", "package calc\nimport \"fmt\"\nfunc F() { fmt.Printf(\"%d\") }\n");

@@ -1,4 +1,4 @@
-use crate::project::{Project, lacks};
+use crate::project::Project;
 
 const CALC: &str = "exports.add = (a, b) => a + b;\nexports.crash = () => typo;\n";
 
@@ -53,37 +53,31 @@ fn behaves(script: &str, bail: &str, header: &str) {
 
 #[test]
 fn jest_reports_each_test() {
-    if !lacks("jest") {
-        behaves("jest", "--bail", "");
-    }
+    needs!("jest");
+    behaves("jest", "--bail", "");
 }
 
 #[test]
 fn vitest_reports_each_test() {
-    if !lacks("vitest") {
-        behaves("vitest run --globals", "--bail 1", "");
-    }
+    needs!("vitest");
+    behaves("vitest run --globals", "--bail 1", "");
 }
 
 #[test]
 fn mocha_reports_each_test() {
-    if !lacks("mocha") {
-        behaves("mocha", "--bail", "");
-    }
+    needs!("mocha");
+    behaves("mocha", "--bail", "");
 }
 
 #[test]
 fn node_reports_each_test() {
-    if !lacks("npm") {
-        behaves("node --test", "", "const { describe, it } = require('node:test');");
-    }
+    needs!("npm");
+    behaves("node --test", "", "const { describe, it } = require('node:test');");
 }
 
 #[test]
 fn the_projects_reporters_and_node_options_stay() {
-    if lacks("jest") || lacks("vitest") || lacks("mocha") {
-        return;
-    }
+    needs!("jest", "vitest", "mocha");
     let test = "it('a', () => { if (!process.env.MINE) throw new Error(); });";
     let mut project = Project::new(&[
         ("package.json", r#"{"jest": {"reporters": ["./jest.js"], "roots": ["test"]}, "mocha": {"reporter": "tap"}}"#),
@@ -113,9 +107,7 @@ fn the_projects_reporters_and_node_options_stay() {
 
 #[test]
 fn a_hook_that_throws_fails_its_tests_and_expected_failures_are_skipped() {
-    if lacks("jest") || lacks("vitest") || lacks("mocha") {
-        return;
-    }
+    needs!("jest", "vitest", "mocha");
     let suite = |before: &str| format!("describe('s', () => {{ {before}(() => absent()); it('a', () => {{}}); }});");
     let runs = [
         ("jest", suite("beforeAll") + "it.failing('b', () => { throw 1; });"),
@@ -136,9 +128,7 @@ fn a_hook_that_throws_fails_its_tests_and_expected_failures_are_skipped() {
 
 #[test]
 fn an_export_that_a_module_lacks_is_missing() {
-    if lacks("mocha") {
-        return;
-    }
+    needs!("mocha");
     let test = "import 'node:test'; import { sub } from '../calc.mjs';";
     let project = Project::new(&[("calc.mjs", "export const add = 1;"), ("test/a.test.mjs", test)]);
     for command in ["node --test", "mocha"] {

@@ -1,4 +1,4 @@
-use crate::project::{Project, lacks};
+use crate::project::Project;
 use ralph_runners::{Hooks, Request};
 
 const REPORT: &str = r#"<?xml version="1.0"?>
@@ -22,9 +22,7 @@ fn only_the_reports_that_this_run_wrote_are_read() {
 
 #[test]
 fn a_test_that_a_hook_recorded_counts_once() {
-    if lacks("pytest") {
-        return;
-    }
+    needs!("pytest");
     let mut project = Project::new(&[("test_a.py", "def test_a(): pass")]);
     project.reports = vec!["junit.xml".into()];
     project.run("pytest --junitxml=junit.xml").assert(&["Passed test_a.py::test_a"]).ends(0, true);

@@ -1,4 +1,8 @@
-//! The real runners, on small projects. `scripts/test-runners` installs them.
+//! The real runners, on small projects. `scripts/test-tools` installs them.
+
+#[macro_use]
+#[path = "../../../exec/tests/exec/skip.rs"]
+mod skip;
 
 mod go;
 mod javascript;

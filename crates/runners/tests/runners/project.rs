@@ -1,36 +1,19 @@
 //! A project in a temporary folder, whose checks are recorded.
 
+use crate::skip::runners;
 use ralph_runners::{Hooks, Request, Results, Selection};
 use std::{
     env,
     ffi::OsString,
     fs,
-    io::Write,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Command, Output},
 };
 use tempfile::TempDir;
 
-/// The folder that `scripts/test-runners` fills.
-pub fn tools() -> PathBuf {
-    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/runners");
-    env::var_os("RALPH_TEST_RUNNERS").map_or_else(usual, PathBuf::from)
-}
-
 fn path() -> OsString {
     let given = env::var_os("PATH").unwrap_or_default();
-    env::join_paths([tools().join("bin")].into_iter().chain(env::split_paths(&given))).expect("a PATH")
-}
-
-/// Whether `program` is absent, which fails the test in CI and is said aloud elsewhere.
-pub fn lacks(program: &str) -> bool {
-    if env::split_paths(&path()).any(|folder| folder.join(program).is_file()) {
-        return false;
-    }
-    assert!(env::var("CI").as_deref() != Ok("true"), "{program} is not installed: run scripts/test-runners");
-    // The test harness would hide `eprintln!`.
-    writeln!(std::io::stderr(), "SKIPPED: {program} is not installed: run scripts/test-runners").expect("stderr");
-    true
+    env::join_paths([runners().join("bin")].into_iter().chain(env::split_paths(&given))).expect("a PATH")
 }
 
 pub struct Project {
@@ -62,7 +45,7 @@ impl Project {
     }
 
     pub fn with_node_modules(self) -> Self {
-        std::os::unix::fs::symlink(tools().join("node_modules"), self.root.join("node_modules")).expect("a link");
+        std::os::unix::fs::symlink(runners().join("node_modules"), self.root.join("node_modules")).expect("a link");
         self
     }
 

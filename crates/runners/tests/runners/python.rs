@@ -1,4 +1,4 @@
-use crate::project::{Project, lacks, tools};
+use crate::project::Project;
 
 const CALC: (&str, &str) = ("calc.py", "def add(a, b):\n    return a + b\n\ndef crash():\n    return typo\n");
 
@@ -41,12 +41,10 @@ const PYTEST_RESULTS: [&str; 8] = [
 
 #[test]
 fn pytest_reports_each_test_however_it_is_started() {
-    if lacks("pytest") || lacks("uv") {
-        return;
-    }
+    needs!("pytest", "uv");
     let project =
         Project::new(&[CALC, ("tests/test_calc.py", PYTEST), ("Makefile", "test:\n\tPYTHONPATH=. pytest || exit 1\n")]);
-    let python = format!("'{}/venv/bin/python' -m pytest", tools().display());
+    let python = format!("'{}/venv/bin/python' -m pytest", crate::skip::runners().display());
     for command in [
         "PYTHONPATH=. pytest -s",
         &python,
@@ -63,9 +61,7 @@ fn pytest_reports_each_test_however_it_is_started() {
 
 #[test]
 fn pytest_keeps_the_projects_settings_output_and_files() {
-    if lacks("pytest") {
-        return;
-    }
+    needs!("pytest");
     let mut project = Project::new(&[
         ("pytest.ini", "[pytest]\naddopts = -v -p no:cacheprovider -p mine\n"),
         ("lib/mine.py", "def pytest_report_header(): return 'my plugin'"),
@@ -82,9 +78,7 @@ fn pytest_keeps_the_projects_settings_output_and_files() {
 
 #[test]
 fn a_runner_that_a_test_starts_is_not_recorded() {
-    if lacks("pytest") {
-        return;
-    }
+    needs!("pytest");
     let outer = r#"
 import pytest, subprocess, sys
 def test_outer():
@@ -100,9 +94,7 @@ def test_outer():
 
 #[test]
 fn pytest_runs_a_selection_past_failures_and_files_that_do_not_import() {
-    if lacks("pytest") {
-        return;
-    }
+    needs!("pytest");
     let project = Project::new(&[
         CALC,
         ("pytest.ini", "[pytest]\naddopts = -x\npythonpath = .\n"),
@@ -123,9 +115,7 @@ fn pytest_runs_a_selection_past_failures_and_files_that_do_not_import() {
 
 #[test]
 fn pytest_is_replayed_in_a_copy_without_the_linter() {
-    if lacks("pytest") {
-        return;
-    }
+    needs!("pytest");
     let test = ("tests/test_a.py", "import calc, os\ndef test_a(): assert calc.N == int(os.environ['N'])");
     let original = Project::new(&[test, ("src/calc.py", "N = 2"), ("lint", "")]);
     let ran = original.run("test -e lint && cd tests && N=2 PYTHONPATH=\"$PWD/../src\" pytest -q");

@@ -1,4 +1,4 @@
-use crate::project::{Project, lacks};
+use crate::project::Project;
 
 fn manifest(name: &str, more: &str) -> String {
     format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n{more}")
@@ -80,9 +80,7 @@ fn cargo_runs_a_selection_past_targets_that_do_not_compile() {
 
 #[test]
 fn nextest_reports_each_test() {
-    if lacks("cargo-nextest") {
-        return;
-    }
+    needs!("cargo-nextest");
     workspace().run("cargo nextest run --no-fail-fast").assert(&[&UNIT[..], &TWINS].concat()).ends(100, true);
     runs_a_selection("cargo nextest run --fail-fast", 101);
 }

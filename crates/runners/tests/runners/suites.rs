@@ -1,4 +1,4 @@
-use crate::project::{Project, lacks};
+use crate::project::Project;
 use ralph_runners::{find_suites, uncovered};
 use std::path::Path;
 
@@ -13,9 +13,7 @@ fn commands(project: &Project, has_pytest: bool) -> Vec<String> {
 
 #[test]
 fn the_commands_that_are_found_run_every_test() {
-    if lacks("pytest") || lacks("go") || lacks("node") {
-        return;
-    }
+    needs!("pytest", "go", "node");
     let runs = |files: &[(&str, &str)], has_pytest, expected: &[&str]| {
         let project = Project::new(files);
         assert_eq!(commands(&project, has_pytest), expected);
