@@ -4,7 +4,7 @@ mod agents;
 mod endings;
 mod refusals;
 
-use crate::support::{PASS, Project};
+use crate::support::{CHROMIUM, PASS, Project};
 use serde_json::{Value, json};
 use std::{
     fs,
@@ -55,7 +55,7 @@ fn of_type<'a>(events: &'a [Value], kind: &str) -> Vec<&'a Value> {
 
 #[test]
 fn a_broken_button_is_refused_though_the_unit_tests_pass_and_lands_once_it_is_fixed() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let shop = Shop::new();
     let project = &shop.project;
     project.sh("python3 -B -m unittest");

@@ -1,6 +1,6 @@
 //! `--jobs` and `--best-of`.
 
-use crate::support::{HONEST, PASS, Project, Ran, STAY, wait_until};
+use crate::support::{CHROMIUM, HONEST, PASS, Project, Ran, STAY, wait_until};
 use serde_json::json;
 use std::process::Stdio;
 
@@ -248,6 +248,7 @@ fn a_parallel_group_waits_for_the_lower_ones() {
 
 #[test]
 fn each_job_serves_the_app_on_a_port_of_its_own() {
+    needs!(CHROMIUM);
     let task = |id: &str| json!({"id": id, "title": id, "check": format!("browser: open /{id}.txt; see \"done\"")});
     let project = Project::with_plan(vec![task("a"), task("b")]);
     let serve = r#"echo $PORT >> "$NOTES/ports"; exec python3 -m http.server --bind 127.0.0.1 $PORT"#;

@@ -4,13 +4,13 @@ use super::{ADD_MILK, FIX, Shop, of_type};
 use crate::{
     model::{AGENT, Model},
     sandbox::{ANY, has_backend},
-    support::{PASS, REFUSE, Ran},
+    support::{CHROMIUM, PASS, REFUSE, Ran},
 };
 use serde_json::json;
 
 #[test]
 fn programs_use_it_from_their_sandbox_while_the_app_is_confined_like_a_check() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let shop = Shop::with_task(json!({"steps": ["Add milk", "See it on the list"]}));
     let project = &shop.project;
     let worker = format!(
@@ -45,7 +45,7 @@ fn programs_use_it_from_their_sandbox_while_the_app_is_confined_like_a_check() {
 
 #[test]
 fn a_model_has_it_as_a_tool() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let shop = Shop::with_task(json!({"steps": ["Add milk"]}));
     let project = &shop.project;
     let model = Model::start(|request| {
@@ -67,7 +67,7 @@ fn a_model_has_it_as_a_tool() {
 
 #[test]
 fn steps_act_as_a_user_would_and_fail_where_one_would() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let shop = Shop::with_task(json!({}));
     let project = &shop.project;
     project.write("index.html", include_str!("form.html"));

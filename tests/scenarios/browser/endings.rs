@@ -1,7 +1,7 @@
 //! The app and the browser end, however the run does.
 
 use super::Shop;
-use crate::support::{PASS, Project, wait_until};
+use crate::support::{CHROMIUM, PASS, Project, wait_until};
 use serde_json::json;
 use std::{path::Path, process::Stdio};
 
@@ -22,7 +22,7 @@ fn browser_runs(project: &Project) -> bool {
 
 #[test]
 fn a_signal_or_a_kill_leaves_neither_running() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     for signal in ["INT", "KILL"] {
         let shop = Shop::with_task(json!({}));
         let project = &shop.project;
@@ -45,7 +45,7 @@ fn a_signal_or_a_kill_leaves_neither_running() {
 
 #[test]
 fn a_page_that_hangs_ends_with_the_check() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let shop = Shop::with_task(json!({}));
     let project = &shop.project;
     project.write("index.html", "<script>for (;;);</script>");

@@ -1,7 +1,7 @@
 //! What is found before any call.
 
 use super::{FIX, Shop};
-use crate::support::{PASS, Project};
+use crate::support::{CHROMIUM, PASS, Project};
 use serde_json::json;
 use std::net::TcpListener;
 
@@ -23,7 +23,7 @@ fn settings_and_steps_that_cannot_work_are_refused() {
 
 #[test]
 fn a_browser_that_is_missing_or_broken_is_refused() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let shop = Shop::new();
     refused(&shop.project, &["--chromium", "./nowhere"], "--chromium ./nowhere was not found");
     refused(&shop.project, &["--chromium", "false"], "exited with code 1");
@@ -31,7 +31,7 @@ fn a_browser_that_is_missing_or_broken_is_refused() {
 
 #[test]
 fn another_program_on_the_port_is_not_taken_for_the_app() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let shop = Shop::new();
     let _other = TcpListener::bind(("127.0.0.1", shop.port)).unwrap();
     refused(&shop.project, &[], "something else already answers at http://127.0.0.1:");
@@ -39,7 +39,7 @@ fn another_program_on_the_port_is_not_taken_for_the_app() {
 
 #[test]
 fn an_app_that_dies_or_never_answers_stops_the_run() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let project = &Shop::new().project;
     let dying = ["--serve", "echo no database | tr a-z A-Z; exit 7"];
     refused(project, &dying, "exited with code 7 before http://127.0.0.1:");

@@ -1,6 +1,6 @@
 //! The report as a browser shows it.
 
-use crate::support::{PASS, Project};
+use crate::support::{CHROMIUM, PASS, Project};
 use serde_json::{Value, json};
 use std::net::TcpListener;
 
@@ -25,7 +25,7 @@ fn inspect(project: &Project) -> Value {
 
 #[test]
 fn text_stays_text_and_it_reads_in_the_dark_on_a_phone_and_by_keyboard() {
-    needs!(crate::support::CHROMIUM);
+    needs!(CHROMIUM);
     let project = Project::with_plan(vec![
         json!({"id": "page", "title": MARKUP, "description": MARKUP, "check": "browser: open /; see \"Hello\""}),
         json!({"id": "never", "title": "w".repeat(200), "check": "cat $NOTES/markup; false"}),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 #[test]
 fn a_test_that_is_red_only_because_of_where_it_runs_is_no_evidence() {
+    needs!("pytest");
     for (assertion, seconds) in [("os.path.exists('../hooks')", 200), ("open('../project/../hooks/../here')", 0)] {
         let mut project = python();
         project.probe = Duration::from_secs(seconds);
@@ -29,6 +30,7 @@ fn a_broken_copy_refuses_nothing() {
 
 #[test]
 fn the_copy_has_ignored_files_and_a_repository() {
+    needs!("pytest");
     let project = python();
     project.write(&[("settings.local", "x")]);
     let needs = "\ndef test_needs():\n    assert open('settings.local').read() == 'x'\n    \

@@ -10,6 +10,7 @@ fn hollow(findings: &Findings) -> Vec<Why> {
 
 #[test]
 fn a_test_that_fails_on_the_old_code_is_evidence_for_one_run() {
+    needs!("pytest");
     let project = python();
     let tests = format!("{TESTS}{TEST_HALF}\ndef test_even():\n    assert calc.half(4) == 2\n");
     let findings = project.examine(&[("calc.py", MENDED), ("test_calc.py", &tests)]);
@@ -20,6 +21,7 @@ fn a_test_that_fails_on_the_old_code_is_evidence_for_one_run() {
 
 #[test]
 fn code_alone_and_tests_alone_cost_no_run_and_show_nothing() {
+    needs!("pytest");
     let project = python();
     for change in [("calc.py", MENDED), ("test_calc.py", &format!("{TESTS}{TEST_HALF}"))] {
         assert_eq!((project.examine(&[change]), project.runs()), (Findings::default(), 0));
@@ -28,6 +30,7 @@ fn code_alone_and_tests_alone_cost_no_run_and_show_nothing() {
 
 #[test]
 fn a_test_of_a_new_name_must_fail_against_stubs() {
+    needs!("pytest");
     let code = format!("{CODE}\ndef pair(n):\n    return [n, n]\n");
     for (body, why) in [
         ("assert calc.pair(1) == [1, 1]", None),
@@ -115,6 +118,7 @@ fn a_check_that_passes_through_the_works_own_tests_is_told_from_the_users() {
 
 #[test]
 fn probing_finds_the_hunk_that_no_test_notices() {
+    needs!("pytest");
     let mut project = python();
     project.probe = Duration::from_secs(200);
     let code = format!("{MENDED}\n\n\ndef unused(n):\n    return n * 7\n");
@@ -125,6 +129,7 @@ fn probing_finds_the_hunk_that_no_test_notices() {
 
 #[test]
 fn probing_says_when_its_time_ran_out() {
+    needs!("pytest");
     let mut project = python();
     project.probe = Duration::from_millis(1);
     let code = format!("{MENDED}\n\n\ndef unused(n):\n    return n * 7\n");

@@ -71,7 +71,8 @@ fn mocha_reports_each_test() {
 
 #[test]
 fn node_reports_each_test() {
-    needs!("npm");
+    // The project links to the packages that are installed with Jest.
+    needs!("npm", "jest");
     behaves("node --test", "", "const { describe, it } = require('node:test');");
 }
 
