@@ -6,6 +6,7 @@ use crate::output::{
     one_line,
 };
 use jiff::{Timestamp, tz::TimeZone};
+use ralph_agent::Role;
 use ralph_engine::{
     Decision, Entry, Event, State,
     event::{Attempt, FailedBy, GateKind, GateResult, Landing, LeftOut, Restored, Start},
@@ -48,6 +49,10 @@ fn untagged(entry: &Entry, state: &State) -> Vec<Line> {
         Event::GateStarted { gate: GateKind::Setup, name } => (Faint, format!("  setup `{}`", one_line(name, 120))),
         Event::GateStarted { gate: GateKind::Baseline, name } => {
             (Faint, format!("  trying `{}` before any work", one_line(name, 120)))
+        }
+        // The gate's own line gives the verdict in words.
+        Event::AgentText { role: Role::Judge | Role::Reviewer, text, .. } if text.starts_with("{\"") => {
+            return Vec::new();
         }
         Event::AgentText { text, .. } if !text.is_empty() => {
             (Faint, format!("  │ {}", crate::output::shorten(text, 400)))
@@ -133,12 +138,15 @@ fn attempt_heading(attempt: &Attempt, state: &State, now: Timestamp) -> Vec<Line
 
 fn gate(result: &GateResult) -> Vec<Line> {
     // A task's check is meant to be red before any work. If it is not, `task.prechecked` says so.
-    // What the tests showed is told with the landing or the failure.
-    if matches!(result.gate, GateKind::Precheck | GateKind::Evidence) {
+    if result.gate == GateKind::Precheck {
         return Vec::new();
     }
     let what = super::gates::subject(result.gate, &result.name);
     let time = text::duration(Duration::from_secs_f64(result.seconds));
+    // What the tests showed is told with the landing or the failure.
+    if result.gate == GateKind::Evidence {
+        return vec![(Faint, format!("  looked for evidence in the changed tests ({time})"))];
+    }
     let heading = match &result.verdict {
         Some(verdict) if verdict.decision == Decision::Unverifiable => {
             (Warning, format!("  ? {what} could not verify all of it"))

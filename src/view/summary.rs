@@ -52,6 +52,7 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
     let more = Some(state.kept.more).filter(|&more| more > 0);
     lines.extend(more.map(|more| (Warning, format!("  kept     {more} more, which `ralph log --audit` lists"))));
     lines.extend(needs(state));
+    lines.extend(way_back(state).filter(|_| ending.outcome == Outcome::Completed));
     lines.extend(super::delivery::standing(state));
     lines.extend(super::issues::standing(state));
     // Delivery shows its own hint, and an error's goes to stderr.
@@ -59,6 +60,14 @@ pub fn closing(ending: &Ending, state: &State, now: Timestamp) -> Vec<Line> {
     lines.extend((!is_told && !ending.hint.is_empty()).then(|| (Plain, format!("  {}", ending.hint))));
     lines.push((Strong, format!("Next: {}", next_command(state))));
     lines
+}
+
+/// For a run that took the user's checkout to a branch of its own, and leaves it there.
+fn way_back(state: &State) -> Option<Line> {
+    let (start, settings) = (&state.start, state.settings());
+    let (branch, base) = (start.branch.as_ref()?, quoted(start.base.as_ref()?));
+    let stays = start.worktree.is_none() && settings.completion == Completion::Commit && settings.hosted.is_none();
+    stays.then(|| (Plain, format!("  branch   {branch} is checked out; `git switch {base}` goes back")))
 }
 
 pub fn kept(kept: &Kept) -> [Line; 2] {

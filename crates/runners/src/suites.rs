@@ -230,9 +230,11 @@ impl Project<'_> {
             source.contains("unittest") && !source.contains("import pytest") && !source.contains("\ndef test")
         };
         let pytest_finds = |file: &&Path| !file.ends_with("tests.py") && !file.ends_with("test.py");
-        let pytest_serves = (in_venv || installed("pytest")) && tests.iter().any(pytest_finds);
+        // A pytest from outside the project's environment would not find the packages in it.
+        let has_venv = folder.as_os_str().is_empty() && self.has(folder, ".venv/pyvenv.cfg");
+        let pytest_serves = (in_venv || (installed("pytest") && !has_venv)) && tests.iter().any(pytest_finds);
         if !configured && !pytest_serves && tests.iter().all(is_unittest) {
-            return self.unittest_in(folder, tests);
+            return self.unittest_in(folder, tests, if has_venv { ".venv/bin/python" } else { "python3" });
         }
         let (program, command) = match (in_venv, configured) {
             (true, true) => (".venv/bin/pytest", ".venv/bin/pytest"),
@@ -263,7 +265,7 @@ impl Project<'_> {
     }
 
     /// Discovery enters only packages, so each other folder of tests needs a command of its own.
-    fn unittest_in(&self, folder: &Path, tests: &[&Path]) -> Vec<Suite> {
+    fn unittest_in(&self, folder: &Path, tests: &[&Path], python: &'static str) -> Vec<Suite> {
         let mut commands = BTreeSet::new();
         for file in tests {
             let start = file.ancestors().skip(1).find(|above| !self.has(&folder.join(above), "__init__.py"));
@@ -271,8 +273,8 @@ impl Project<'_> {
             let start = start.map(|start| format!(" -s {}", quoted(start))).unwrap_or_default();
             let is_usual = file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("test"));
             let pattern = if is_usual { "" } else { " -p '*_test.py'" };
-            commands.insert(format!("python3 -m unittest discover{start}{pattern}"));
+            commands.insert(format!("{python} -m unittest discover{start}{pattern}"));
         }
-        commands.into_iter().map(|command| suite(folder, "python3", command)).collect()
+        commands.into_iter().map(|command| suite(folder, python, command)).collect()
     }
 }

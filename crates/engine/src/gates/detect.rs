@@ -97,12 +97,15 @@ fn record_among(session: &Session, root: &Path, files: fn(&Path) -> Vec<PathBuf>
     Ok(())
 }
 
-/// Whether a check that was found before runs the same tests. The way to start pytest changes when a `.venv` appears.
+/// Whether a check that was found before runs the same tests. The way to start Python's changes when a `.venv` appears.
 pub(super) fn is_known(command: &str, session: &Session) -> bool {
     let pytest_in =
         |command: &str| command.ends_with("pytest").then(|| command.rsplit_once("&&").map(|it| it.0.to_owned()));
-    let is_same =
-        |found: &String| found == command || pytest_in(found).is_some_and(|dir| Some(dir) == pytest_in(command));
+    let outside_venv = |command: &str| command.replace(".venv/bin/python ", "python3 ");
+    let is_same = |found: &String| {
+        outside_venv(found) == outside_venv(command)
+            || pytest_in(found).is_some_and(|dir| Some(dir) == pytest_in(command))
+    };
     session.board(|board| board.found_checks.iter().any(is_same))
 }
 

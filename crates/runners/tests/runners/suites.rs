@@ -32,6 +32,15 @@ fn the_commands_that_are_found_run_every_test() {
 }
 
 #[test]
+fn unittest_runs_in_the_projects_environment_although_the_machine_has_pytest() {
+    let project = Project::new(&[("test_a.py", UNITTEST)]);
+    assert_eq!(project.unrecorded("python3 -m venv --without-pip .venv").code, 0);
+    let command = ".venv/bin/python -m unittest discover";
+    assert_eq!(commands(&project, true), [command]);
+    assert_eq!(project.run(command).ends(0, true).results.tests.len(), 1);
+}
+
+#[test]
 fn manifests_decide_where_a_command_runs() {
     let script = r#"{"scripts": {"test": "jest"}}"#;
     let project = Project::new(&[

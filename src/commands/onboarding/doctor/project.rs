@@ -53,8 +53,9 @@ impl Doctor<'_> {
                 Err(error) => findings.push(State::Broken.of("plan", error.cause, error.hint)),
             }
         }
-        findings
-            .extend(plans.is_empty().then(|| State::Absent.of("plan", "none", "Run `ralph init` or `ralph plan`.")));
+        findings.extend(plans.is_empty().then(|| {
+            State::Absent.of("plan", "none", "Write a `- [ ]` line for each task in plan.md, or run `ralph plan`.")
+        }));
         findings
     }
 
