@@ -4,7 +4,6 @@ use console::Style;
 use ralph_engine::{Ending, text};
 use ralph_exec::{Env, Secrets};
 use serde::Serialize;
-use serde_json::Value;
 use std::{
     io::{self, Write},
     sync::OnceLock,
@@ -75,16 +74,10 @@ pub fn say(tone: Tone, text: &str) -> bool {
 }
 
 pub fn json(value: &impl Serialize) -> bool {
-    fn mask_all(value: &mut Value) {
-        match value {
-            Value::String(text) => *text = mask(text),
-            Value::Array(items) => items.iter_mut().for_each(mask_all),
-            Value::Object(fields) => fields.values_mut().for_each(mask_all),
-            _ => {}
-        }
-    }
     let mut value = serde_json::to_value(value).unwrap_or_default();
-    mask_all(&mut value);
+    if let Some((secrets, _)) = SETTINGS.get() {
+        secrets.mask_json(&mut value);
+    }
     crate::notify::hide(&mut value);
     // JSON escapes the other control characters by itself.
     let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };

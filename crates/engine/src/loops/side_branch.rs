@@ -241,22 +241,14 @@ fn plan_name(recorder: &Recorder, state: &State) -> Option<String> {
 
 /// The file's text. A flag with a secret in it would not work once it was masked, so it stays behind.
 fn masked(mut carried: Carried, env: &Env) -> Result<String> {
-    fn mask_all(value: &mut Value, secrets: &Secrets) {
-        match value {
-            Value::String(text) => *text = secrets.mask(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| mask_all(item, secrets)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| mask_all(field, secrets)),
-            _ => {}
-        }
-    }
     let secrets = Secrets::from_env(env);
     carried.flags.retain(|flag, values| {
         let mut shown = values.clone();
-        mask_all(&mut shown, &secrets);
+        secrets.mask_json(&mut shown);
         carried.left_behind.extend((shown != *values).then(|| flag.clone()));
         shown == *values
     });
     let mut value = serde_json::to_value(carried).map_err(std::io::Error::from)?;
-    mask_all(&mut value, &secrets);
+    secrets.mask_json(&mut value);
     Ok(format!("{value:#}\n"))
 }

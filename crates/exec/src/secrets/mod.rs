@@ -6,6 +6,8 @@ pub(crate) mod variables;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::Env;
 
 /// No secret is shorter than this, so masking never lengthens text. It needs no escaping in JSON.
@@ -53,6 +55,16 @@ impl Secrets {
     /// `text` with `[masked]` in place of each secret.
     pub fn mask(&self, text: &str) -> String {
         String::from_utf8_lossy(&Masker::new(self).finish(text.as_bytes())).into_owned()
+    }
+
+    /// Masks every string in `value`.
+    pub fn mask_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.mask(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
+            _ => {}
+        }
     }
 
     /// How much of `bytes` comes before what may be the start of a secret that was cut off.
