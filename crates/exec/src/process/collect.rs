@@ -2,11 +2,8 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
@@ -30,7 +27,7 @@ pub fn collect(job: &Job) -> Result<Output, Error> {
         let _ = wait(pid, &mut pipes, deadline(Some(TERM_GRACE)), &mut keep);
         let _ = killpg(pid, Signal::SIGKILL);
     }
-    let end = reap(pid).and_then(|status| Ok(if in_time? { ended(status) } else { Ended::TimedOut }));
+    let end = sys::reap(pid).and_then(|status| Ok(if in_time? { ended(status) } else { Ended::TimedOut }));
     pipes.drain(&mut keep);
     Ok(Output { ended: end.map_err(Error::io(format_args!("watch {}", job.program.display())))?, stdout, stderr })
 }
@@ -49,21 +46,9 @@ fn wait(pid: Pid, pipes: &mut Pipes, limit: Option<Instant>, keep: &mut dyn FnMu
     Ok(true)
 }
 
-fn reap(pid: Pid) -> io::Result<ExitStatus> {
-    let mut status = 0;
-    loop {
-        // SAFETY: `waitpid` writes only to `status`.
-        match Errno::result(unsafe { libc::waitpid(pid.as_raw(), &mut status, 0) }) {
-            Ok(_) => return Ok(ExitStatus::from_raw(status)),
-            Err(Errno::EINTR) => {}
-            Err(error) => return Err(error.into()),
-        }
-    }
-}
-
 #[cfg(target_os = "linux")]
 fn start(invocation: &Invocation, ends: [OwnedFd; 3]) -> Result<Pid, Error> {
-    invocation.attempt(|| super::spawn::Spawn::with_streams(invocation, &ends)?.start())
+    invocation.attempt(|| super::spawn::Spawn::new(invocation, &ends)?.start())
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,8 +1,8 @@
 //! The small process that stands between Ralph and one job.
 //!
 //! On Linux it is a subreaper: whatever the job orphans becomes its child, so "no children left" proves that the job
-//! is gone, and it never has reason to signal a stranger. It is a fork that does not `exec`, which costs a fraction
-//! of a millisecond and works in any binary. Its parent has threads, so nothing here may allocate, lock or panic.
+//! is gone, and it never has reason to signal a stranger. It is a copy of Ralph that does not `exec`, which is quick
+//! and works in any binary. Its parent has threads, so nothing here may allocate, lock or panic.
 //!
 //! A socket joins it to Ralph. A byte from Ralph asks it to end the job; the end of input means that Ralph died. It
 //! sends back the program's wait status, and exits with 0 only when it has that proof.
@@ -23,13 +23,12 @@ const ROUND: Duration = Duration::from_millis(20);
 // SAFETY: the keeper moves its socket here first, and never closes it.
 const LINE: BorrowedFd<'static> = unsafe { BorrowedFd::borrow_raw(0) };
 
-/// Forks. Returns in the child, which goes on to run the program, while this process becomes its keeper.
+/// Makes this process the keeper of the child that `start` makes. It returns only in that child, if `start` does.
 /// `wrapped` says that the program is bubblewrap, whose death would kill the real one without warning.
-/// If `start_directly` starts the program, there is no fork, and this never returns.
 ///
 /// # Safety
-/// Only for a freshly forked process.
-pub unsafe fn split(line: RawFd, wrapped: bool, start_directly: impl Fn() -> Option<Pid>) -> io::Result<()> {
+/// Only for a new process with one thread.
+pub unsafe fn split(line: RawFd, wrapped: bool, start: impl FnOnce() -> io::Result<ForkResult>) -> io::Result<()> {
     extern "C" fn wake(_: libc::c_int) {}
 
     SigSet::all().thread_set_mask()?;
@@ -39,8 +38,7 @@ pub unsafe fn split(line: RawFd, wrapped: bool, start_directly: impl Fn() -> Opt
     // owns the descriptors.
     unsafe {
         signal(Signal::SIGCHLD, SigHandler::Handler(wake))?;
-        let started = start_directly().map_or_else(|| unistd::fork(), |child| Ok(ForkResult::Parent { child }));
-        let ForkResult::Parent { child } = started? else { return Ok(()) };
+        let ForkResult::Parent { child } = start()? else { return Ok(()) };
         libc::dup2(line, 0);
         sys::close_from(1);
         let gone = Keeper { program: child, wrapped, adopts, warned: [None; 64] }.keep();

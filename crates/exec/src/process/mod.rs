@@ -9,6 +9,8 @@ mod dialogue;
 mod invocation;
 mod keeper;
 mod ledger;
+#[cfg(target_os = "linux")]
+mod light_keeper;
 mod others;
 mod pipes;
 mod service;

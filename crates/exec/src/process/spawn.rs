@@ -26,33 +26,28 @@ unsafe impl Send for Spawn {}
 unsafe impl Sync for Spawn {}
 
 impl Spawn {
-    /// It inherits the folder and the standard streams of the process that starts it.
-    pub fn new(invocation: &Invocation) -> io::Result<Self> {
+    /// It starts in the invocation's folder, with `ends` as its standard streams.
+    pub fn new(invocation: &Invocation, ends: &[OwnedFd; 3]) -> io::Result<Self> {
         let mut attributes = PosixSpawnAttr::init()?;
         attributes.set_sigdefault(&SigSet::all())?;
         attributes.set_sigmask(&SigSet::empty())?;
         let session = PosixSpawnFlags::from_bits_retain(libc::POSIX_SPAWN_SETSID.into());
         attributes
             .set_flags(session | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF | PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK)?;
+        let mut actions = PosixSpawnFileActions::init()?;
+        for (end, target) in ends.iter().zip(0..) {
+            actions.add_dup2(end.as_raw_fd(), target)?;
+        }
+        let dir = c_string(invocation.dir.as_os_str())?;
+        // SAFETY: `PosixSpawnFileActions` is a transparent wrapper of the C type, and the path is copied.
+        check(unsafe { libc::posix_spawn_file_actions_addchdir_np((&raw mut actions).cast(), dir.as_ptr()) })?;
         Ok(Self {
             path: c_string(invocation.path.as_os_str())?,
             argv: Strings::new(invocation.argv.iter().map(|arg| c_string(arg)))?,
             env: Strings::new(invocation.env.iter().map(|(name, value)| c_string(&[name, value].join("=".as_ref()))))?,
-            actions: PosixSpawnFileActions::init()?,
+            actions,
             attributes,
         })
-    }
-
-    /// It starts in the invocation's folder, with `ends` as its standard streams.
-    pub fn with_streams(invocation: &Invocation, ends: &[OwnedFd; 3]) -> io::Result<Self> {
-        let mut spawn = Self::new(invocation)?;
-        for (end, target) in ends.iter().zip(0..) {
-            spawn.actions.add_dup2(end.as_raw_fd(), target)?;
-        }
-        let dir = c_string(invocation.dir.as_os_str())?;
-        // SAFETY: `PosixSpawnFileActions` is a transparent wrapper of the C type, and the path is copied.
-        check(unsafe { libc::posix_spawn_file_actions_addchdir_np((&raw mut spawn.actions).cast(), dir.as_ptr()) })?;
-        Ok(spawn)
     }
 
     /// Safe after `fork`.

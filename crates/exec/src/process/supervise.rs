@@ -9,12 +9,10 @@ use std::path::PathBuf;
 use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
-use nix::unistd::Pid;
-
 use super::pipes::Pipes;
 use super::tag::{self, Tag};
 use super::{Invocation, KILL_TIMEOUT, TERM_GRACE, deadline, ended, keeper, ledger, sys};
-use crate::sandbox::JobSandbox;
+use crate::sandbox::{Entry, JobSandbox};
 use crate::{Ended, Error, Flow, Job, Stream};
 
 /// How long a program may linger after [`Flow::Finish`].
@@ -148,9 +146,26 @@ impl Clock {
     }
 }
 
+/// A keeper, however it was started.
+pub trait KeeperProcess {
+    fn kill(&mut self) -> io::Result<()>;
+
+    fn wait(&mut self) -> io::Result<ExitStatus>;
+}
+
+impl KeeperProcess for Child {
+    fn kill(&mut self) -> io::Result<()> {
+        Child::kill(self)
+    }
+
+    fn wait(&mut self) -> io::Result<ExitStatus> {
+        Child::wait(self)
+    }
+}
+
 /// A keeper and all below it. Dropping it ends them, so an error or a panic leaves nothing behind either.
 struct Tree {
-    keeper: Child,
+    keeper: Box<dyn KeeperProcess>,
     line: UnixStream,
     tag: Tag,
     record: Option<PathBuf>,
@@ -165,29 +180,14 @@ impl Tree {
         ends: [OwnedFd; 3],
         job_sandbox: &JobSandbox,
     ) -> Result<Self, Error> {
-        let ([stdin, stdout, stderr], entry) = (ends, job_sandbox.entry());
         tag.mark_env(&mut invocation.env);
-        let (line, far_end) = UnixStream::pair().map_err(Error::io("make a socket"))?;
-        let far = far_end.as_raw_fd();
-        let mut command = invocation.command();
-        command.stdin(stdin).stdout(stdout).stderr(stderr);
-        let start_directly = direct_start(job, &invocation);
-        // SAFETY: the closure runs in a fresh fork, and makes only plain system calls.
-        unsafe {
-            command.pre_exec(move || {
-                tag.mark_self();
-                sys::close_extras_on_exec();
-                keeper::split(far, entry.is_wrapped(), &start_directly)?;
-                sys::start_afresh()?;
-                entry.enter()
-            });
-        }
         let record = job.place.ledger.as_deref().map(|folder| {
             ledger::record(folder, tag, job_sandbox.scratch())
                 .map_err(Error::io(format_args!("write to {}", folder.display())))
         });
         let record = record.transpose()?;
-        let keeper = invocation.spawn(&mut command).inspect_err(|_| forget(record.as_ref()))?;
+        let started = start_keeper(&invocation, ends, tag, job_sandbox.entry());
+        let (keeper, line) = started.inspect_err(|_| forget(record.as_ref()))?;
         Ok(Self { keeper, line, tag, record, closed: false })
     }
 
@@ -219,18 +219,31 @@ impl Drop for Tree {
     }
 }
 
-/// Starts the program without a second fork, if there is no sandbox to enter. If that fails, the keeper forks after
-/// all, which either reports the error or does what only `execvp` does, such as running a script that has no
-/// `#!` line.
-#[cfg(target_os = "linux")]
-fn direct_start(job: &Job, invocation: &Invocation) -> impl Fn() -> Option<Pid> + use<> {
-    let spawn = job.place.sandbox.is_none().then(|| super::spawn::Spawn::new(invocation).ok()).flatten();
-    move || spawn.as_ref()?.start().ok()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn direct_start(_: &Job, _: &Invocation) -> impl Fn() -> Option<Pid> + use<> {
-    || None
+/// Starts the program under a keeper, and returns that with the socket that leads to it.
+fn start_keeper(
+    invocation: &Invocation,
+    ends: [OwnedFd; 3],
+    tag: Tag,
+    entry: Entry,
+) -> Result<(Box<dyn KeeperProcess>, UnixStream), Error> {
+    #[cfg(target_os = "linux")]
+    if let Some((keeper, line)) = super::light_keeper::LightKeeper::start(invocation, &ends, tag, entry) {
+        return Ok((Box::new(keeper), line));
+    }
+    let (line, far_end) = UnixStream::pair().map_err(Error::io("make a socket"))?;
+    let (far, [stdin, stdout, stderr], mut command) = (far_end.as_raw_fd(), ends, invocation.command());
+    command.stdin(stdin).stdout(stdout).stderr(stderr);
+    // SAFETY: the closure runs in a fresh fork, and makes only plain system calls.
+    unsafe {
+        command.pre_exec(move || {
+            tag.mark_self();
+            sys::close_extras_on_exec();
+            keeper::split(far, entry.is_wrapped(), || Ok(nix::unistd::fork()?))?;
+            sys::start_afresh()?;
+            entry.enter()
+        });
+    }
+    Ok((Box::new(invocation.spawn(&mut command)?), line))
 }
 
 fn forget(record: Option<&PathBuf>) {

@@ -2,7 +2,10 @@
 
 use std::io;
 use std::os::fd::{OwnedFd, RawFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
+use nix::errno::Errno;
 use nix::sys::signal::SigSet;
 use nix::unistd::Pid;
 
@@ -83,6 +86,19 @@ pub fn exit_notice(pid: Pid) -> Option<OwnedFd> {
     }
     let _ = pid;
     None
+}
+
+/// Waits for a child to exit.
+pub fn reap(pid: Pid) -> io::Result<ExitStatus> {
+    let mut status = 0;
+    loop {
+        // SAFETY: `waitpid` writes only to `status`.
+        match Errno::result(unsafe { libc::waitpid(pid.as_raw(), &mut status, 0) }) {
+            Ok(_) => return Ok(ExitStatus::from_raw(status)),
+            Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
 }
 
 /// Whether a child has exited, or `None` for a process that is no child. Its id stays taken until it is reaped.

@@ -33,10 +33,13 @@ pub struct Denial {
 }
 
 pub fn find(sandbox: &Sandbox, output: &str, place: &Place) -> Vec<Denial> {
+    let mut found = sandbox.0.refusals.take(&place.dir);
+    if output.is_empty() {
+        return found;
+    }
     let (policy, needs) = (sandbox.policy(), Needs::default());
     let layout = Layout::new(sandbox.backend(), policy, &needs, place);
     let reader = Reader { sandbox, place, layout, withheld: environment::withheld(&place.env, policy, &needs) };
-    let mut found = sandbox.0.refusals.take(&place.dir);
     let lines: Vec<_> = output.lines().collect();
     for (index, line) in lines.iter().enumerate() {
         if found.len() >= MOST_DENIALS {

@@ -30,7 +30,7 @@ impl JobSandbox {
     /// Rewrites `invocation` so that it runs confined.
     pub fn new(sandbox: &Sandbox, job: &Job, tag: &str, invocation: &mut Invocation) -> Result<Self, Error> {
         let (backend, policy) = (sandbox.backend(), sandbox.policy());
-        Layout::prepare(backend, policy, &job.needs, &job.place)?;
+        Layout::prepare(sandbox, &job.needs, &job.place)?;
         let mut layout = Layout::new(backend, policy, &job.needs, &job.place);
         let mut readable = sandbox.0.readable.clone();
         readable.retain(|path| matches!(layout.access(&resolve(path)), Access::Hide | Access::Private));
@@ -136,6 +136,12 @@ impl Entry {
     /// Whether the first process stays, as the parent of the real program.
     pub fn is_wrapped(self) -> bool {
         self.backend == Some(Backend::Bubblewrap)
+    }
+
+    /// Whether the keeper may enter too. Bubblewrap does the confining itself, and hides the keeper from the job.
+    #[cfg(target_os = "linux")]
+    pub fn suits_the_keeper(self) -> bool {
+        self.backend.is_none() || self.is_wrapped()
     }
 
     /// Safe after `fork`.

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 
-use super::{Backend, Needs, Policy, environment, known};
+use super::{Backend, Needs, Policy, Sandbox, environment, known};
 use crate::{Env, Error, Place};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,8 +58,9 @@ impl Layout {
     }
 
     /// Makes the writable paths that are missing, since a rule can only be put on what exists.
-    pub fn prepare(backend: Backend, policy: &Policy, needs: &Needs, place: &Place) -> Result<(), Error> {
-        for pattern in caches(backend, |program| place.env.which(program, &place.dir).is_some()) {
+    pub fn prepare(sandbox: &Sandbox, needs: &Needs, place: &Place) -> Result<(), Error> {
+        let (policy, toolchains) = (sandbox.policy(), sandbox.0.toolchains.at(place));
+        for pattern in caches(sandbox.backend(), |program| toolchains.contains(&program)) {
             let _ = expand(&pattern, &place.env).first().map(fs::create_dir_all);
         }
         for path in &needs.write {

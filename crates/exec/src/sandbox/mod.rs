@@ -16,16 +16,18 @@ mod landlock;
 mod layout;
 mod network;
 mod seatbelt;
+mod toolchains;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use backend::Backend;
 pub use denials::Denial;
-pub(crate) use job_sandbox::{JobSandbox, SCRATCH_PREFIX};
+pub(crate) use job_sandbox::{Entry, JobSandbox, SCRATCH_PREFIX};
 
 use crate::{Error, Place};
 use network::{Filter, Refusals};
+use toolchains::Toolchains;
 
 /// What one program needs beyond the common [`Policy`].
 #[derive(Debug, Clone, Default)]
@@ -76,6 +78,7 @@ struct Shared {
     /// Present when the network is confined.
     filter: Option<Filter>,
     refusals: Arc<Refusals>,
+    toolchains: Arc<Toolchains>,
 }
 
 impl Sandbox {
@@ -83,7 +86,8 @@ impl Sandbox {
     pub fn new(backend: Backend, policy: Policy) -> Result<Self, Error> {
         let filter = Filter::new(&policy.allow_domains, &policy.deny_domains).map_err(Error::Sandbox)?;
         let filter = (policy.limits_network() && backend.confines_network()).then_some(filter);
-        Ok(Self(Arc::new(Shared { backend, policy, readable: Vec::new(), filter, refusals: Arc::default() })))
+        let (readable, refusals, toolchains) = Default::default();
+        Ok(Self(Arc::new(Shared { backend, policy, readable, filter, refusals, toolchains })))
     }
 
     /// The same sandbox, in which one more socket, or a folder of them, can be reached.

@@ -107,7 +107,8 @@ mod tests {
         let mut place = Place::new(home.join("project"), Env::default());
         place.env.set("HOME", &home);
         let needs = Needs { write: vec!["~/.claude.json".into()], ..Needs::default() };
-        Layout::prepare(Backend::Seatbelt, &Policy::default(), &needs, &place).unwrap();
+        Layout::prepare(&crate::Sandbox::new(Backend::Seatbelt, Policy::default()).expect("a sandbox"), &needs, &place)
+            .unwrap();
         let [mac, linux] =
             [Backend::Seatbelt, Backend::Landlock].map(|it| Layout::new(it, &Policy::default(), &needs, &place));
         for cache in caches.map(|cache| home.join(cache)) {
