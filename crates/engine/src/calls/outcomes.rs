@@ -1,9 +1,14 @@
 //! What each check reported on the last few trees. These are too large for the journal, and can be had again.
+//!
+//! Each tree has a file, and each run adds a line to it: a digest of the check, and then the outcome.
 
 use super::Session;
 use crate::{Result, text, workspace};
 use ralph_evidence::Outcome;
-use std::path::{Path, PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 /// How many trees' outcomes are kept for each job.
 const TREES: usize = 16;
@@ -12,24 +17,29 @@ pub(crate) struct Outcomes<'a>(pub(super) &'a Session);
 
 impl Outcomes<'_> {
     pub fn get(&self, tree: &str, check: &str) -> Option<Outcome> {
-        serde_json::from_slice(&std::fs::read(self.file(tree, check)).ok()?).ok()
+        let (lines, key) = (std::fs::read(self.file(tree)).ok()?, text::digest([check]));
+        let latest = lines.rsplit(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(key.as_bytes()))?;
+        serde_json::from_slice(latest).ok()
     }
 
     pub fn keep(&self, tree: &str, check: &str, outcome: &Outcome) -> Result<()> {
-        let file = self.file(tree, check);
-        if let Some(folder) = file.parent().filter(|folder| !folder.exists()) {
+        let file = self.file(tree);
+        if !file.exists() {
             self.forget_oldest();
-            fs_err::create_dir_all(folder)?;
+            fs_err::create_dir_all(self.folder())?;
         }
-        Ok(fs_err::write(file, serde_json::to_vec(outcome).map_err(std::io::Error::from)?)?)
+        // The break comes first, so that a line which a crash cut short does not spoil the next.
+        let mut line = format!("\n{}", text::digest([check])).into_bytes();
+        serde_json::to_writer(&mut line, outcome).map_err(std::io::Error::from)?;
+        Ok(fs_err::OpenOptions::new().create(true).append(true).open(file)?.write_all(&line)?)
     }
 
     fn folder(&self) -> PathBuf {
         self.0.recorder.loop_dir().join("outcomes")
     }
 
-    fn file(&self, tree: &str, check: &str) -> PathBuf {
-        self.0.board(|board| self.folder().join(board.as_gated(tree)).join(text::digest([check])))
+    fn file(&self, tree: &str) -> PathBuf {
+        self.0.board(|board| self.folder().join(format!("{}.runs", board.as_gated(tree))))
     }
 
     /// Jobs may do this at the same time, so what is gone already is no error.
@@ -38,10 +48,10 @@ impl Outcomes<'_> {
         let mut trees: Vec<PathBuf> =
             self.folder().read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
         if trees.len() >= 2 * most {
-            let tip = self.0.board(|board| board.as_gated(&board.tip).to_owned());
-            trees.retain(|folder| !folder.ends_with(&tip));
-            trees.sort_by_cached_key(|folder| Path::metadata(folder).and_then(|folder| folder.modified()).ok());
-            trees.iter().take(most).for_each(|folder| drop(workspace::remove(folder)));
+            let tip = self.file(&self.0.board(|board| board.tip.clone()));
+            trees.retain(|file| *file != tip);
+            trees.sort_by_cached_key(|file| Path::metadata(file).and_then(|file| file.modified()).ok());
+            trees.iter().take(most).for_each(|file| drop(workspace::remove(file)));
         }
     }
 }

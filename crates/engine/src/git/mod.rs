@@ -6,6 +6,7 @@ mod index;
 mod ledger;
 mod objects;
 mod patch;
+mod plain_files;
 pub(crate) mod ref_files;
 mod repo;
 #[cfg(test)]
@@ -13,10 +14,11 @@ mod tests;
 pub(crate) mod user_settings;
 
 pub(crate) use commits::Commits;
-pub(crate) use index::{Entry, Index};
+pub(crate) use index::{Entry, Index, Record};
 pub(crate) use ledger::{Ledger, Receipted};
-pub(crate) use objects::{Objects, hex};
+pub(crate) use objects::{Objects, from_hex, hex};
 pub(crate) use patch::Patch;
+pub(crate) use plain_files::PlainFiles;
 pub use repo::Repo;
 pub(crate) use repo::{AGENT, IndexLock, UNFINISHED, head_ref};
 

@@ -45,8 +45,9 @@ impl Objects {
         if File::open(&place).and_then(|file| file.set_modified(SystemTime::now())).is_ok() {
             return Ok(id);
         }
-        // A tree is mostly ids, which do not compress, and a commit is short.
-        let mut stored = ZlibEncoder::new(Vec::new(), Compression::none());
+        // A tree is mostly ids, which do not compress, and a small file takes a whole block of the disk anyway.
+        let level = if kind == "blob" && content.len() > 4096 { Compression::fast() } else { Compression::none() };
+        let mut stored = ZlibEncoder::new(Vec::new(), level);
         stored.write_all(header.as_bytes())?;
         stored.write_all(content)?;
         let folder = place.parent().unwrap_or(&self.dir);
@@ -69,4 +70,9 @@ impl Objects {
 
 pub(crate) fn hex(id: &Id) -> String {
     id.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(crate) fn from_hex(text: &str) -> Option<Id> {
+    let bytes = (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok());
+    bytes.collect::<Option<Vec<_>>>()?.try_into().ok()
 }

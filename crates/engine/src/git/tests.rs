@@ -1,9 +1,9 @@
 //! What Ralph reads and writes by itself is compared with what git makes of the same repository.
 
-use super::{Commits, Index, Objects, line, ref_files};
+use super::{Commits, Index, Objects, PlainFiles, line, ref_files};
 use crate::git::Repo;
 use ralph_exec::{Env, Job, Place};
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, path::Path};
 use tempfile::TempDir;
 
 struct Scratch {
@@ -17,6 +17,7 @@ impl Scratch {
         let dir = TempDir::new().expect("a folder");
         let mut env: Env = Env::current().iter().filter(|(name, _)| *name == "PATH").collect();
         env.set("GIT_CONFIG_NOSYSTEM", "1");
+        env.set("XDG_CONFIG_HOME", dir.path().join(".git/user"));
         let place = Place::new(dir.path(), env);
         let script = format!(
             "git init -qb main {init} && git config user.name T && git config user.email t@example.com
@@ -29,6 +30,15 @@ impl Scratch {
 
     fn sh(&self, script: &str) -> String {
         sh(script, &self.place)
+    }
+
+    /// The index with `paths` as the files have them, unless Ralph leaves that to git.
+    fn index_with(&self, paths: &[&str]) -> Option<Vec<u8>> {
+        let (objects, files) = (Objects::of(&self.repo.git).expect("git")?, PlainFiles::of(&self.repo).expect("git")?);
+        let before = self.index();
+        let index = Index::parse(&before)?;
+        let records = paths.iter().map(|path| files.store(Path::new(path), &objects, |path| index.has(path)));
+        index.with(&records.collect::<Option<Vec<_>>>()?)
     }
 
     fn index(&self) -> Vec<u8> {
@@ -68,6 +78,57 @@ fn the_tree_of_an_index_and_its_differences_are_those_that_git_finds() {
         assert_eq!(paths.join("\n"), listed, "{change}");
         assert_eq!(tree, scratch.sh("git write-tree"), "{change}");
         scratch.sh("git commit -qm Next; git fsck --strict");
+    }
+}
+
+#[test]
+fn an_index_with_plain_files_is_byte_for_byte_the_one_that_git_writes() {
+    let scratch = Scratch::new("");
+    scratch.sh("echo '* text=auto eol=lf' > .gitattributes; git add -A; git commit -qm Text");
+    for (change, paths) in [
+        ("echo new > a/b/c/3", &["a/b/c/3"][..]),
+        ("chmod +x a0; : > 'a b'; seq 9999 > a/long", &["a0", "a b", "a/long"]),
+        ("mkdir -p 0/new zz; echo x > 0/new/6; printf '\\0\\1' > zz/7", &["zz/7", "0/new/6", "zz/7"]),
+        ("rm -r a/b z", &["a/b/2", "a/b/c/3", "z/5", "never"]),
+        ("ln -s a0 link; git add link; git write-tree; rm link; echo x > link", &["link"]),
+    ] {
+        scratch.sh(change);
+        let ours = scratch.index_with(paths).expect(change);
+        scratch.sh("git fsck --strict --no-dangling");
+        scratch.repo.git.bytes(&[&["update-index", "--add", "--remove"], paths].concat()).expect(change);
+        let theirs = scratch.index();
+        assert_eq!(ours.escape_ascii().to_string(), theirs.escape_ascii().to_string(), "{change}");
+        scratch.sh("git commit -qm Next");
+    }
+}
+
+#[test]
+fn a_file_that_git_might_store_otherwise_is_left_to_git() {
+    let scratch = Scratch::new("");
+    scratch.sh("cp -R .git .git.clean; echo .git.clean >> .git.clean/info/exclude");
+    for (change, path) in [
+        (r"printf 'a\r\n' > a/1", "a/1"),
+        ("echo '1 filter=lfs' > a/.gitattributes", "a/1"),
+        ("echo '* ident' > .gitattributes; git add .gitattributes; rm .gitattributes", "a/1"),
+        ("echo '* working-tree-encoding=UTF-16' > .git/info/attributes", "a/1"),
+        ("mkdir -p .git/user/git; echo '* ident' > .git/user/git/attributes", "a/1"),
+        ("git config core.fileMode false", "a/1"),
+        ("git config core.ignoreCase yes", "a/1"),
+        ("git update-index --assume-unchanged a/1", "a/1"),
+        ("git update-index --skip-worktree a/1", "a/1"),
+        ("ln -sf 2 a/1", "a/1"),
+        ("rm -r z; ln -s a z", "z/1"),
+        ("rm a/1; mkfifo a/1", "a/1"),
+        ("rm -r z; echo x > z", "z"),
+        ("rm a0; mkdir a0; echo x > a0/1", "a0/1"),
+        ("head -c 2000000 /dev/zero > big", "big"),
+        ("mkdir GIT~1; echo x > GIT~1/config", "GIT~1/config"),
+        ("echo x > é", "é"),
+    ] {
+        scratch.sh("rm -rf .git ./* .gitattributes; cp -R .git.clean .git; git reset -q --hard");
+        assert!(scratch.index_with(&["a/1"]).is_some());
+        scratch.sh(change);
+        assert!(scratch.index_with(&[path]).is_none(), "{change}");
     }
 }
 
@@ -123,7 +184,8 @@ fn ref_files_say_what_git_says_or_nothing() {
         let pairs = listed.lines().filter_map(|line| line.split_once(' '));
         let refs: BTreeMap<String, String> = pairs.map(|(name, id)| (name.into(), id.into())).collect();
         assert_eq!(ref_files::list(&repo.common_dir, &prefixes), Some(refs), "{change}");
-        let head = (repo.branch().expect("git"), scratch.sh("git rev-parse HEAD"));
+        let branch = Some(scratch.sh("git branch --show-current")).filter(|name| !name.is_empty());
+        let head = (branch, scratch.sh("git rev-parse HEAD"));
         assert_eq!(ref_files::head(&repo.git_dir, &repo.common_dir), Some(head), "{change}");
     }
     for odd in ["git symbolic-ref refs/heads/odd refs/heads/main", "mkfifo .git/refs/heads/odd"] {

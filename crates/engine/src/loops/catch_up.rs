@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Result,
-    git::{Repo, ref_files},
+    git::Repo,
     journal::{Loop, Recorder, Store},
     land::revision::RevisionLander,
     model::{Event, SIDE_BRANCHES},
@@ -24,11 +24,7 @@ pub fn catch_up(adopter: &Adopter) -> Result<Vec<String>> {
     let (repo, store, mut remarks) = (adopter.repo, Store::of(adopter.repo), Vec::new());
     let loops = || store.existing_journal()?.map_or(Ok(Vec::new()), |journal| journal.loops());
     let seen = |of: &Loop| Seen::read(&store.loop_dir(of));
-    let branch = match ref_files::head(&repo.git_dir, &repo.common_dir) {
-        Some((branch, _)) => branch,
-        None => repo.branch()?,
-    };
-    if let Some(branch) = branch
+    if let Some(branch) = repo.branch()?
         && !loops()?.iter().filter_map(seen).any(|seen| seen.branch.as_ref() == Some(&branch))
     {
         remarks.extend(adopter.adopt_checked_out(&branch)?);

@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    git::{self, Git},
+    git::{self, Git, Record},
 };
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -23,6 +23,15 @@ pub(crate) struct Edit {
     pub(super) path: PathBuf,
     /// The mode and the object id, or `None` to leave the path out.
     pub(super) entry: Option<String>,
+}
+
+impl Edit {
+    /// `None` for an id that is not SHA-1.
+    pub(super) fn as_record(&self) -> Option<Record> {
+        let Some(entry) = &self.entry else { return Some(Record::removal(&self.path)) };
+        let (mode, id) = entry.split_once(' ')?;
+        Some(Record::new(&self.path, u32::from_str_radix(mode, 8).ok()?, &git::from_hex(id)?, None))
+    }
 }
 
 impl Change {

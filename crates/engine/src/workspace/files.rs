@@ -126,8 +126,16 @@ pub(crate) fn overwrite(path: &Path, text: &str) -> Result<()> {
     Ok(file.set_len(text.len() as u64)?)
 }
 
+/// A crash leaves the old record or the new one. Replacing a file makes the disk work at once, so a short record is
+/// written over the last: no signal parts a write within one page, and spaces cover what is left of a longer one.
 pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    Ok(replace(path, serde_json::to_vec(value).map_err(io::Error::from)?)?)
+    const PAGE: usize = 4096;
+    let mut json = serde_json::to_vec(value).map_err(io::Error::from)?;
+    json.resize(json.len().max(PAGE), b' ');
+    if json.len() == PAGE && path.symlink_metadata().is_ok_and(|old| old.is_file() && old.len() == PAGE as u64) {
+        return Ok(fs::OpenOptions::new().write(true).open(path)?.write_all(&json)?);
+    }
+    Ok(replace(path, json)?)
 }
 
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {

@@ -9,10 +9,11 @@ use super::{
 };
 use crate::{
     Result,
-    git::{self, Git, Index, Objects},
+    git::{self, Git, Index, Objects, PlainFiles},
 };
 use fs_err as fs;
 use std::{
+    io::Write,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -20,11 +21,17 @@ use std::{
 /// Half the time of writing a large index goes to its checksum. The user's index always gets one, as some tools need it.
 pub(super) const NO_CHECKSUM: &str = "index.skipHash=true";
 
+/// The index of the commit that is about to land.
+const NEXT: &str = "next-index";
+/// With more files than this to read, starting git is the smaller part of the cost.
+const FEW: usize = 100;
+
 pub(super) struct PrivateIndex {
     git: Git,
     file: PathBuf,
     tree: String,
     objects: Option<Objects>,
+    plain_files: Option<PlainFiles>,
     compared: Option<Compared>,
 }
 
@@ -37,13 +44,14 @@ struct Compared {
 
 impl PrivateIndex {
     pub fn open(ctx: &Context, tree: &str, objects: Option<Objects>) -> Result<Self> {
-        Self::at(&ctx.repo.git, ctx.dir.join("index"), tree, objects)
+        let plain_files = PlainFiles::of(&ctx.repo)?;
+        Ok(Self { plain_files, ..Self::at(&ctx.repo.git, ctx.dir.join("index"), tree, objects)? })
     }
 
     pub fn at(git: &Git, file: PathBuf, tree: &str, objects: Option<Objects>) -> Result<Self> {
         files::remove(&file.with_extension("lock"))?;
         let git = git.with("GIT_INDEX_FILE", &file).with("GIT_OPTIONAL_LOCKS", "1");
-        Ok(Self { git, file, tree: tree.to_owned(), objects, compared: None })
+        Ok(Self { git, file, tree: tree.to_owned(), objects, plain_files: None, compared: None })
     }
 
     /// Git on this index, for commands that leave its tree as it is.
@@ -89,9 +97,13 @@ impl PrivateIndex {
     /// Reads `paths` from the files.
     pub fn update(&mut self, paths: &[PathBuf]) -> Result<()> {
         let before = self.bytes();
-        let update = ["-c", NO_CHECKSUM, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        self.git.feed(&update, git::path_list(paths))?;
-        self.compared = self.compare_with(&before);
+        let after = if let Some(after) = self.with_files(&before, paths) {
+            self.write_as(&self.file, &after).map(|()| after)?
+        } else {
+            let update = ["-c", NO_CHECKSUM, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+            self.git.feed(&update, git::path_list(paths)).map(|_| self.bytes())?
+        };
+        self.compared = self.compare(&before, &after);
         let Some(compared) = &self.compared else { return self.reread() };
         self.tree.clone_from(&compared.to);
         Ok(())
@@ -126,7 +138,7 @@ impl PrivateIndex {
             }
             switched => switched,
         }?;
-        self.compared = self.compare_with(&before);
+        self.compared = self.compare(&before, &self.bytes());
         self.assume(tree);
         Ok(())
     }
@@ -140,6 +152,13 @@ impl PrivateIndex {
 
     /// The current tree with some edits. Neither the index nor the files are touched.
     pub fn tree_with(&self, edits: &[Edit]) -> Result<String> {
+        let in_process = || {
+            let records = edits.iter().map(Edit::as_record).collect::<Option<Vec<_>>>()?;
+            Index::parse(&Index::parse(&self.bytes())?.with(&records)?)?.write_tree(self.objects.as_ref()?).ok()
+        };
+        if let Some(tree) = in_process() {
+            return Ok(tree);
+        }
         let removed = format!("0 {}", "0".repeat(self.tree.len()));
         let mut lines = Vec::new();
         for edit in edits {
@@ -157,22 +176,28 @@ impl PrivateIndex {
 
     /// Prepares the index of the next commit, which adds `paths` to the work on `base`, and returns its tree.
     pub fn prepare_next(&self, base: &str, paths: &[PathBuf]) -> Result<String> {
-        let (scratch, file) = self.scratch()?;
-        scratch.feed(&["update-index", "--add", "--remove", "-z", "--stdin"], git::path_list(paths))?;
+        let file = self.file.with_file_name(NEXT);
+        let git = self.git.with("GIT_INDEX_FILE", &file);
+        files::remove(&file.with_extension("lock"))?;
+        let next = if let Some(next) = self.with_files(&self.bytes(), paths) {
+            self.write_as(&file, &next).map(|()| next)?
+        } else {
+            copy(&self.file, &file)?;
+            git.feed(&["update-index", "--add", "--remove", "-z", "--stdin"], git::path_list(paths))?;
+            fs::read(&file)?
+        };
         let changes = self.changes(base, &self.tree)?;
         // No ref holds the work yet, so a gate may have pruned it. Only git can tell that from its being in a pack.
         let objects = self.objects.as_ref().filter(|objects| {
             objects.has(&self.tree) && changes.iter().filter_map(Change::new_id).all(|id| objects.has(id))
         });
-        let write = |objects| Index::parse(&fs::read(&file).ok()?)?.write_tree(objects).ok();
-        let tree = objects.and_then(write).map_or_else(|| scratch.text(&["write-tree"]), Ok)?;
-        fs::rename(file, self.file.with_file_name("next-index"))?;
-        Ok(tree)
+        let write = |objects| Index::parse(&next)?.write_tree(objects).ok();
+        objects.and_then(write).map_or_else(|| git.text(&["write-tree"]), Ok)
     }
 
     /// Goes over to the index that [`Self::prepare_next`] made for `tree`.
     pub fn take_next(&mut self, tree: &str) -> Result<()> {
-        Ok(fs::rename(self.file.with_file_name("next-index"), &self.file).map(|()| self.assume(tree))?)
+        Ok(fs::rename(self.file.with_file_name(NEXT), &self.file).map(|()| self.assume(tree))?)
     }
 
     /// Git on a throwaway copy of the index, and that copy's file.
@@ -189,10 +214,26 @@ impl PrivateIndex {
         fs::read(&self.file).unwrap_or_default()
     }
 
+    /// The index `before` with `paths` as the files have them. `None` leaves that to git.
+    fn with_files(&self, before: &[u8], paths: &[PathBuf]) -> Option<Vec<u8>> {
+        let (files, objects) = self.plain_files.as_ref().zip(self.objects.as_ref()).filter(|_| paths.len() <= FEW)?;
+        let index = Index::parse(before)?;
+        let records = paths.iter().map(|path| files.store(path, objects, |path| index.has(path)));
+        index.with(&records.collect::<Option<Vec<_>>>()?)
+    }
+
+    /// Writes an index that was made from this one. It gets this one's time, so git trusts no entry that it did not before.
+    fn write_as(&self, file: &Path, index: &[u8]) -> Result<()> {
+        let draft = file.with_extension("ralph");
+        let mut written = fs::File::create(&draft)?;
+        written.write_all(index)?;
+        written.file().set_modified(fs::metadata(&self.file)?.modified()?)?;
+        Ok(fs::rename(draft, file)?)
+    }
+
     /// `None` leaves the comparison to git. So does a failed write, for which git then gives the reason.
-    fn compare_with(&self, before: &[u8]) -> Option<Compared> {
-        let after = self.bytes();
-        let (objects, before, after) = (self.objects.as_ref()?, Index::parse(before)?, Index::parse(&after)?);
+    fn compare(&self, before: &[u8], after: &[u8]) -> Option<Compared> {
+        let (objects, before, after) = (self.objects.as_ref()?, Index::parse(before)?, Index::parse(after)?);
         let changes = before.differences(&after).into_iter().filter_map(Change::from_entries).collect();
         Some(Compared { from: before.write_tree(objects).ok()?, to: after.write_tree(objects).ok()?, changes })
     }

@@ -4,7 +4,7 @@
 //! its folder's. So if every such time is older than the moment, nothing happened. In any doubt, the answer is no.
 
 use super::files::Stamp;
-use rustix::fs::{AtFlags, statat};
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, statat, utimensat};
 use std::{
     collections::{HashMap, VecDeque},
     ffi::OsString,
@@ -37,13 +37,12 @@ pub(super) struct Moment {
 }
 
 impl Moment {
-    /// Changes the folder `dir` and reads the time from it. Where folders keep no time, nothing is older than this.
+    /// Touches the folder `dir` and reads the time from it. Where folders keep no time, nothing is older than this.
     pub fn now(dir: &Path) -> io::Result<Self> {
-        let (clocks, mark) = ((SystemTime::now(), Instant::now()), dir.join("moment"));
-        File::create(&mark)?;
+        let (clocks, now) = ((SystemTime::now(), Instant::now()), Timespec { tv_sec: 0, tv_nsec: UTIME_NOW });
         // Once a time has been looked at, Linux makes the next one finer than its clock's tick.
         dir.metadata()?;
-        fs::remove_file(mark)?;
+        utimensat(CWD, dir, &Timestamps { last_access: now, last_modification: now }, AtFlags::empty())?;
         let dir = dir.metadata()?;
         Ok(Self { device: dir.dev(), time: (dir.ctime(), dir.ctime_nsec()), clocks })
     }

@@ -11,13 +11,19 @@ use std::collections::{BTreeMap, BTreeSet};
 impl Repo {
     /// `None` when HEAD is detached.
     pub(crate) fn branch(&self) -> Result<Option<String>> {
+        if let Some((branch, _)) = ref_files::head(&self.git_dir, &self.common_dir) {
+            return Ok(branch);
+        }
         let head = self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
         Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
     /// `None` before the first commit.
     pub(crate) fn head(&self) -> Result<Option<String>> {
-        self.git.ask(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"])
+        match ref_files::head(&self.git_dir, &self.common_dir) {
+            Some((_, commit)) => Ok(Some(commit)),
+            None => self.git.ask(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]),
+        }
     }
 
     /// The refs under the given prefixes, and what they point at.
@@ -36,7 +42,7 @@ impl Repo {
     }
 
     pub(crate) fn has_branch(&self, branch: &str) -> Result<bool> {
-        Ok(self.git.ask(&["show-ref", "--verify", "--quiet", &head_ref(branch)])?.is_some())
+        Ok(self.tip_of(branch)?.is_some())
     }
 
     /// Whether git can check `branch` out: it is here, or on just one remote.

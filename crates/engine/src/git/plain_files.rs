@@ -1,0 +1,87 @@
+//! Storing a file as a blob without starting git, where git would store its bytes as they are.
+
+use super::{Objects, Record, Repo, line};
+use crate::Result;
+use rustix::fs::OFlags;
+use std::{
+    fs::{self, File},
+    io::{ErrorKind, Read},
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+/// Past this size, starting git is the smaller part of the cost.
+const LARGEST_FILE: u64 = 1 << 20;
+/// The attributes that can change a file with no carriage return on its way into git.
+const CONVERSIONS: [&str; 3] = ["filter", "ident", "working-tree-encoding"];
+/// Settings that bear on a file's name, mode or attributes, each with the one value that is understood here.
+const USUAL: [(&str, &str); 4] =
+    [("core.filemode", "true"), ("core.symlinks", "true"), ("core.ignorecase", "false"), ("attr.tree", "")];
+
+/// The files of a checkout that has git's usual settings for them.
+pub(crate) struct PlainFiles {
+    root: PathBuf,
+    /// The files of attributes that are outside the checkout.
+    attributes: Vec<PathBuf>,
+}
+
+impl PlainFiles {
+    pub fn of(repo: &Repo) -> Result<Option<Self>> {
+        let listing = repo.git.ask(&["var", "-l"])?.unwrap_or_default();
+        let settings = Vec::from_iter(listing.lines().map(|line| line.split_once('=').unwrap_or((line, "true"))));
+        let is_usual = |(key, value): &(&str, &str)| USUAL.iter().all(|usual| usual.0 != *key || usual.1 == *value);
+        let named = settings.iter().filter(|(key, _)| ["GIT_ATTR_SYSTEM", "GIT_ATTR_GLOBAL"].contains(key));
+        let mut attributes = Vec::from_iter(named.map(|(_, file)| repo.root.join(file)));
+        // Before 2.42, git does not say where its files of attributes are.
+        if attributes.is_empty()
+            || !settings.iter().all(is_usual)
+            || repo.git.place.env.get("GIT_ATTR_SOURCE").is_some()
+        {
+            return Ok(None);
+        }
+        attributes.push(repo.common_dir.join("info/attributes"));
+        Ok(Some(Self { root: repo.root.clone(), attributes }))
+    }
+
+    /// What the index is to hold for `path`, whose blob is written to `objects`. `None` when that is left to git.
+    /// `is_in_index` is asked about files of attributes, as git falls back on the index for one that is missing.
+    pub fn store(&self, path: &Path, objects: &Objects, is_in_index: impl Fn(&Path) -> bool) -> Option<Record> {
+        let converts = |file: &PathBuf| match fs::metadata(file) {
+            Ok(found) if found.is_file() => {
+                !fs::read(file).is_ok_and(|text| CONVERSIONS.iter().all(|word| !line(&text).contains(word)))
+            }
+            Ok(_) => true,
+            Err(_) => file.strip_prefix(&self.root).is_ok_and(&is_in_index),
+        };
+        let folders = || path.ancestors().skip(1).map(|folder| self.root.join(folder));
+        let mut attributes = folders().map(|folder| folder.join(".gitattributes")).chain(self.attributes.clone());
+        if !is_ordinary(path) || folders().any(|folder| folder.is_symlink()) {
+            return None;
+        }
+        // Opening a pipe would wait forever.
+        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+        let file = match File::options().read(true).custom_flags(flags).open(self.root.join(path)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Some(Record::removal(path)),
+            opened => opened.ok()?,
+        };
+        // The times are read first, so that a write during the reading shows as a change later.
+        let about = file.metadata().ok().filter(|about| about.is_file() && about.len() <= LARGEST_FILE)?;
+        let mut bytes = Vec::with_capacity(about.len() as usize + 1);
+        file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).ok()?;
+        if bytes.len() as u64 != about.len() || bytes.contains(&b'\r') || attributes.any(|file| converts(&file)) {
+            return None;
+        }
+        let mode = if about.mode() & 0o100 == 0 { 0o100644 } else { 0o100755 };
+        Some(Record::new(path, mode, &objects.write("blob", &bytes).ok()?, Some(&about)))
+    }
+}
+
+/// Git refuses the names that some file system would take for `.git`, and may recompose those that are not ASCII.
+fn is_ordinary(path: &Path) -> bool {
+    let is_ordinary_name = |name: &str| {
+        !["", ".", ".."].contains(&name)
+            && !name.to_ascii_lowercase().starts_with(".git")
+            && name.bytes().all(|byte| (b' '..b'~').contains(&byte) && !b"\\:".contains(&byte))
+    };
+    path.to_str().is_some_and(|path| path.split('/').all(is_ordinary_name))
+}
