@@ -108,6 +108,18 @@ fn a_red_baseline_stops_every_new_loop_until_a_way_on_is_chosen() {
 }
 
 #[test]
+fn a_wrong_check_that_is_first_given_on_a_resume_is_charged_to_no_task() {
+    let project = Project::new(&[("plan.md", &format!("{TWO_TASKS}- [ ] Third\n")), ("app.sh", "")]);
+    let agent = project.agent(HONEST, PASS);
+    project.run(&agent, &["--check", "true", "--no-judge", "--max-iterations", "1"]).exits(3);
+
+    project.run(&agent, &["--check", "echo no database; false"]).exits(2).complains("no database");
+    project.run(&agent, &["--check", "pytets"]).exits(2).complains("needs pytets");
+    assert_eq!(project.calls(), ["worker 1 1"]);
+    project.run(&agent, &["--check", "test -f app.sh", "--max-iterations", "2"]).exits(0);
+}
+
+#[test]
 fn a_ratchet_gates_from_when_it_first_passes() {
     let project = Project::with_tasks(3);
     let worker = format!("{HONEST}; case $RALPH_TASK_ID.$RALPH_ATTEMPT in t1.1) ;; t3.1) rm ok;; *) touch ok;; esac");

@@ -10,7 +10,7 @@ use crate::{
     },
     git, land,
     model::{Baseline, Ending, Event, Failure, GateKind},
-    text,
+    policy, text,
 };
 use ralph_plan::{Status, Task};
 
@@ -19,11 +19,31 @@ const IN_A_WORKTREE: &str =
 
 /// Runs the project checks once, when a loop is created.
 pub(super) fn run(checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<(), Ending> {
-    let session = &*checkout.session.clone();
     warn_of_untracked_project(checkout)?;
     try_app(checkout)?;
+    run_checks(checkout.session.gating_checks(), checkout, executor)
+}
+
+/// A `--check` that a loop is resumed with for the first time may be wrong too, and that is no fault of a task's.
+pub(super) fn run_new_checks(checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<(), Ending> {
+    let (session, mut checks) = (checkout.session.clone(), checkout.session.gating_checks());
+    let earlier = session.state(|state| state.board.project_checks(state.settings()));
+    checks.retain(|check| session.settings.checks.contains(check) && !earlier.contains(check));
+    // With no task to try, the last checks add a repair for a red one.
+    if checks.is_empty() || !session.board(policy::has_work) {
+        return Ok(());
+    }
+    if !checkout.workspace.has_work() {
+        return run_checks(checks, checkout, executor);
+    }
+    // The kept work may be why it is red.
+    Ok(checks.iter().try_for_each(|check| session.check_installed(check))?)
+}
+
+fn run_checks(checks: Vec<String>, checkout: &mut Checkout, executor: &mut dyn Executor) -> Result<(), Ending> {
+    let session = &*checkout.session.clone();
     let (mut red, mut is_in_worktree) = (Vec::new(), false);
-    for check in session.gating_checks() {
+    for check in checks {
         let mut runner = executor.gates(checkout)?;
         is_in_worktree = runner.workspace.root() != session.recorder.of.checkout;
         red.extend(red_before_work(&mut runner, GateKind::Baseline, &check)?.map(|failure| (check, failure)));

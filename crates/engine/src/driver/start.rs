@@ -217,6 +217,8 @@ fn begin(driver: &mut Driver, launch: Launch, confinement: &Confinement, is_new:
         // What passed on another machine may not on this one.
         if is_new || session.state(|state| state.is_adopted) {
             baseline::run(checkout, &mut **executor)?;
+        } else {
+            baseline::run_new_checks(checkout, &mut **executor)?;
         }
         measure::begin(checkout.gates())?;
     }
