@@ -24,7 +24,7 @@ pub fn before_run(here: &Here) {
 }
 
 fn before(here: &Here, may_fetch: bool) {
-    let Ok(Some(repo)) = Repo::find(&here.dir, &here.env) else { return };
+    let Ok(Some(repo)) = here.repo() else { return };
     let caught_up = with_adopter(here, &repo, |adopter| {
         let unfetched = if may_fetch { adopter.fetch_if_narrow()? } else { None };
         Ok(unfetched.into_iter().chain(loops::catch_up(adopter)?).collect::<Vec<_>>())

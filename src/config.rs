@@ -10,11 +10,14 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 use toml::{Spanned, Value};
 
 /// The commands whose flags are keys of the file.
 const CONFIGURABLE: [&str; 2] = ["run", "goal"];
+/// Building this takes a millisecond, and every key of `ralph.toml` is looked up in it.
+static COMMANDS: LazyLock<Command> = LazyLock::new(Cli::command);
 const LARGEST_FILE: u64 = 1 << 20;
 
 /// Values by flag name. A switch that is on has none.
@@ -35,7 +38,10 @@ impl Flags {
     pub fn given(matches: &ArgMatches, here: &Here) -> Self {
         let mut flags = Self::default();
         let Some((name, matches)) = matches.subcommand() else { return flags };
-        for arg in Cli::command().find_subcommand(name).into_iter().flat_map(Command::get_arguments) {
+        if !matches.args_present() {
+            return flags;
+        }
+        for arg in COMMANDS.find_subcommand(name).into_iter().flat_map(Command::get_arguments) {
             let id = arg.get_id().as_str();
             if matches.value_source(id) == Some(ValueSource::CommandLine) {
                 let values =
@@ -241,8 +247,7 @@ fn spelling(key: &str) -> String {
 
 /// The flag and values that a key stands for, or `None` if it sets nothing.
 fn flag(name: &str, value: &Value) -> Result<Option<(Arg, Vec<String>)>> {
-    let cli = Cli::command();
-    let commands = CONFIGURABLE.iter().filter_map(|command| cli.find_subcommand(command));
+    let commands = CONFIGURABLE.iter().filter_map(|command| COMMANDS.find_subcommand(command));
     let args: Vec<&Arg> = commands.flat_map(Command::get_arguments).filter(|arg| arg.get_long().is_some()).collect();
     let Some(&arg) = args.iter().find(|arg| arg.get_long() == Some(name)) else {
         return Err(unknown("setting", name, args.iter().filter_map(|arg| arg.get_long()).chain(["agents", "mcp"])));

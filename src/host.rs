@@ -28,6 +28,8 @@ pub struct Here {
     /// This is the process that `ralph start` leaves running.
     pub daemon: bool,
     pub control: Control,
+    /// The checkout around `dir`, once a command about existing loops has found it.
+    pub checkout: Option<Repo>,
 }
 
 impl Here {
@@ -35,11 +37,21 @@ impl Here {
         let env = Env::current();
         output::begin(&env, daemon);
         let gone = |error| Error::new(format!("cannot use the current folder: {error}"), "Change to one that exists.");
-        Ok(Self { dir: std::env::current_dir().map_err(gone)?, env, daemon, control: Control::default() })
+        Ok(Self {
+            dir: std::env::current_dir().map_err(gone)?,
+            env,
+            daemon,
+            control: Control::default(),
+            checkout: None,
+        })
+    }
+
+    pub fn repo(&self) -> Result<Option<Repo>> {
+        self.checkout.clone().map_or_else(|| Repo::find(&self.dir, &self.env), |repo| Ok(Some(repo)))
     }
 
     pub fn store(&self) -> Result<Store> {
-        Store::find(&self.dir, &self.env)
+        self.checkout.as_ref().map_or_else(|| Store::find(&self.dir, &self.env), |repo| Ok(Store::of(repo)))
     }
 
     pub fn hosted_loops(&self) -> Result<HostedLoops> {
@@ -48,7 +60,7 @@ impl Here {
 
     /// The project's root: that of the repository, if there is one.
     pub fn root(&self) -> Result<PathBuf> {
-        Ok(Repo::find(&self.dir, &self.env)?.map_or_else(|| self.dir.clone(), |repo| repo.root))
+        Ok(self.repo()?.map_or_else(|| self.dir.clone(), |repo| repo.root))
     }
 
     /// A path as the user would type it.

@@ -26,7 +26,11 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let matches = help::parse();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let exit = Here::find(cli.daemon).map_err(Into::into).and_then(|here| {
+    let exit = Here::find(cli.daemon).map_err(Into::into).and_then(|mut here| {
+        if cli.command.reads_loops() {
+            here.checkout = here.repo().unwrap_or_default();
+            catch_up::with_git(&here);
+        }
         let flags = Flags::given(&matches, &here);
         dispatch(cli.command, flags, &here)
     });
@@ -38,9 +42,6 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, flags: Flags, here: &Here) -> Exit {
-    if command.reads_loops() {
-        catch_up::with_git(here);
-    }
     match command {
         Command::Run { plan, .. } => run::run(here, plan.as_deref(), flags),
         Command::Do { work, .. } => commands::work::work(here, work, flags),

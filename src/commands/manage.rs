@@ -9,7 +9,7 @@ use crate::{
     output::{self, Tone, quoted},
 };
 use ralph_engine::{
-    Ending, Error, Held, Repo, Result, Store,
+    Ending, Error, Held, Result, Store,
     hosted::{FOLDER, HostedLoop},
     loops::{self, Delivery, Known, Status},
     text,
@@ -177,7 +177,7 @@ pub(super) fn cleaned(names: &[String]) -> String {
 }
 
 pub fn nuke(here: &Here, yes: bool) -> Exit {
-    let (store, repo) = (here.store()?, Repo::find(&here.dir, &here.env)?);
+    let (store, repo) = (here.store()?, here.repo()?);
     let hosted_loops = here.hosted_loops()?;
     // Errors in reading the journal are ignored, because `nuke` is the way to be rid of a damaged one.
     hosted_loops.all().iter().flatten().try_for_each(|hosted| refuse_agent_for(here, hosted))?;

@@ -10,7 +10,7 @@ use crate::{
     view::{self, summary},
 };
 use ralph_engine::{
-    Board, Repo, Result, Tally,
+    Board, Result, Tally,
     feedback::Action,
     hosted::{self, HostedLoop, Standing},
     loops::{self, Behind, Known, Status},
@@ -24,7 +24,7 @@ type Shown = (Vec<Known>, Vec<HostedLoop>);
 
 pub fn status(here: &Here, name: Option<&str>, json: bool) -> Exit {
     let shown = chosen(here, name)?;
-    let repo = Repo::find(&here.dir, &here.env)?.filter(|_| shown.0.is_empty() && !json);
+    let repo = here.repo()?.filter(|_| shown.0.is_empty() && !json);
     let elsewhere = repo.map(|repo| loops::on_remotes(&repo)).transpose()?.unwrap_or_default();
     show(here, &shown, json, |known| in_full(here, known))?;
     if let Some(first) = elsewhere.first() {
@@ -63,7 +63,7 @@ fn chosen(here: &Here, name: Option<&str>) -> Result<Shown> {
 
 /// A base that git cannot compare with is no reason to say nothing of the loop.
 fn behind(here: &Here, known: &Known) -> Option<Behind> {
-    loops::behind(known, &here.env).ok().flatten()
+    loops::behind_in(&here.repo().ok()??, known).ok()?
 }
 
 fn in_full(here: &Here, known: &Known) -> Vec<view::Line> {

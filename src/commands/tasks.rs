@@ -24,7 +24,7 @@ pub fn tasks(here: &Here, named: Option<&Path>, flags: Flags) -> Exit {
     let source = named_source(named, &flags)?;
     let options: TasksOptions = flags.over(Config::read(&root, here)?.flags).parse()?;
     let (plan, heading) = if let Some(source) = source {
-        let checkout = Repo::find(&here.dir, &here.env).ok().flatten();
+        let checkout = here.repo().ok().flatten();
         let own = checkout.as_ref().map(|checkout| run::find_source_loop(checkout, source, None)).transpose()?;
         let (issues, read_as, done_key) = (options.issues.settings(), options.read_as, options.done_key);
         let mut settings = Settings { issues, read_as, done_key, ..Settings::default() };

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{host::Here, output};
 use ralph_engine::{
-    Error, Held, Repo, Result,
+    Error, Held, Result,
     loops::{Known, Status},
     planning::{self, Work},
     run, text,
@@ -110,7 +110,7 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// The plan of a running loop cannot be rewritten, because the loop would put back the version that it pinned.
 fn idle_loop(here: &Here, plan: &Path) -> Result<Option<Known>> {
-    let Some(repo) = Repo::find(&here.dir, &here.env)? else { return Ok(None) };
+    let Some(repo) = here.repo()? else { return Ok(None) };
     match run::find_loop(&repo, plan, None)? {
         Some(Known { of, status: Status::Running, .. }) => Err(Error::new(
             format!("the loop {} is running this plan", of.name),

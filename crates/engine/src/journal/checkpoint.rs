@@ -3,11 +3,14 @@
 //! It is only a cache. One that cannot be written or read, or that another version made, is passed over.
 
 use super::{Journal, Loop, encode};
-use crate::{Result, model::State};
+use crate::{
+    Result,
+    model::{Entry, Event, State},
+};
 use rusqlite::params;
 
 /// How many events may lie past the checkpoint.
-pub(crate) const CHECKPOINT_EVERY: u32 = 500;
+const MOST_BEHIND: usize = 500;
 /// Another version may fold the same events into another state. The number goes up whenever the fold changes.
 const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
 
@@ -19,16 +22,32 @@ const TABLE: &str = "
         state TEXT NOT NULL
     )";
 
+/// How far the checkpoint is behind the events.
+#[derive(Default)]
+pub(super) struct Backlog(usize);
+
+impl Backlog {
+    /// Each task of a plan takes about as long to read as an event does.
+    pub fn add(&mut self, entry: &Entry) {
+        self.0 += if let Event::PlanRead { tasks, .. } = &entry.event { 1 + tasks.len() } else { 1 };
+    }
+
+    /// Whether a new checkpoint is due. If so, the count starts again.
+    pub fn take_if_due(&mut self) -> bool {
+        self.0 >= MOST_BEHIND && std::mem::take(&mut self.0) > 0
+    }
+}
+
 impl Journal {
     /// The state now, and the position of the last event in it.
     pub fn replay_to_end(&self, of: &Loop) -> Result<(State, i64)> {
         let (mut state, from) = self.checkpoint(of).unwrap_or_default();
-        let mut count = 0;
+        let mut backlog = Backlog::default();
         let position = self.read(of, from, |entry| {
             state.apply(&entry);
-            count += 1;
+            backlog.add(&entry);
         })?;
-        if count > CHECKPOINT_EVERY {
+        if backlog.take_if_due() {
             self.keep_checkpoint(of, &state, position);
         }
         Ok((state, position))

@@ -19,7 +19,7 @@ use crate::{
 };
 use ralph_error::DISK_FULL;
 use ralph_plan::Task;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig, params};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     path::{Path, PathBuf},
@@ -130,6 +130,8 @@ impl Journal {
             self.connection.execute_batch(pragmas)?;
             // Events are appended and read in order, and each page that Ralph holds makes starting a program slower.
             self.connection.pragma_update(None, "cache_size", 16)?;
+            // Without this, a statement is compiled anew whenever it is given its values.
+            self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         }
         Ok(found)
     }

@@ -1,6 +1,6 @@
 //! The one owner of a running loop's state. Every event goes to the journal, then the state, then the view.
 
-use super::checkpoint::CHECKPOINT_EVERY;
+use super::checkpoint::Backlog;
 use crate::{
     Result,
     journal::{Journal, Lock, Loop, Request, Store},
@@ -33,7 +33,7 @@ struct Inner {
     journal: Option<Journal>,
     state: State,
     view: View,
-    recorded: u32,
+    backlog: Backlog,
     _lock: Lock,
 }
 
@@ -44,14 +44,19 @@ impl Recorder {
         let journal = store.journal()?;
         let state = journal.replay(&of)?;
         let (dir, ledger) = (store.loop_dir(&of), store.ledger(&of));
-        Self::begin(of, dir, ledger, Inner { journal: Some(journal), state, view, recorded: 0, _lock: lock })
+        Self::begin(
+            of,
+            dir,
+            ledger,
+            Inner { journal: Some(journal), state, view, backlog: Backlog::default(), _lock: lock },
+        )
     }
 
     /// For the job `number` of a worker on the clone at `root`, unless another process has that number.
     pub fn for_worker(store: &Store, root: &Path, number: u32, view: View) -> Result<Option<Self>> {
         let Some((dir, lock)) = store.lock_worker(number)? else { return Ok(None) };
         let of = Loop { id: 0, name: "worker".to_owned(), checkout: root.to_owned(), plan: None, archived: false };
-        let inner = Inner { journal: None, state: State::default(), view, recorded: 0, _lock: lock };
+        let inner = Inner { journal: None, state: State::default(), view, backlog: Backlog::default(), _lock: lock };
         Self::begin(of, dir.clone(), dir.join("running"), inner).map(Some)
     }
 
@@ -93,9 +98,9 @@ impl Recorder {
         let entry = Entry { event, at: Timestamp::now(), job: self.job, attempt };
         let position = inner.journal.as_ref().map(|journal| journal.append(&self.of, &entry)).transpose()?;
         inner.show(&entry);
-        inner.recorded += 1;
-        if let (Some(journal), Some(position)) = (&inner.journal, position)
-            && inner.recorded.is_multiple_of(CHECKPOINT_EVERY)
+        inner.backlog.add(&entry);
+        if inner.backlog.take_if_due()
+            && let (Some(journal), Some(position)) = (&inner.journal, position)
         {
             journal.keep_checkpoint(&self.of, &inner.state, position);
         }

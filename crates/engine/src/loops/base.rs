@@ -55,10 +55,14 @@ impl Base {
 
 /// `None` if the branch lacks nothing of its base, or has nothing that the base lacks, as when it was merged.
 pub fn behind(known: &Known, env: &Env) -> Result<Option<Behind>> {
+    Repo::find(&known.of.checkout, env)?.map_or(Ok(None), |repo| behind_in(&repo, known))
+}
+
+/// The same, in any checkout of the loop's repository.
+pub fn behind_in(repo: &Repo, known: &Known) -> Result<Option<Behind>> {
     let state = &known.state;
     let Some(branch) = followed_branch(state).filter(|_| state.delivery.merged.is_none()) else { return Ok(None) };
-    let Some(repo) = Repo::find(&known.of.checkout, env)? else { return Ok(None) };
-    let Some(base) = Base::of(&repo, state)? else { return Ok(None) };
+    let Some(base) = Base::of(repo, state)? else { return Ok(None) };
     for (base, commit) in base.versions.into_iter().rev() {
         let range = format!("{}...{commit}", head_ref(branch));
         let counts = repo.git.ask(&["rev-list", "--left-right", "--count", &range, "--"])?.unwrap_or_default();
@@ -66,7 +70,7 @@ pub fn behind(known: &Known, env: &Env) -> Result<Option<Behind>> {
         if let [ahead, commits] = counts[..]
             && ahead > 0
             && commits > 0
-            && !was_squashed(&repo, branch, &commit)?
+            && !was_squashed(repo, branch, &commit)?
         {
             return Ok(Some(Behind { base, commits }));
         }

@@ -7,7 +7,8 @@ use crate::model::{
     feedback::{Answer, Feedback, Question},
 };
 use ralph_plan::{Status, Task};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Value, json};
 use std::{collections::BTreeMap, mem};
 
 /// A task that has had so many answers is blocked when it asks again.
@@ -30,9 +31,7 @@ pub struct Card {
     /// The tree that last failed, and why.
     pub last_failure: Option<(String, Failure)>,
     /// For each check, the fewest failures that an attempt has left, and whether the latest attempt set such a record.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) fewest_failing: BTreeMap<String, usize>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_progressed: bool,
     pub stalled: bool,
     pub escalated: bool,
@@ -52,23 +51,17 @@ pub struct Card {
     pub(crate) judge_passed: bool,
     pub commit: Option<String>,
     /// The commit that it landed as, if a person has rewritten that.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) first_commit: Option<String>,
     /// The commits that landed it before the final sweep reopened it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) earlier_commits: Vec<String>,
     /// A task that waits for an answer is blocked, and its feedback has the question.
     pub held: Option<Held>,
     /// The worker's own account of its latest attempt.
-    #[serde(skip_serializing_if = "String::is_empty")]
     pub account: String,
-    #[serde(skip_serializing_if = "Feedback::is_empty")]
     pub feedback: Feedback,
     /// The ref of the work that its next attempt starts from.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) resume_from: Option<String>,
     /// Its work is gone from the branch, though the plan still has it ticked.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_stale_tick: bool,
 }
 
@@ -182,6 +175,22 @@ impl Card {
         self.escalated = !has_progressed && attempt.is_some_and(|attempt| attempt.escalated);
         self.last_failure = Some((tree.to_owned(), failure.clone()));
     }
+}
+
+/// Leaves out the fields of each card and of its task that have their defaults. Most do, so a long plan is read sooner.
+pub(super) fn serialize_briefly<S: Serializer>(cards: &[Card], serializer: S) -> Result<S::Ok, S::Error> {
+    let trim = |fields: &mut Value, defaults: &Value| {
+        if let Value::Object(fields) = fields {
+            fields.retain(|name, value| defaults.get(name) != Some(value));
+        }
+    };
+    let blank = json!(Card::default());
+    serializer.collect_seq(cards.iter().map(|card| {
+        let mut card = json!(card);
+        trim(&mut card["task"], &blank["task"]);
+        trim(&mut card, &blank);
+        card
+    }))
 }
 
 /// Timings and addresses differ from one run of a check to the next, and a judge words each refusal anew.

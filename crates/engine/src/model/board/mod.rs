@@ -25,6 +25,7 @@ pub const NOTE_LIMIT: usize = 2000;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Board {
     /// The plan's tasks in file order, with repair tasks among them.
+    #[serde(serialize_with = "card::serialize_briefly")]
     pub cards: Vec<Card>,
     /// The attempt whose work waits for the gates.
     pub worked: Option<Worked>,
