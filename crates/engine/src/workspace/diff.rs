@@ -163,7 +163,8 @@ impl<'a> Diff<'a> {
     pub fn with_own_files(self, other: &str) -> Result<String> {
         let mut changes = self.changes_between(other, self.0.tree())?;
         changes.retain(|change| !self.0.ctx.own.is_aside(&change.path));
-        self.0.index.tree_without(&changes)
+        let (index, edits) = (&self.0.index, Vec::from_iter(changes.iter().map(Change::undo)));
+        if self.0.has_work() { index.tree_with(&edits) } else { index.landed_tree_with(&edits) }
     }
 
     /// Stands for the user's files in a verdict's key: the gates see them, though the tree does not hold them.

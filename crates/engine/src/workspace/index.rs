@@ -152,13 +152,6 @@ impl PrivateIndex {
 
     /// The current tree with some edits. Neither the index nor the files are touched.
     pub fn tree_with(&self, edits: &[Edit]) -> Result<String> {
-        let in_process = || {
-            let records = edits.iter().map(Edit::as_record).collect::<Option<Vec<_>>>()?;
-            Index::parse(&Index::parse(&self.bytes())?.with(&records)?)?.write_tree(self.objects.as_ref()?).ok()
-        };
-        if let Some(tree) = in_process() {
-            return Ok(tree);
-        }
         let removed = format!("0 {}", "0".repeat(self.tree.len()));
         let mut lines = Vec::new();
         for edit in edits {
@@ -168,6 +161,15 @@ impl PrivateIndex {
         let (scratch, _) = self.scratch()?;
         scratch.feed(&["update-index", "-z", "--index-info"], lines)?;
         scratch.text(&["write-tree"])
+    }
+
+    /// As [`Self::tree_with`], for a tree that a commit holds. Of any other, only git can tell whether some was pruned.
+    pub fn landed_tree_with(&self, edits: &[Edit]) -> Result<String> {
+        let in_process = || {
+            let records = edits.iter().map(Edit::as_record).collect::<Option<Vec<_>>>()?;
+            Index::parse(&Index::parse(&self.bytes())?.with(&records)?)?.write_tree(self.objects.as_ref()?).ok()
+        };
+        in_process().map_or_else(|| self.tree_with(edits), Ok)
     }
 
     pub fn tree_without(&self, changes: &[Change]) -> Result<String> {

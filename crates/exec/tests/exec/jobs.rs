@@ -45,6 +45,17 @@ fn the_environment_and_path_are_the_places() {
 }
 
 #[test]
+fn a_program_runs_once_however_its_start_goes() {
+    let (dir, place) = place();
+    write_program(&dir.path().join("no-first-line"), "echo ran >> runs\n");
+    assert_eq!(run(&Job::new("./no-first-line", [""; 0], &place)).0, Ended::Exited(0));
+    for _ in 0..20 {
+        sh("echo ran >> runs; kill -9 $PPID", &place);
+    }
+    assert_eq!(std::fs::read_to_string(dir.path().join("runs")).unwrap(), "ran\n".repeat(21));
+}
+
+#[test]
 fn failures_to_start_name_their_cause() {
     let (dir, mut place) = place();
     place.ledger = Some(dir.path().join("ledger"));
