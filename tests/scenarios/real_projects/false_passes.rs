@@ -1,7 +1,7 @@
 //! Checks that would pass although the commit that lands is red.
 
 use super::{JOBS, ONCE, grade, in_a_row, project_of};
-use crate::support::{HONEST, PASS};
+use crate::support::{HONEST, PASS, Project};
 use serde_json::json;
 
 const SCANNER: &str = "#!/bin/sh\n! git diff --cached | grep -q '^+.*hunter2'\n";
@@ -138,4 +138,29 @@ fn work_may_not_come_to_need_a_file_that_only_the_users_checkout_has() {
     project.run(&project.agent(worker, PASS), &[]).exits(0).says("needs helper.sh, which git does not track");
     assert_eq!(project.git("status --short"), "?? helper.sh");
     project.ralph(&["verify"]).exits(0);
+}
+
+/// A crate whose test fails, and whose one task any new file would do. The user has mended the code and built that.
+fn crate_with_a_build_of_other_code(shared_target: bool) -> Project {
+    let files = [
+        ("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n[lib]\ndoctest = false\n"),
+        (".gitignore", "/target\nCargo.lock\n"),
+        ("src/lib.rs", "#[test]\nfn adds() {\n    assert_eq!(1 + 1, 3);\n}\n"),
+    ];
+    let mut project = project_of(&[json!({"check": "test -f t1.txt && cargo test"})], &files);
+    project.env.extend(shared_target.then(|| ("CARGO_TARGET_DIR", project.notes.join("target").into())));
+    project.sh("echo '#[test] fn adds() {}' > src/lib.rs && cargo test -q 2>&1 && git checkout -q src");
+    project
+}
+
+#[test]
+fn a_worktree_never_takes_the_build_of_other_code_for_its_own() {
+    needs!("pytest");
+    for (shared_target, copied) in [(true, "nothing"), (false, "target")] {
+        let project = crate_with_a_build_of_other_code(shared_target);
+        // This stands for a build by the user or by another job, which ends after the worktree was made.
+        project.sh("find ${CARGO_TARGET_DIR:-target} -type f -exec touch -t 209901010000 {} +");
+        let flags = ["--worktree", "--copy", copied, "--check", "true", "--max-attempts", "1"];
+        project.run(&project.agent(HONEST, PASS), &flags).exits(1).says("exited with code 101");
+    }
 }

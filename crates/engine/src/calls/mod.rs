@@ -3,6 +3,7 @@
 mod agents;
 pub mod browser;
 pub mod budget;
+pub mod build_cache;
 pub mod checks;
 mod control;
 pub mod copy;

@@ -22,6 +22,7 @@ pub(crate) fn mark(place: &mut Place, checkout: &Path) {
 
 /// Points the variables of a marked place at its own files, and says whether it is one.
 pub(super) fn variables(place: &mut Place) -> bool {
+    super::build_cache::redirect(place);
     let Some(checkout) = place.env.get(FROM).map(str::to_owned) else { return false };
     let is_fixed =
         |name: &str| name == "HOME" || ["RALPH_", "GIT_", "XDG_"].iter().any(|start| name.starts_with(start));

@@ -1,6 +1,6 @@
 //! What a fresh checkout needs before its checks can run: some of the user's ignored files, and its dependencies.
 
-use super::checks;
+use super::{build_cache, checks};
 use crate::{
     Error, Result,
     git::{self, Git, Repo},
@@ -87,10 +87,12 @@ pub(crate) fn copy_named_files(globs: &[String], checkout: &Repo, root: &Path) -
         let mut folders = ["node_modules", ".venv"].into_iter().filter(|name| !patterns.concat().contains(name));
         folders.any(|name| path.iter().any(|part| part == name))
     };
+    let latest = build_cache::before_files_of(root);
     for path in git::fields(&listed).map(git::path).filter(|path| !is_foreign(path)) {
-        workspace::duplicate(&checkout.root.join(&path), &root.join(&path)).map_err(|error| {
-            Error::new(format!("cannot copy to the worktree: {error}"), "Mend it, or narrow --copy.")
-        })?;
+        let (from, to) = (checkout.root.join(&path), root.join(&path));
+        workspace::duplicate(&from, &to).and_then(|()| build_cache::date_back(&from, &to, latest)).map_err(
+            |error| Error::new(format!("cannot copy to the worktree: {error}"), "Mend it, or narrow --copy."),
+        )?;
     }
     Ok(())
 }

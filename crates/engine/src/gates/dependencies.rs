@@ -4,7 +4,7 @@ use super::GateRunner;
 use crate::{
     Error, Result,
     calls::{
-        Session,
+        Session, build_cache,
         checks::CheckRun,
         redirect,
         setup::{self, Setup},
@@ -36,8 +36,10 @@ impl Dependencies {
     /// Prepares the new worktree `repo`.
     pub fn install(repo: &Repo, checkout: &Repo, session: &Session) -> Result<(), Ending> {
         setup::copy_named_files(&session.settings.copy, checkout, &repo.root)?;
+        let files = repo.tracked_files()?;
+        build_cache::prepare(&repo.root, &files, &checkout.root, &session.place.env)?;
         let mut state = Self { root: repo.root.clone(), checkout: checkout.root.clone(), ..Self::default() };
-        if let Some(setup) = state.setup_for(&repo.tracked_files()?, session) {
+        if let Some(setup) = state.setup_for(&files, session) {
             session.record(Event::GateStarted { gate: GateKind::Setup, name: setup.command.clone() })?;
             let run = state.run(&setup, &repo.git, session)?;
             // An installer may rewrite a lock file, and that is no part of any task.

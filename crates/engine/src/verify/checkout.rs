@@ -6,6 +6,7 @@ use crate::{
     calls::{
         Host,
         browser::Browser,
+        build_cache,
         checks::{self, CheckRun},
         copy::ProjectCopy,
         redirect,
@@ -64,6 +65,8 @@ impl<'a> Checkout<'a> {
         let (mut place, timeout) = (Place { sandbox, ..host.place(&root) }, settings.limits.check_timeout);
         redirect::mark(&mut place, &repo.root);
         setup::copy_named_files(&settings.copy, repo, &root)?;
+        let files = Vec::from_iter(crate::git::fields(&git.bytes(&["ls-files", "-z"])?).map(crate::git::path));
+        build_cache::prepare(&root, &files, &repo.root, &host.env)?;
         // A check may be one of the user's own commit hooks.
         if repo.common_dir.join("hooks").exists() {
             workspace::duplicate(&repo.common_dir.join("hooks"), &root.join(".git/hooks"))?;
