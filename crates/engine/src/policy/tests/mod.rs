@@ -1,6 +1,7 @@
 //! The policy, tested with no process, clock or git.
 
 mod night;
+mod rules;
 mod world;
 
 use super::*;
