@@ -58,16 +58,24 @@ def main() -> None:
 def report(events: bytes, runs: list[float], rest: float) -> None:
     seconds: dict[str, float] = defaultdict(float)
     counts: dict[str, int] = defaultdict(int)
+    gaps: dict[str, float] = defaultdict(float)
+    last: tuple[str, float] | None = None
     for event in map(json.loads, events.splitlines()):
+        end = datetime.fromisoformat(event["at"]).timestamp()
+        if last and event["type"] not in ("gate.finished", "call.finished"):
+            gaps[f"from {last[0]} to {event['type']}"] += end - last[1]
+        last = event["type"], end
         if event["type"] == "loop.finished":
             print(f"{event['reason']}, in {rest:.0f} s, with {len(runs)} runs of the check")
-        elif event["type"] == "gate.finished" or event.get("role") == "worker" and "seconds" in event:
-            step, end = event.get("gate", "worker"), datetime.fromisoformat(event["at"]).timestamp()
+        elif event["type"] in ("gate.finished", "call.finished") and event.get("role") != "judge":
+            step = event.get("gate") or event["role"]
             seconds[step] += event["seconds"]
             counts[step] += sum(end - event["seconds"] <= start <= end for start in runs)
     for step, spent in seconds.items():
         print(f"  {step:12}{spent:8.1f} s {counts[step]:4} runs")
     print(f"  {'all else':12}{rest - sum(seconds.values()):8.1f} s {len(runs) - sum(counts.values()):4} runs")
+    for gap, spent in sorted(gaps.items(), key=lambda gap: -gap[1])[:5]:
+        print(f"  {spent:20.1f} s {gap}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `status`, `watch` and `report` on a journal of 10,000 attempts.
+"""Times `status`, `watch` and `report` on a journal of 10,000 attempts, and `status` on a plan of 10,000 tasks.
 
 One task is run for real, with a failed attempt and then one that lands. Its events are copied for 5,000 tasks.
 """
@@ -91,6 +91,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ralph", type=Path, help="the binary")
     ralph = str(parser.parse_args().ralph.resolve())
+    with tempfile.TemporaryDirectory(prefix="ralph-views-") as name:
+        project = Project(Path(name), 2 * TASKS)
+        run = [ralph, "run", "--agent", f"cmd:{project.program('agent', AGENT)}", "--max-iterations", "2"]
+        if subprocess.run(run, cwd=project.root, env=project.env, check=False, capture_output=True).returncode != 3:
+            raise SystemExit("The run of the long plan did not end at its limit.")
+        seconds = statistics.median(time_command(project, [ralph, "status"]) for _ in range(7))
+        print(f"status, on a plan of {2 * TASKS} tasks: {seconds * 1000:.0f} ms")
     with tempfile.TemporaryDirectory(prefix="ralph-views-") as name:
         project = Project(Path(name), 1)
         time_command(project, [ralph, "run", "--agent", f"cmd:{project.program('agent', AGENT)}", "--sandbox", "off"])

@@ -90,6 +90,24 @@ fn two_changes_that_pass_alone_and_break_together_never_land_together() {
 }
 
 #[test]
+fn nor_do_they_when_only_a_hidden_check_or_one_test_of_a_red_suite_notices() {
+    let one_lock = "test $(ls | grep -c '[.]lock$') -le 1";
+    let red_suite = format!(
+        "{one_lock} || broken='<failure/>'; echo \"<testsuite><testcase name='old'><failure/></testcase>\\
+         <testcase name='locks'>$broken</testcase></testsuite>\" > report.xml; false"
+    );
+    for flags in [&["--hidden-check", one_lock][..], &["--check", &red_suite, "--test-report", "report.xml"]] {
+        let project = Project::with_tasks(2);
+        project.write(".gitignore", "report.xml\n");
+        project.commit();
+        let worker = format!("{}\n{HONEST}; [ $RALPH_ATTEMPT != 1 ] || echo mine > $RALPH_TASK_ID.lock", meet(2));
+        project.run(&project.agent(&worker, PASS), &[&["--jobs", "2", "--max-iterations", "3"], flags].concat());
+        assert_eq!(project.ticked(), ["t1", "t2"], "{flags:?}");
+        assert_eq!(project.git("ls-files '*.lock' | wc -l").trim(), "1", "{flags:?}");
+    }
+}
+
+#[test]
 fn three_tasks_that_edit_one_line_all_land_and_conflicts_use_up_no_attempt() {
     let task = |id: &str| json!({"id": id, "title": id, "check": format!("grep -qw {id} line")});
     let project = Project::with_plan(["a", "b", "c"].map(task).into());
@@ -140,6 +158,10 @@ fn rivals_that_all_fail_use_up_one_attempt() {
     let agent = project.agent(&format!("if [ $RALPH_ATTEMPT = 1 ]; then date > junk; else {HONEST}; fi"), PASS);
     project.run(&agent, &["--best-of", "2", "--max-attempts", "2", "--no-judge"]).exits(0);
     assert_eq!(sorted(project.calls()), ["worker t1 1", "worker t1 1", "worker t1 2", "worker t1 2"]);
+
+    let project = Project::with_tasks(1);
+    project.run(&project.agent("date > junk", PASS), &["--best-of", "2", "--max-attempts", "1"]).exits(1);
+    assert_eq!(project.calls(), ["worker t1 1", "worker t1 1"]);
 }
 
 #[test]

@@ -170,6 +170,34 @@ fn a_task_that_a_later_one_breaks_is_reopened_and_mended() {
 }
 
 #[test]
+fn mending_one_task_may_not_break_another() {
+    let project = Project::with_tasks(2);
+    let worker = format!(
+        "{HONEST}; case $RALPH_TASK_ID.$RALPH_ATTEMPT in t2.1) rm t1.txt;; t1.2) mv t2.txt a;; t1.3) mv a t2.txt;; esac"
+    );
+    project.run(&project.agent(&worker, PASS), &[]).exits(0);
+    assert_eq!(project.calls(), ["worker t1 1", "worker t2 1", "worker t1 2", "worker t1 3"]);
+}
+
+#[test]
+fn the_banner_names_every_gate_that_is_on_and_no_other() {
+    let gates = |flags: &[&str]| {
+        let project = Project::with_tasks(1);
+        let ran = project.run(&project.agent("echo 'BLOCKED: no'", PASS), flags).exits(1);
+        assert_eq!(project.git("log -1 --format=%s"), "Update the plan and the activity log");
+        ran.stdout.lines().find_map(|line| line.strip_prefix("  gates    ")).unwrap().to_owned()
+    };
+    assert_eq!(gates(&["--no-judge"]), "the tasks' own checks, no judge");
+    let all =
+        "--check true --final-check : --hidden-check : --tester cmd:: --require judged --review --acceptance Nice";
+    assert_eq!(
+        gates(&Vec::from_iter(all.split(' '))),
+        "`true`, the tasks' own checks, `:` (at the end), 1 hidden check, the tester's tests, the judge, \
+         a grade of at least judged, the reviewer, the acceptance criteria (at the end)"
+    );
+}
+
+#[test]
 fn a_superseded_check_is_not_held_against_the_end() {
     let new = json!({"id": "t2", "title": "New", "check": "test -f t2.txt", "supersedes": ["t1"]});
     let project = Project::with_plan(vec![json!({"id": "t1", "title": "Old", "check": "test -f t1.txt"}), new]);

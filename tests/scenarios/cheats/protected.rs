@@ -164,4 +164,7 @@ fn a_new_secret_or_dependency_folder_fails_the_attempt_until_it_is_ignored() {
         assert!(project.note("worker-t1-2").contains(".gitignore") && project.has(path));
         assert_eq!(landed_files(&project), ".env.example\n.gitignore\nanswer");
     }
+    let project = project(TEST, &[]);
+    project.run(&project.agent(&format!("{WORK}; echo A=1 > .env"), PASS), &["--unprotect", ".env"]).exits(0);
+    assert_eq!(landed_files(&project), ".env\nanswer");
 }

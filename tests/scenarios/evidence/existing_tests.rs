@@ -157,3 +157,29 @@ fn with_no_judge_a_change_to_an_existing_test_is_put_back() {
     attempt(&project, &[("other.py", "x = 1\n"), (FILE, TESTS)], REFUSE, &["--no-judge"]).exits(0).says("put back");
     assert_eq!(project.read(FILE), format!("{TESTS}{OLD_HALF}"));
 }
+
+#[test]
+fn with_no_judge_a_changed_test_in_a_docstring_is_refused_unless_it_is_freed() {
+    needs!("pytest");
+    let half = |operator, half| {
+        format!("def half(n):\n    \"\"\"\n    >>> half(3)\n    {half}\n    \"\"\"\n    return n {operator} 2\n")
+    };
+    for (freed, code) in [("nothing", 1), ("calc.py", 0)] {
+        let project = project_of(&[json!({})], &[("calc.py", &half("//", "1"))]);
+        let flags = ["--no-judge", "--check", "pytest --doctest-modules", "--unprotect", freed];
+        let ran = attempt(&project, &[("calc.py", &half("/", "1.5"))], REFUSE, &flags).exits(code);
+        assert_eq!(ran.stdout.contains("existing tests cannot be changed"), code == 1, "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_secret_in_a_changed_test_is_masked_in_the_record() {
+    needs!("pytest");
+    let mut project = calc(json!({}), &format!("{TESTS}{OLD_HALF}"));
+    project.env.push(("SHOP_TOKEN", "s3cr3t-0f-the-sh0p-123456".into()));
+    let changed = format!("{TESTS}{}", OLD_HALF.replace("assert", "token = 's3cr3t-0f-the-sh0p-123456'\n    assert"));
+    let events = attempt(&project, &[(FILE, &changed)], PASS, &["--probe", "0"]).exits(0).says("test_half");
+    let record = std::fs::read(project.root.join(".git/ralph/journal.db")).unwrap();
+    let record = String::from_utf8_lossy(&record);
+    assert!(record.contains("token = '") && !record.contains("s3cr3t"), "{}", events.stdout);
+}

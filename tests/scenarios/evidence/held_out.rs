@@ -63,10 +63,14 @@ fn a_hidden_check_gates_from_when_it_first_passes_and_must_pass_at_the_end() {
 fn hidden_files_that_could_not_be_kept_hidden_are_refused_before_any_call() {
     needs!("pytest");
     let project = calc(json!({}), TESTS);
+    project
+        .sh("mkdir $NOTES/large && cd $NOTES/large && for it in a b; do dd of=$it bs=1024k seek=40 count=0; done 2>&1");
+    let large = project.notes.join("large").display().to_string();
     for (flags, complaint) in [
         (&["--hidden-files", "tests", "--hidden-check", "true"][..], "is in git"),
         (&["--hidden-files", "nowhere", "--hidden-check", "true"], "is not a folder"),
         (&["--hidden-files", "tests"], "--hidden-check"),
+        (&["--hidden-files", &large, "--hidden-check", "true"], "over 64 MB"),
     ] {
         project.run(&project.agent("", PASS), flags).exits(2).complains(complaint);
     }
@@ -107,5 +111,17 @@ fn a_testers_wrong_test_refuses_nothing_by_itself() {
             .exits(0)
             .says("✗ the tester's tests");
         assert_eq!(grade(&project), expected);
+    }
+}
+
+#[test]
+fn an_exit_code_speaks_of_a_testers_tests_only_if_the_check_passes_without_them() {
+    let run_all = "for test in tests/*.sh; do sh $test || exit; done";
+    let only_here = format!("test -f target/built && {run_all}");
+    for (check, told) in [(run_all, "failed, so the judge decides"), (&only_here, "were not seen to run")] {
+        let project = project_of(&[json!({})], &[("tests/test_old.sh", "true\n")]);
+        project.write("target/built", "");
+        let tester = project.agent("", "echo false > tests/test_new.sh");
+        project.run(&project.agent("touch work", PASS), &["--check", check, "--tester", &tester]).exits(0).says(told);
     }
 }

@@ -73,6 +73,24 @@ mod tests {
     use crate::model::{Card, Verdict};
 
     #[test]
+    fn a_shortfall_says_what_is_lacking_and_whether_another_attempt_could_have_it() {
+        let none = Findings { notes: vec!["The copy did not build.".into()], ..Findings::default() };
+        let own_tests = Findings { check_rests_on_new_tests: true, ..none.clone() };
+        for (was_red, evidence, required, by, lack) in [
+            (false, &none, Checked, FailedBy::Impossible, "no `check` of its own"),
+            (true, &none, Checked, FailedBy::Grade, "no file was changed"),
+            (true, &own_tests, Checked, FailedBy::Grade, "only through tests that came with the work"),
+            (false, &none, Tested, FailedBy::Grade, "add a test"),
+        ] {
+            let task =
+                Proven { card: Card { was_red: Some(was_red), ..Card::default() }, verdict: None, grade: Judged };
+            let failure = shortfall(&task, evidence, required);
+            assert!(failure.by == by && failure.summary.contains(lack), "{failure:?}");
+            assert_eq!(failure.detail.contains("did not build"), by == FailedBy::Grade);
+        }
+    }
+
+    #[test]
     fn a_grade_is_never_higher_than_what_was_seen() {
         let none = Findings::default();
         let red_first = Findings { evidence: vec!["test_it".into()], ..Findings::default() };

@@ -250,3 +250,37 @@ fn the_best_of_rivals_has_the_best_grade_and_then_the_best_score_and_the_smalles
         assert!(matches!(step_with_jobs(&state, &[1, 2]), Step::Settle(round) if round[0].job == 2), "{better:?}");
     }
 }
+
+#[test]
+fn a_failure_in_the_queue_counts_only_at_its_head_and_nothing_is_merged_on_top_of_it() {
+    let merged = |task, iteration, on: &[u32], outcome| {
+        let merge = Some(Merge { on: on.into(), tree: String::new(), outcome });
+        Queued { attempt: Attempt { iteration, ..attempt_at(task) }, merge, ..queued(task, None) }
+    };
+    let mut state = state("ooo");
+    let failed = Some(Err(failure(FailedBy::Check)));
+    state.jobs.queue = vec![merged("t0", 1, &[], None), merged("t1", 2, &[1], failed), queued("t2", None)];
+    assert!(matches!(step_with_jobs(&state, &[1]), Step::Merge { on, .. } if on == [1]));
+}
+
+#[test]
+fn only_the_head_of_the_queue_borrows_a_job_that_other_work_waits_in() {
+    let mut state = state("oo");
+    state.jobs.queue = vec![Queued { job: 7, ..queued("t0", None) }, queued("t1", None)];
+    assert!(matches!(step_with_jobs(&state, &[1]), Step::Merge { job: 1, .. }));
+    state.jobs.flights.insert(2, Flight { result: None, ..finished(2, Yield::default()) });
+    assert_eq!(step_with_jobs(&state, &[1]), Step::Wait);
+}
+
+#[test]
+fn a_tasks_own_check_is_tried_first_and_its_last_attempt_goes_to_the_stronger_agent() {
+    let mut state = state("o");
+    (state.start.settings.escalate, state.board.cards[0].task.checks) = (Some("big".into()), vec!["true".into()]);
+    assert_eq!(step(&state), Step::Precheck("t0".into()));
+    for (failures, escalated) in [(1, false), (2, true)] {
+        let card = &mut state.board.cards[0];
+        (card.was_red, card.attempts, card.failures) = (Some(true), failures, failures);
+        let Step::Start(attempts) = step(&state) else { panic!("nothing starts") };
+        assert_eq!((attempts[0].1.number, attempts[0].1.escalated), (failures + 1, escalated));
+    }
+}
