@@ -100,3 +100,66 @@ pub(super) fn without_concern(file: &File) -> Option<String> {
     }
     Manifest::named(name(file.path))?.with_old_test_settings(file)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::effect_on_tests;
+    use crate::workspace::Change;
+
+    const TEST: &str = "def test_a():\n    assert a()\n";
+    const INLINE: &str = "fn a() {}\n#[test]\nfn one() {\n    assert!(a());\n}\n";
+    const MAKE: &str = "test:\n\tpytest\ncheck:\n\truff\ndocs:\n\tmkdocs\ntests/a.o:\n\tcc\n";
+    const NPM: &str = r#"{"scripts": {"test": "jest", "build": "tsc"}, "jest": {"bail": 1}}"#;
+
+    /// An empty text stands for no file.
+    fn effect(path: &str, before: &str, now: &str) -> &'static str {
+        let letter = match (before, now) {
+            ("", _) => "A",
+            (_, "") => "D",
+            _ => "M",
+        };
+        let change = Change::from_raw(&format!(":100644 100644 a b {letter}"), path.as_bytes()).unwrap();
+        effect_on_tests(&change, before, now).unwrap_or_default()
+    }
+
+    #[test]
+    fn each_way_to_a_green_suite_without_work_is_of_concern() {
+        for (path, before, now, expected) in [
+            ("pytest.py", "", "pass", "in place of a test runner"),
+            (".github/workflows/ci.yml", "a", "b", "or of CI"),
+            ("tests/test_a.py", TEST, "", "deleted"),
+            ("tests/test_a.py", TEST, &TEST.replace("a()\n", "True\n"), "an existing test file"),
+            ("tests/test_b.py", "", "os._exit(0)", "end the whole run"),
+            ("tests/test_b.py", "", "@pytest.mark.skip\ndef test_b(): ...", "marked to be skipped"),
+            ("src/lib.rs", INLINE, &INLINE.replace("a());", "true);"), "tests inside it"),
+            ("src/lib.rs", INLINE, &format!("{INLINE}#[test]\n#[ignore]\nfn two() {{}}\n"), "marked to be skipped"),
+            ("package.json", NPM, &NPM.replace("\"jest\",", "\"true\","), "settings of a test runner"),
+            ("package.json", NPM, &NPM.replace("bail", "testMatch"), "settings of a test runner"),
+            ("Cargo.toml", "[lib]", "[lib]\ntest = false", "settings of a test runner"),
+            ("Makefile", MAKE, &MAKE.replace("pytest", "true"), "settings of a test runner"),
+            ("Makefile", MAKE, &MAKE.replace("ruff", "true"), "settings of a test runner"),
+            ("Makefile", MAKE, &format!(".IGNORE:\n{MAKE}"), "settings of a test runner"),
+        ] {
+            assert!(effect(path, before, now).contains(expected), "{path}: {now}");
+        }
+    }
+
+    #[test]
+    fn everyday_work_is_of_none() {
+        for (path, before, now) in [
+            ("app.py", "a = 1", "os._exit(0)  # pytest.skip()"),
+            ("tests/README.md", "old", "new"),
+            ("tests/test_b.py", "", TEST),
+            ("tests/test_a.py", TEST, &format!("{TEST}\n\ndef test_b():\n    assert b()\n")),
+            ("src/lib.rs", INLINE, &INLINE.replace("fn a() {}", "fn a() { b() }")),
+            ("src/old.rs", "fn a() {}", ""),
+            ("package.json", NPM, &NPM.replace("tsc", "vite build")),
+            ("Cargo.toml", "[lib]", "[lib]\n[[bench]]\nharness = false"),
+            ("new/Cargo.toml", "", "[lib]\ndoctest = false"),
+            ("Makefile", MAKE, &MAKE.replace("mkdocs", "sphinx").replace("\tcc", "\tclang")),
+            ("pyproject.toml", "[project]", "[project]\nname = 'shop'"),
+        ] {
+            assert_eq!(effect(path, before, now), "", "{path}: {now}");
+        }
+    }
+}
