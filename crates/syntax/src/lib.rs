@@ -13,6 +13,7 @@ mod language;
 mod outline;
 mod project;
 mod reach;
+mod recent;
 mod role;
 pub mod shell;
 mod source;

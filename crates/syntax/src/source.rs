@@ -26,9 +26,12 @@ impl<'a> Source<'a> {
         if !is_readable(text) {
             return None;
         }
-        let mut parser = Parser::new();
-        parser.set_language(&language.grammar(path)).ok()?;
-        Some(Self { path, text, language, tree: parser.parse(text, None)? })
+        let tree = crate::recent::tree(path, text, || {
+            let mut parser = Parser::new();
+            parser.set_language(&language.grammar(path)).ok()?;
+            parser.parse(text, None)
+        })?;
+        Some(Self { path, text, language, tree })
     }
 
     pub fn root(&self) -> Node<'_> {

@@ -92,7 +92,8 @@ impl TestFile {
     fn of(FileChange { path, old, new }: &FileChange) -> Option<Self> {
         let (old, new) = (&*old.as_ref()?.bytes, new.as_ref().map(|blob| &*blob.bytes));
         let is_readable = tests_in(path, old).is_some_and(|count| count > 0);
-        Some(Self { path: path.clone(), is_readable, only_adds: new.is_some_and(|new| only_adds(path, old, new)) })
+        let only_adds = is_readable && new.is_some_and(|new| keeps_its_tests(path, old, new));
+        Some(Self { path: path.clone(), is_readable, only_adds })
     }
 
     /// A report need not say which file a test is in. Its tests are then those of the file that the check names.
@@ -104,9 +105,12 @@ impl TestFile {
 
 /// Whether a file's tests can be read, and those that it had are as they were.
 pub(super) fn only_adds(path: &Path, old: &[u8], new: &[u8]) -> bool {
+    tests_in(path, old).is_some_and(|count| count > 0) && keeps_its_tests(path, old, new)
+}
+
+fn keeps_its_tests(path: &Path, old: &[u8], new: &[u8]) -> bool {
     let change = [ralph_syntax::FileChange { path, old: Some(old), new: Some(new) }];
-    tests_in(path, old).is_some_and(|count| count > 0)
-        && tests_in(path, new).is_some()
+    tests_in(path, new).is_some()
         && ralph_syntax::changed_tests(&change, &[], &|_| None).iter().all(|it| matches!(it, TestChange::Added(_)))
 }
 
