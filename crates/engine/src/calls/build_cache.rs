@@ -15,20 +15,24 @@ use std::{
     sync::LazyLock,
     time::{Duration, SystemTime},
 };
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 /// A worktree has this in place of a build folder that the user has set for all their checkouts. It ignores itself.
 const OWN: &str = ".ralph-build";
 const VARIABLES: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
-/// Prepares the new worktree at `root`, whose tracked files are `files`.
-pub(crate) fn prepare(root: &Path, files: &[PathBuf], checkout: &Path, env: &Env) -> Result<()> {
-    let mut crates = files.iter().filter(|file| file.ends_with("Cargo.toml")).peekable();
-    if crates.peek().is_some() && is_shared(checkout, env) {
+/// Keeps the builds of the new checkout at `root`, whose tracked files are `files`, apart from the user's.
+pub(crate) fn keep_apart(root: &Path, files: &[PathBuf], checkout: &Path, env: &Env) -> Result<()> {
+    if manifests(files).next().is_some() && is_shared(checkout, env) {
         fs::create_dir_all(root.join(OWN))?;
-        return Ok(fs::write(root.join(OWN).join(".gitignore"), "*\n")?);
+        fs::write(root.join(OWN).join(".gitignore"), "*\n")?;
     }
-    for target in crates.map(|manifest| manifest.with_file_name("target")) {
+    Ok(())
+}
+
+/// Starts the new worktree at `root` with what the user has built of its dependencies.
+pub(crate) fn warm(root: &Path, files: &[PathBuf], checkout: &Path) -> Result<()> {
+    for target in manifests(files).map(|manifest| manifest.with_file_name("target")) {
         let (from, to) = (checkout.join(&target), root.join(&target));
         // On a file system that has no reflinks the first file fails, and the build starts cold.
         if from.join("CACHEDIR.TAG").exists() && !to.exists() && reflink_all(&from, &to, before_files_of(root)).is_err()
@@ -39,7 +43,11 @@ pub(crate) fn prepare(root: &Path, files: &[PathBuf], checkout: &Path, env: &Env
     Ok(())
 }
 
-/// Has cargo build in the place's own folder, if [`prepare`] made one.
+fn manifests(files: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+    files.iter().filter(|file| file.ends_with("Cargo.toml"))
+}
+
+/// Has cargo build in the place's own folder, if [`keep_apart`] made one.
 pub(super) fn redirect(place: &mut Place) {
     if place.dir.join(OWN).is_dir() {
         VARIABLES.iter().for_each(|name| place.env.set(name, place.dir.join(OWN).join("target")));
@@ -72,7 +80,7 @@ fn reflink_all(from: &Path, to: &Path, latest: SystemTime) -> io::Result<()> {
     // By name, the lock of each profile comes before what it guards. A build that is under way has half-written files.
     let (mut locks, walk) = (Vec::new(), WalkDir::new(from).sort_by_file_name().into_iter());
     for entry in walk.filter_entry(|entry| entry.file_name() != "incremental") {
-        let entry: DirEntry = entry?;
+        let entry = entry?;
         let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         if entry.file_type().is_dir() {
             fs::create_dir_all(copy)?;

@@ -37,7 +37,8 @@ impl Dependencies {
     pub fn install(repo: &Repo, checkout: &Repo, session: &Session) -> Result<(), Ending> {
         setup::copy_named_files(&session.settings.copy, checkout, &repo.root)?;
         let files = repo.tracked_files()?;
-        build_cache::prepare(&repo.root, &files, &checkout.root, &session.place.env)?;
+        build_cache::keep_apart(&repo.root, &files, &checkout.root, &session.place.env)?;
+        build_cache::warm(&repo.root, &files, &checkout.root)?;
         let mut state = Self { root: repo.root.clone(), checkout: checkout.root.clone(), ..Self::default() };
         if let Some(setup) = state.setup_for(&files, session) {
             session.record(Event::GateStarted { gate: GateKind::Setup, name: setup.command.clone() })?;

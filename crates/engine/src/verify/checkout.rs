@@ -66,7 +66,8 @@ impl<'a> Checkout<'a> {
         redirect::mark(&mut place, &repo.root);
         setup::copy_named_files(&settings.copy, repo, &root)?;
         let files = Vec::from_iter(crate::git::fields(&git.bytes(&["ls-files", "-z"])?).map(crate::git::path));
-        build_cache::prepare(&root, &files, &repo.root, &host.env)?;
+        // The build starts cold, since an agent may have been at the one in the checkout.
+        build_cache::keep_apart(&root, &files, &repo.root, &host.env)?;
         // A check may be one of the user's own commit hooks.
         if repo.common_dir.join("hooks").exists() {
             workspace::duplicate(&repo.common_dir.join("hooks"), &root.join(".git/hooks"))?;
