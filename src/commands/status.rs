@@ -63,7 +63,7 @@ fn chosen(here: &Here, name: Option<&str>) -> Result<Shown> {
 
 /// A base that git cannot compare with is no reason to say nothing of the loop.
 fn behind(here: &Here, known: &Known) -> Option<Behind> {
-    loops::behind_in(&here.repo().ok()??, known).ok()?
+    loops::behind(&here.repo().ok()??, known).ok()?
 }
 
 fn in_full(here: &Here, known: &Known) -> Vec<view::Line> {

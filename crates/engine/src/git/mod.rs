@@ -176,6 +176,11 @@ impl Git {
         Ok(blobs)
     }
 
+    /// The paths in the index.
+    pub fn tracked_files(&self) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.bytes(&["ls-files", "-z"])?).map(path).collect())
+    }
+
     /// The paths of the submodules in the index.
     pub fn submodules(&self) -> Result<Vec<PathBuf>> {
         let listing = self.bytes(&["ls-files", "--stage", "-z"])?;

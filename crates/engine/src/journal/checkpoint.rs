@@ -34,7 +34,11 @@ impl Backlog {
 
     /// Whether a new checkpoint is due. If so, the count starts again.
     pub fn take_if_due(&mut self) -> bool {
-        self.0 >= MOST_BEHIND && std::mem::take(&mut self.0) > 0
+        let is_due = self.0 >= MOST_BEHIND;
+        if is_due {
+            self.0 = 0;
+        }
+        is_due
     }
 }
 

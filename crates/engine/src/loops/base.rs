@@ -6,7 +6,6 @@ use crate::{
     git::{Repo, head_ref},
     model::State,
 };
-use ralph_exec::Env;
 
 pub(crate) struct Base {
     pub name: String,
@@ -54,12 +53,7 @@ impl Base {
 }
 
 /// `None` if the branch lacks nothing of its base, or has nothing that the base lacks, as when it was merged.
-pub fn behind(known: &Known, env: &Env) -> Result<Option<Behind>> {
-    Repo::find(&known.of.checkout, env)?.map_or(Ok(None), |repo| behind_in(&repo, known))
-}
-
-/// The same, in any checkout of the loop's repository.
-pub fn behind_in(repo: &Repo, known: &Known) -> Result<Option<Behind>> {
+pub fn behind(repo: &Repo, known: &Known) -> Result<Option<Behind>> {
     let state = &known.state;
     let Some(branch) = followed_branch(state).filter(|_| state.delivery.merged.is_none()) else { return Ok(None) };
     let Some(base) = Base::of(repo, state)? else { return Ok(None) };

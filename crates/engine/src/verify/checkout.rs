@@ -65,9 +65,8 @@ impl<'a> Checkout<'a> {
         let (mut place, timeout) = (Place { sandbox, ..host.place(&root) }, settings.limits.check_timeout);
         redirect::mark(&mut place, &repo.root);
         setup::copy_named_files(&settings.copy, repo, &root)?;
-        let files = Vec::from_iter(crate::git::fields(&git.bytes(&["ls-files", "-z"])?).map(crate::git::path));
         // The build starts cold, since an agent may have been at the one in the checkout.
-        build_cache::keep_apart(&root, &files, &repo.root, &host.env)?;
+        build_cache::keep_apart(&root, &git.tracked_files()?, &repo.root, &host.env)?;
         // A check may be one of the user's own commit hooks.
         if repo.common_dir.join("hooks").exists() {
             workspace::duplicate(&repo.common_dir.join("hooks"), &root.join(".git/hooks"))?;

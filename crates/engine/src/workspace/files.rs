@@ -130,10 +130,10 @@ pub(crate) fn overwrite(path: &Path, text: &str) -> Result<()> {
 /// written over the last: no signal parts a write within one page, and spaces cover what is left of a longer one.
 pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     const PAGE: usize = 4096;
-    let mut json = serde_json::to_vec(value).map_err(io::Error::from)?;
-    json.resize(json.len().max(PAGE), b' ');
+    let mut json = serde_json::to_string(value).map_err(io::Error::from)?;
+    json.push_str(&" ".repeat(PAGE.saturating_sub(json.len())));
     if json.len() == PAGE && path.symlink_metadata().is_ok_and(|old| old.is_file() && old.len() == PAGE as u64) {
-        return Ok(fs::OpenOptions::new().write(true).open(path)?.write_all(&json)?);
+        return overwrite(path, &json);
     }
     Ok(replace(path, json)?)
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 use fs_err as fs;
 use std::{
-    io::Write,
+    io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -226,11 +226,7 @@ impl PrivateIndex {
 
     /// Writes an index that was made from this one. It gets this one's time, so git trusts no entry that it did not before.
     fn write_as(&self, file: &Path, index: &[u8]) -> Result<()> {
-        let draft = file.with_extension("ralph");
-        let mut written = fs::File::create(&draft)?;
-        written.write_all(index)?;
-        written.file().set_modified(fs::metadata(&self.file)?.modified()?)?;
-        Ok(fs::rename(draft, file)?)
+        replace(file, &self.file, |draft| fs::write(draft, index))
     }
 
     /// `None` leaves the comparison to git. So does a failed write, for which git then gives the reason.
@@ -243,10 +239,15 @@ impl PrivateIndex {
 
 /// Copies an index with its time, by which git knows which entries it may trust without reading the files.
 pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
-    let draft = to.with_extension("ralph");
-    fs::copy(from, &draft)?;
-    fs::OpenOptions::new().write(true).open(&draft)?.file().set_modified(fs::metadata(from)?.modified()?)?;
-    Ok(fs::rename(draft, to)?)
+    replace(to, from, |draft| fs::copy(from, draft).map(drop))
+}
+
+/// Replaces the index `file` in one step with the draft that `write` makes, which gets the time of `original`.
+fn replace(file: &Path, original: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    let draft = file.with_extension("ralph");
+    write(&draft)?;
+    fs::OpenOptions::new().write(true).open(&draft)?.file().set_modified(fs::metadata(original)?.modified()?)?;
+    Ok(fs::rename(draft, file)?)
 }
 
 /// A repository has no index until something is staged, and then neither has the copy.

@@ -3,20 +3,18 @@
 //! It is a process of its own all the same, with its own descriptors and signal handlers, and it outlives a Ralph that
 //! is killed. It borrows the thread-local storage of a thread that does nothing but wait for it.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::process::ExitStatus;
 use std::thread;
 
 use nix::errno::Errno;
-use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signal::SigSet;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{self, ForkResult, Pid};
 
 use super::spawn::Spawn;
-use super::supervise::KeeperProcess;
 use super::tag::Tag;
 use super::{Invocation, keeper, sys};
 use crate::sandbox::Entry;
@@ -27,37 +25,23 @@ const STACK: usize = 64 * 1024;
 /// enough to be chosen, as with the embedded model, forks its keepers.
 const MOST_KILOBYTES: libc::c_long = 256 * 1024;
 
-pub struct LightKeeper(Pid);
-
-impl LightKeeper {
-    /// Starts the program, and returns its keeper and their socket. With `None` nothing has started. A fork then either
-    /// reports the error or does what only `execvp` does, such as running a script that has no `#!` line.
-    pub fn start(invocation: &Invocation, ends: &[OwnedFd; 3], tag: Tag, entry: Entry) -> Option<(Self, UnixStream)> {
-        if !entry.suits_the_keeper() || is_large() {
-            return None;
-        }
-        let (spawn, (mut line, far_end)) = (Spawn::new(invocation, ends).ok()?, UnixStream::pair().ok()?);
-        let orders = Orders { spawn, line: far_end.as_raw_fd(), tag, entry };
-        let lender = thread::Builder::new().spawn(move || lend(&orders, far_end)).ok()?;
-        let mut pid = [0; 4];
-        if line.read_exact(&mut pid).is_ok() {
-            return Some((Self(Pid::from_raw(i32::from_ne_bytes(pid))), line));
-        }
-        match lender.join().ok()?? {
-            // The program may have started, and must not run twice.
-            WaitStatus::Signaled(pid, ..) => Some((Self(pid), line)),
-            exited => sys::reap(exited.pid()?).ok().and(None),
-        }
+/// Starts the program, and returns its keeper and their socket. With `None` nothing has started. A fork then either
+/// reports the error or does what only `execvp` does, such as running a script that has no `#!` line.
+pub fn start(invocation: &Invocation, ends: &[OwnedFd; 3], tag: Tag, entry: Entry) -> Option<(Pid, UnixStream)> {
+    if !entry.suits_the_keeper() || is_large() {
+        return None;
     }
-}
-
-impl KeeperProcess for LightKeeper {
-    fn kill(&mut self) -> io::Result<()> {
-        Ok(kill(self.0, Signal::SIGKILL)?)
+    let (spawn, (mut line, far_end)) = (Spawn::new(invocation, ends).ok()?, UnixStream::pair().ok()?);
+    let orders = Orders { spawn, line: far_end.as_raw_fd(), tag, entry };
+    let lender = thread::Builder::new().spawn(move || lend(&orders, far_end)).ok()?;
+    let mut pid = [0; 4];
+    if line.read_exact(&mut pid).is_ok() {
+        return Some((Pid::from_raw(i32::from_ne_bytes(pid)), line));
     }
-
-    fn wait(&mut self) -> io::Result<ExitStatus> {
-        sys::reap(self.0)
+    match lender.join().ok()?? {
+        // The program may have started, and must not run twice.
+        WaitStatus::Signaled(pid, ..) => Some((pid, line)),
+        exited => sys::reap(exited.pid()?).ok().and(None),
     }
 }
 

@@ -6,8 +6,11 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, ExitStatus};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use super::pipes::Pipes;
 use super::tag::{self, Tag};
@@ -96,7 +99,7 @@ fn watch(
             give_up = deadline(Some(TERM_GRACE + KILL_TIMEOUT));
         }
         if give_up.is_some_and(|at| at <= Instant::now()) {
-            let _ = tree.keeper.kill();
+            let _ = kill(tree.keeper, Signal::SIGKILL);
             break;
         }
     }
@@ -146,26 +149,10 @@ impl Clock {
     }
 }
 
-/// A keeper, however it was started.
-pub trait KeeperProcess {
-    fn kill(&mut self) -> io::Result<()>;
-
-    fn wait(&mut self) -> io::Result<ExitStatus>;
-}
-
-impl KeeperProcess for Child {
-    fn kill(&mut self) -> io::Result<()> {
-        Child::kill(self)
-    }
-
-    fn wait(&mut self) -> io::Result<ExitStatus> {
-        Child::wait(self)
-    }
-}
-
 /// A keeper and all below it. Dropping it ends them, so an error or a panic leaves nothing behind either.
 struct Tree {
-    keeper: Box<dyn KeeperProcess>,
+    /// It is reaped last, so its id stays taken.
+    keeper: Pid,
     line: UnixStream,
     tag: Tag,
     record: Option<PathBuf>,
@@ -202,7 +189,7 @@ impl Tree {
     fn close(&mut self) -> io::Result<ExitStatus> {
         self.closed = true;
         let _ = self.line.shutdown(Shutdown::Write);
-        let status = self.keeper.wait();
+        let status = sys::reap(self.keeper);
         if !status.as_ref().is_ok_and(ExitStatus::success) {
             tag::sweep(&[self.tag])?;
         }
@@ -225,10 +212,10 @@ fn start_keeper(
     ends: [OwnedFd; 3],
     tag: Tag,
     entry: Entry,
-) -> Result<(Box<dyn KeeperProcess>, UnixStream), Error> {
+) -> Result<(Pid, UnixStream), Error> {
     #[cfg(target_os = "linux")]
-    if let Some((keeper, line)) = super::light_keeper::LightKeeper::start(invocation, &ends, tag, entry) {
-        return Ok((Box::new(keeper), line));
+    if let Some(started) = super::light_keeper::start(invocation, &ends, tag, entry) {
+        return Ok(started);
     }
     let (line, far_end) = UnixStream::pair().map_err(Error::io("make a socket"))?;
     let (far, [stdin, stdout, stderr], mut command) = (far_end.as_raw_fd(), ends, invocation.command());
@@ -243,7 +230,7 @@ fn start_keeper(
             entry.enter()
         });
     }
-    Ok((Box::new(invocation.spawn(&mut command)?), line))
+    Ok((Pid::from_raw(invocation.spawn(&mut command)?.id() as i32), line))
 }
 
 fn forget(record: Option<&PathBuf>) {

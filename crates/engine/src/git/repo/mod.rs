@@ -141,7 +141,7 @@ impl Repo {
     }
 
     pub(crate) fn tracked_files(&self) -> Result<Vec<PathBuf>> {
-        Ok(git::fields(&self.git.bytes(&["ls-files", "-z"])?).map(git::path).collect())
+        self.git.tracked_files()
     }
 
     /// The tracked files that differ from HEAD, staged or not.
