@@ -69,7 +69,7 @@ def land(cli: str, name: str, folder: Path) -> str:
         if name == "landlock":
             write(folder / "bin/bwrap", "#!/bin/sh\nexit 1\n")
             (folder / "bin/bwrap").chmod(0o755)
-            env["PATH"] = f"{folder}/bin:{env['PATH']}"
+            env |= {"PATH": f"{folder}/bin:{env['PATH']}", "RALPH_BWRAP": "1"}
         if name == "no-websocket":
             config = folder / "home/.codex/config.toml"
             write(config, f"{config.read_text()}supports_websockets = true\n")

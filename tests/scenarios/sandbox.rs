@@ -161,20 +161,22 @@ fn a_check_that_fails_on_a_denial_names_the_flag_that_allows_it() {
     }
 }
 
-/// Takes the back ends away from `ralph`: no `bwrap` is on its PATH, and its kernel seems to have no Landlock.
+/// Runs with no `bwrap` on PATH, on a kernel that seems to lack the system calls with these numbers.
 #[cfg(target_os = "linux")]
-fn without_backend(project: &Project, flags: &[&str]) -> Ran {
-    const NO_LANDLOCK: &str = "
+fn without_calls(project: &Project, calls: &str, flags: &[&str]) -> Ran {
+    const FILTER: &str = "
 import ctypes, os, struct, sys
-LOAD, IF_EQUAL, RETURN, CREATE_RULESET, ENOSYS, ALLOW = 0x20, 0x15, 6, 444, 0x50026, 0x7FFF0000
-rules = [(LOAD, 0, 0, 0), (IF_EQUAL, 0, 1, CREATE_RULESET), (RETURN, 0, 0, ENOSYS), (RETURN, 0, 0, ALLOW)]
+LOAD, IF_EQUAL, RETURN, ENOSYS, ALLOW = 0x20, 0x15, 6, 0x50026, 0x7FFF0000
+refusals = [rule for call in sys.argv[1].split() for rule in [(IF_EQUAL, 0, 1, int(call)), (RETURN, 0, 0, ENOSYS)]]
+rules = [(LOAD, 0, 0, 0), *refusals, (RETURN, 0, 0, ALLOW)]
 code = ctypes.create_string_buffer(b''.join(struct.pack('HBBI', *rule) for rule in rules))
 prctl, NO_NEW_PRIVS, SECCOMP = ctypes.CDLL(None).prctl, 38, 22
-assert prctl(NO_NEW_PRIVS, 1, 0, 0, 0) == prctl(SECCOMP, 2, struct.pack('HP', 4, ctypes.addressof(code)), 0, 0) == 0
-os.execve(sys.argv[1], sys.argv[1:], {**os.environ, 'PATH': os.environ['NOTES']})";
+program = struct.pack('HP', len(rules), ctypes.addressof(code))
+assert prctl(NO_NEW_PRIVS, 1, 0, 0, 0) == prctl(SECCOMP, 2, program, 0, 0) == 0
+os.execve(sys.argv[2], sys.argv[2:], {**os.environ, 'PATH': os.environ['NOTES']})";
     project.sh("for p in sh git touch; do ln -sf \"$(command -v $p)\" \"$NOTES\"; done");
     let mut command = project.command("python3");
-    command.args(["-c", NO_LANDLOCK, env!("CARGO_BIN_EXE_ralph"), "run", "--agent", "cmd:touch t1.txt"]);
+    command.args(["-c", FILTER, calls, env!("CARGO_BIN_EXE_ralph"), "run", "--agent", "cmd:touch t1.txt"]);
     command.args(flags).output().unwrap().into()
 }
 
@@ -182,10 +184,20 @@ os.execve(sys.argv[1], sys.argv[1:], {**os.environ, 'PATH': os.environ['NOTES']}
 #[cfg(target_os = "linux")]
 fn with_no_back_end_auto_warns_and_required_refuses() {
     let project = Project::with_tasks(1);
+    // These are `mount_setattr` and `landlock_create_ruleset`.
+    let without_backend = |project, flags| without_calls(project, "442 444", flags);
     without_backend(&project, &["--sandbox", "required"]).exits(2).complains("bubblewrap");
     without_backend(&project, &["--allow-domain", "localhost"]).exits(2).complains("--allow-domain needs");
     assert!(!project.has("t1.txt"));
     without_backend(&project, &[]).exits(0).complains("NO SANDBOX");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn on_a_kernel_that_is_too_old_for_ralphs_own_mounts_bubblewrap_makes_them() {
+    let Some(project) = confined(DONE, NOT_LANDLOCK) else { return };
+    project.sh("ln -s \"$(command -v bwrap)\" \"$NOTES\"");
+    without_calls(&project, "442", &["--sandbox", "required"]).exits(0).says("bubblewrap, network open");
 }
 
 #[test]

@@ -64,7 +64,8 @@ impl Env {
         std::env::split_paths(self.get_os("PATH").unwrap_or(DEFAULT_PATH.as_ref()))
     }
 
-    pub(crate) fn get_os(&self, name: &str) -> Option<&OsStr> {
+    /// The value, whatever its encoding.
+    pub fn get_os(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 }

@@ -119,7 +119,7 @@ pub enum Flow {
 pub enum Ended {
     /// The program exited by itself, with this code.
     Exited(i32),
-    /// A signal that Ralph did not send ended it. Bubblewrap reports this as the exit code 128 + signal, as a shell
+    /// A signal that Ralph did not send ended it. `bwrap` reports this as the exit code 128 + signal, as a shell
     /// does.
     Signalled(i32),
     /// It ran for longer than [`Job::timeout`].

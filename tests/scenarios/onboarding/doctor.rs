@@ -60,7 +60,8 @@ fn doctor_names_an_old_cli_and_why_bubblewrap_fails() {
         ("claude", "echo '1.0.9 (Claude Code)'"),
         ("bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"),
     ];
-    let ran = doctor(&Project::folder(), &programs, &[]).says("✗ claude      claude 1.0.9 is too old");
+    let ran =
+        doctor(&Project::folder(), &programs, &[("RALPH_BWRAP", "1")]).says("✗ claude      claude 1.0.9 is too old");
     if cfg!(target_os = "linux") {
         ran.says("uid map: Permission denied").says("/etc/apparmor.d/bwrap");
     }

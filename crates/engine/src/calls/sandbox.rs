@@ -12,6 +12,7 @@ use ralph_exec::{Backend, Env, Policy, Sandbox};
 pub(crate) struct Confinement {
     pub sandbox: Option<Sandbox>,
     pub warnings: Vec<String>,
+    name: String,
 }
 
 impl Confinement {
@@ -39,7 +40,7 @@ impl Confinement {
             (None, why) => {
                 let exposed =
                     why.iter().map(|why| format!("NO SANDBOX: the agent can read and write all that you can. {why}"));
-                return Ok(Self { sandbox: None, warnings: exposed.collect() });
+                return Ok(Self { warnings: exposed.collect(), ..Self::default() });
             }
         };
         policy.write.extend(settings.allow_write.iter().cloned());
@@ -49,23 +50,15 @@ impl Confinement {
         rules.narrow(&mut policy);
         let shortfall = shortfall.map(|why| format!("The sandbox is {backend}, since {why}"));
         let warnings = shortfall.into_iter().chain(backend.gaps(&policy)).collect();
-        Ok(Self { sandbox: Some(Sandbox::new(backend, policy)?), warnings })
+        Ok(Self { sandbox: Some(Sandbox::new(backend, policy)?), warnings, name: backend.name(env) })
     }
 
     /// For the banner.
     pub fn describe(&self) -> String {
-        match &self.sandbox {
+        match self.sandbox.as_ref().map(|sandbox| &sandbox.policy().allow_domains[..]) {
             None => "off".to_owned(),
-            Some(sandbox) if sandbox.policy().allow_domains.is_empty() => {
-                format!("{}, network open", sandbox.backend())
-            }
-            Some(sandbox) => {
-                format!(
-                    "{}, network confined to {}",
-                    sandbox.backend(),
-                    crate::text::some_of(&sandbox.policy().allow_domains)
-                )
-            }
+            Some([]) => format!("{}, network open", self.name),
+            Some(domains) => format!("{}, network confined to {}", self.name, crate::text::some_of(domains)),
         }
     }
 }

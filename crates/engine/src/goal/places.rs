@@ -73,7 +73,7 @@ impl Places {
         (removed.is_err() && folder.is_dir()).then_some(folder)
     }
 
-    /// Bubblewrap gives each job a `/tmp` of its own. This keeps `paths` there readable, as they are anywhere else.
+    /// Namespaces give each job a `/tmp` of its own. This keeps `paths` there readable, as they are anywhere else.
     fn showing<'a>(&self, mut place: Place, paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<Place> {
         let Some(sandbox) = place.sandbox.as_mut().filter(|sandbox| sandbox.backend() == Backend::Bubblewrap) else {
             return Ok(place);

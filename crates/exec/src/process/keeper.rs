@@ -12,11 +12,12 @@ use std::os::fd::{BorrowedFd, RawFd};
 use std::time::{Duration, Instant};
 
 use nix::sys::select::{FdSet, pselect};
-use nix::sys::signal::{SigHandler, SigSet, Signal, killpg, signal};
+use nix::sys::signal::{SigHandler, SigSet, Signal, kill, killpg, signal};
 use nix::sys::time::TimeSpec;
 use nix::unistd::{self, ForkResult, Pid};
 
 use super::{KILL_TIMEOUT, TERM_GRACE, sys};
+use crate::sandbox::{Entry, Family};
 
 /// The keeper looks for children at this interval, because no signal tells it that it has adopted an orphan.
 const ROUND: Duration = Duration::from_millis(20);
@@ -24,11 +25,10 @@ const ROUND: Duration = Duration::from_millis(20);
 const LINE: BorrowedFd<'static> = unsafe { BorrowedFd::borrow_raw(0) };
 
 /// Makes this process the keeper of the child that `start` makes. It returns only in that child, if `start` does.
-/// `wrapped` says that the program is bubblewrap, whose death would kill the real one without warning.
 ///
 /// # Safety
 /// Only for a new process with one thread.
-pub unsafe fn split(line: RawFd, wrapped: bool, start: impl FnOnce() -> io::Result<ForkResult>) -> io::Result<()> {
+pub unsafe fn split(line: RawFd, entry: &Entry, start: impl FnOnce() -> io::Result<ForkResult>) -> io::Result<()> {
     extern "C" fn wake(_: libc::c_int) {}
 
     SigSet::all().thread_set_mask()?;
@@ -38,17 +38,19 @@ pub unsafe fn split(line: RawFd, wrapped: bool, start: impl FnOnce() -> io::Resu
     // owns the descriptors.
     unsafe {
         signal(Signal::SIGCHLD, SigHandler::Handler(wake))?;
-        let ForkResult::Parent { child } = start()? else { return Ok(()) };
+        let family = entry.prepare()?;
+        let give_up = |_: &io::Error| end_namespace(family).into_iter().for_each(|first| _ = sys::reap(first));
+        let ForkResult::Parent { child } = start().inspect_err(give_up)? else { return Ok(()) };
         libc::dup2(line, 0);
         sys::close_from(1);
-        let gone = Keeper { program: child, wrapped, adopts, warned: [None; 64] }.keep();
+        let gone = Keeper { program: child, family, adopts, warned: [None; 64] }.keep();
         libc::_exit(i32::from(!(gone && adopts)))
     }
 }
 
 struct Keeper {
     program: Pid,
-    wrapped: bool,
+    family: Family,
     adopts: bool,
     /// Groups that have had their SIGTERM: many programs take a second one as an order to skip their clean-up.
     warned: [Option<Pid>; 64],
@@ -106,12 +108,13 @@ impl Keeper {
             if pid == self.program.as_raw() {
                 program_ended = true;
                 let _ = unistd::write(LINE, &status.to_ne_bytes());
+                end_namespace(self.family);
             }
         }
     }
 
     fn warn(&mut self) {
-        let (program, wrapped) = (self.program, self.wrapped);
+        let (program, family) = (self.program, self.family);
         let mut once = |group: Pid| {
             let slot = self.warned.iter_mut().find(|slot| slot.is_none_or(|warned| warned == group));
             if slot.is_none_or(|slot| slot.replace(group).is_none()) {
@@ -119,18 +122,25 @@ impl Keeper {
                 let _ = killpg(group, Signal::SIGCONT);
             }
         };
-        each_group(program, &mut |group| {
-            if wrapped && group == program { each_child(program, &mut once) } else { once(group) }
+        each_group(program, family, &mut |group| {
+            if family == Family::InBwrap && group == program { each_child(program, &mut once) } else { once(group) }
         });
     }
 
     fn kill(&mut self) {
-        each_group(self.program, &mut |group| _ = killpg(group, Signal::SIGKILL));
+        end_namespace(self.family);
+        each_group(self.program, self.family, &mut |group| _ = killpg(group, Signal::SIGKILL));
     }
 }
 
+/// Kills the first process of the job's namespace, which ends all the others, and returns it unless it has been reaped.
+fn end_namespace(family: Family) -> Option<Pid> {
+    let Family::InNamespace(first) = family else { return None };
+    sys::has_exited(first).and_then(|_| kill(first, Signal::SIGKILL).ok()).and(Some(first))
+}
+
 /// The process groups of this process's children. A child that is not yet reaped pins its group's id.
-fn each_group(program: Pid, visit: &mut dyn FnMut(Pid)) {
+fn each_group(program: Pid, family: Family, visit: &mut dyn FnMut(Pid)) {
     let mut own = |child| {
         if sys::has_exited(child).is_some()
             && let Ok(group) = unistd::getpgid(Some(child))
@@ -139,7 +149,10 @@ fn each_group(program: Pid, visit: &mut dyn FnMut(Pid)) {
         }
     };
     own(program);
-    each_child(unistd::getpid(), &mut own);
+    // In a namespace the keeper adopts nobody, and the numbers in its `/proc` are the job's.
+    if !matches!(family, Family::InNamespace(_)) {
+        each_child(unistd::getpid(), &mut own);
+    }
 }
 
 /// Visits the children of a process with one thread. Without Linux's `/proc` there are none.

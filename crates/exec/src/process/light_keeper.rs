@@ -7,6 +7,7 @@ use std::io::Read;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::thread;
 
 use nix::errno::Errno;
@@ -19,15 +20,15 @@ use super::tag::Tag;
 use super::{Invocation, keeper, sys};
 use crate::sandbox::Entry;
 
-/// The keeper calls nothing recursive, and its largest buffers have 4 KiB.
-const STACK: usize = 64 * 1024;
+/// The keeper calls nothing recursive, and its largest buffer is a stack of 32 KiB for a child.
+const STACK: usize = 128 * 1024;
 /// When memory runs out, Linux kills the largest process and all that share its memory. So a Ralph that is large
 /// enough to be chosen, as with the embedded model, forks its keepers.
 const MOST_KILOBYTES: libc::c_long = 256 * 1024;
 
 /// Starts the program, and returns its keeper and their socket. With `None` nothing has started. A fork then either
 /// reports the error or does what only `execvp` does, such as running a script that has no `#!` line.
-pub fn start(invocation: &Invocation, ends: &[OwnedFd; 3], tag: Tag, entry: Entry) -> Option<(Pid, UnixStream)> {
+pub fn start(invocation: &Invocation, ends: &[OwnedFd; 3], tag: Tag, entry: Arc<Entry>) -> Option<(Pid, UnixStream)> {
     if !entry.suits_the_keeper() || is_large() {
         return None;
     }
@@ -58,7 +59,7 @@ struct Orders {
     spawn: Spawn,
     line: RawFd,
     tag: Tag,
-    entry: Entry,
+    entry: Arc<Entry>,
 }
 
 /// Starts the keeper, and returns once it has exited. Reaping it is left to its owner, who may still signal it.
@@ -90,6 +91,6 @@ extern "C" fn keep(orders: *mut libc::c_void) -> libc::c_int {
         Ok(ForkResult::Parent { child: program })
     };
     // SAFETY: this is a new process with one thread.
-    let _ = unsafe { keeper::split(*line, entry.is_wrapped(), start) };
+    let _ = unsafe { keeper::split(*line, entry, start) };
     1
 }

@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -173,7 +174,8 @@ impl Tree {
                 .map_err(Error::io(format_args!("write to {}", folder.display())))
         });
         let record = record.transpose()?;
-        let started = start_keeper(&invocation, ends, tag, job_sandbox.entry());
+        let started = start_keeper(&invocation, ends, tag, job_sandbox.entry.clone());
+        let started = started.map_err(|error| job_sandbox.entry.explain(error));
         let (keeper, line) = started.inspect_err(|_| forget(record.as_ref()))?;
         Ok(Self { keeper, line, tag, record, closed: false })
     }
@@ -211,10 +213,10 @@ fn start_keeper(
     invocation: &Invocation,
     ends: [OwnedFd; 3],
     tag: Tag,
-    entry: Entry,
+    entry: Arc<Entry>,
 ) -> Result<(Pid, UnixStream), Error> {
     #[cfg(target_os = "linux")]
-    if let Some(started) = super::light_keeper::start(invocation, &ends, tag, entry) {
+    if let Some(started) = super::light_keeper::start(invocation, &ends, tag, entry.clone()) {
         return Ok(started);
     }
     let (line, far_end) = UnixStream::pair().map_err(Error::io("make a socket"))?;
@@ -225,7 +227,7 @@ fn start_keeper(
         command.pre_exec(move || {
             tag.mark_self();
             sys::close_extras_on_exec();
-            keeper::split(far, entry.is_wrapped(), || Ok(nix::unistd::fork()?))?;
+            keeper::split(far, &entry, || Ok(nix::unistd::fork()?))?;
             sys::start_afresh()?;
             entry.enter()
         });

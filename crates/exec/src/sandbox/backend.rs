@@ -1,6 +1,7 @@
 //! The back ends: which one works here, and what each cannot do.
 
 use std::fmt;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::{Policy, Sandbox};
@@ -11,11 +12,13 @@ const LANDLOCK_SOCKETS: i32 = 9;
 /// The first that controls truncation and signals.
 const LANDLOCK_TRUNCATE: i32 = 3;
 const LANDLOCK_SIGNALS: i32 = 6;
+/// With this variable set, Ralph leaves the namespaces to `bwrap`.
+pub(super) const USE_BWRAP: &str = "RALPH_BWRAP";
 
-/// What enforces a [`Policy`]. `Display` gives its name.
+/// What enforces a [`Policy`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Backend {
-    /// Linux namespaces, through the `bwrap` program.
+    /// Linux namespaces. Ralph makes them itself where it may, and otherwise through the `bwrap` program.
     Bubblewrap,
     /// Part of Linux; needs no install.
     Landlock,
@@ -23,7 +26,31 @@ pub enum Backend {
     Seatbelt,
 }
 
+/// Who makes a job's Linux namespaces.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Maker {
+    Ralph,
+    Bwrap,
+}
+
+impl Maker {
+    pub fn choose(env: &Env) -> Self {
+        static RALPH_MAY: LazyLock<bool> =
+            LazyLock::new(|| Backend::Bubblewrap.try_job(Some(Maker::Ralph), &Env::default()).is_ok());
+        if env.get(USE_BWRAP).is_none_or(str::is_empty) && *RALPH_MAY { Self::Ralph } else { Self::Bwrap }
+    }
+}
+
 impl Backend {
+    /// What to call it in front of the user, for jobs that have `env`.
+    pub fn name(self, env: &Env) -> String {
+        if self.is_ralphs_own(env) { "Linux namespaces".to_owned() } else { self.to_string() }
+    }
+
+    fn is_ralphs_own(self, env: &Env) -> bool {
+        self == Self::Bubblewrap && Maker::choose(env) == Maker::Ralph
+    }
+
     /// The best one that works here, or why none does and how to get one.
     pub fn detect(env: &Env) -> Result<Self, String> {
         Self::choose(env).map(|(backend, _)| backend)
@@ -46,26 +73,30 @@ impl Backend {
 
     /// Runs a trivial job in this back end, since being installed does not mean being permitted.
     pub fn probe(self, env: &Env) -> Result<Self, String> {
-        let attempt = || {
-            let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
-            let mut place = Place::new(folder.path(), env.clone());
-            // The probe leaves the user's caches out, because they have no bearing on whether the back end works.
-            place.env.remove("HOME");
-            place.sandbox = Some(Sandbox::new(self, Policy::default()).map_err(|error| error.to_string())?);
-            let job = Job { timeout: Some(Duration::from_secs(30)), ..Job::shell(":", &place) };
-            let mut said = Excerpt::new(300, 0);
-            let ended = job.run(&mut |_, bytes| {
-                said.push(bytes);
-                Flow::Continue
-            });
-            match ended {
-                Ok(ended) if ended.success() => Ok(self),
-                Ok(ended) => Err(format!("it {ended}: {}", said.text().trim())),
-                Err(crate::Error::Sandbox(why)) => Err(why),
-                Err(error) => Err(error.to_string()),
-            }
-        };
-        attempt().map_err(|why| format!("{self} does not work here ({why})"))
+        let tried = if self.is_ralphs_own(env) { Ok(()) } else { self.try_job(None, env) };
+        tried.map(|()| self).map_err(|why| format!("{self} does not work here ({why})"))
+    }
+
+    fn try_job(self, maker: Option<Maker>, env: &Env) -> Result<(), String> {
+        let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let mut place = Place::new(folder.path(), env.clone());
+        // The probe leaves the user's caches out, because they have no bearing on whether the back end works.
+        place.env.remove("HOME");
+        let mut sandbox = Sandbox::new(self, Policy::default()).map_err(|error| error.to_string())?;
+        Arc::make_mut(&mut sandbox.0).maker = maker;
+        place.sandbox = Some(sandbox);
+        let job = Job { timeout: Some(Duration::from_secs(30)), ..Job::shell(":", &place) };
+        let mut said = Excerpt::new(300, 0);
+        let ended = job.run(&mut |_, bytes| {
+            said.push(bytes);
+            Flow::Continue
+        });
+        match ended {
+            Ok(ended) if ended.success() => Ok(()),
+            Ok(ended) => Err(format!("it {ended}: {}", said.text().trim())),
+            Err(crate::Error::Sandbox(why)) => Err(why),
+            Err(error) => Err(error.to_string()),
+        }
     }
 
     /// The parts of `policy` that this back end cannot enforce, a sentence each.

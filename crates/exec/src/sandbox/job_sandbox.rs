@@ -1,15 +1,15 @@
 //! One job's confinement, from before it starts until after it has ended.
 
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use tempfile::TempDir;
 
 use super::layout::{Access, Layout, expand, resolve};
 use super::network::{self, NetworkAccess, Proxy};
-use super::{Backend, Sandbox, environment, known, seatbelt};
+use super::{Backend, Entry, Sandbox, environment, known, seatbelt};
 use crate::process::Invocation;
 use crate::{Env, Error, Job};
 
@@ -18,11 +18,10 @@ pub const SCRATCH_PREFIX: &str = "ralph-";
 
 #[derive(Default)]
 pub struct JobSandbox {
+    pub entry: Arc<Entry>,
     scratch: Option<TempDir>,
-    ruleset: Option<OwnedFd>,
-    backend: Option<Backend>,
     #[cfg(target_os = "linux")]
-    namespace: Option<(network::Namespace, NetworkAccess)>,
+    awaited_network: Option<network::AwaitedNetwork>,
     proxy: Option<Proxy>,
 }
 
@@ -35,25 +34,24 @@ impl JobSandbox {
         let mut readable = sandbox.0.readable.clone();
         readable.retain(|path| matches!(layout.access(&resolve(path)), Access::Hide | Access::Private));
         layout.add(readable, Access::Read);
-        let mut job_sandbox = Self { backend: Some(backend), ..Self::default() };
+        let mut job_sandbox = Self::default();
         environment::scrub(&mut invocation.env, policy, &job.needs);
         job_sandbox
             .furnish(&mut layout, &mut invocation.env, tag)
             .map_err(Error::io("make a temporary folder; check TMPDIR"))?;
         let access = NetworkAccess::new(sandbox, job)?;
-        match backend {
+        let entry = match backend {
             #[cfg(target_os = "linux")]
             Backend::Bubblewrap => {
-                if let Some(access) = access {
-                    let namespace = network::Namespace::new(&access).map_err(Error::io("make pipes"))?;
-                    network::point_at_proxy(&mut invocation.env, namespace.proxy_port);
-                    job_sandbox.namespace = Some((namespace, access));
+                let network = access.map(network::Network::new);
+                network.iter().for_each(|network| network::point_at_proxy(&mut invocation.env, network.proxy_port));
+                match sandbox.0.maker.unwrap_or_else(|| super::Maker::choose(&job.place.env)) {
+                    super::Maker::Ralph => job_sandbox.in_own_namespaces(layout, network, invocation)?,
+                    super::Maker::Bwrap => job_sandbox.in_bwrap(layout, network, invocation)?,
                 }
-                let namespace = job_sandbox.namespace.as_ref().map(|(namespace, _)| namespace);
-                job_sandbox.ruleset = super::bubblewrap::wrap(layout, namespace, invocation)?;
             }
             #[cfg(target_os = "linux")]
-            Backend::Landlock => job_sandbox.ruleset = Some(super::landlock::ruleset(layout).map_err(Error::Sandbox)?),
+            Backend::Landlock => Entry::Landlock(super::landlock::ruleset(layout).map_err(Error::Sandbox)?),
             Backend::Seatbelt if cfg!(target_os = "macos") => {
                 if let Some(access) = access {
                     let (proxy, port) = Proxy::on_loopback(access).map_err(Error::io("start the proxy"))?;
@@ -61,10 +59,41 @@ impl JobSandbox {
                     job_sandbox.proxy = Some(proxy);
                 }
                 seatbelt::wrap(layout, job_sandbox.proxy.is_some(), &job.place.env, invocation);
+                Entry::Plain
             }
             _ => return Err(Error::Sandbox(format!("{backend} does not exist on this system"))),
-        }
-        Ok(job_sandbox)
+        };
+        Ok(Self { entry: Arc::new(entry), ..job_sandbox })
+    }
+
+    #[cfg(target_os = "linux")]
+    fn in_own_namespaces(
+        &mut self,
+        layout: Layout,
+        network: Option<network::Network>,
+        invocation: &mut Invocation,
+    ) -> Result<Entry, Error> {
+        let made = network.map(network::Network::make).transpose();
+        let (network, proxy) = made.map_err(Error::io("connect the sandbox to its proxy"))?.unzip();
+        self.proxy = proxy;
+        let mounts = super::mounts::Mounts::new(layout, invocation);
+        // A link or a relative path may lead elsewhere inside.
+        invocation.dir.clone_from(&mounts.dir);
+        let namespaces = super::namespaces::Namespaces::new(mounts, network);
+        namespaces.map(Entry::Namespaces).map_err(Error::io("prepare the sandbox"))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn in_bwrap(
+        &mut self,
+        layout: Layout,
+        network: Option<network::Network>,
+        invocation: &mut Invocation,
+    ) -> Result<Entry, Error> {
+        self.awaited_network =
+            network.map(network::AwaitedNetwork::new).transpose().map_err(Error::io("make pipes"))?;
+        let pipes = self.awaited_network.as_ref().map(network::AwaitedNetwork::child_ends);
+        Ok(Entry::Bwrap { ruleset: super::bubblewrap::wrap(layout, pipes, invocation)?, pipes })
     }
 
     /// Gives the job its temporary folder, and copies of hidden settings without their credentials.
@@ -106,59 +135,12 @@ impl JobSandbox {
         self.scratch.as_ref().map(TempDir::path)
     }
 
-    pub fn entry(&self) -> Entry {
-        #[cfg(target_os = "linux")]
-        let inherit = self.namespace.as_ref().map(|(namespace, _)| namespace.child_ends());
-        #[cfg(not(target_os = "linux"))]
-        let inherit = None;
-        Entry { backend: self.backend, ruleset: self.ruleset.as_ref().map(AsRawFd::as_raw_fd), inherit }
-    }
-
     /// Finishes what can only be done once the job's first process exists.
     pub fn started(&mut self) -> Result<(), Error> {
         #[cfg(target_os = "linux")]
-        if let Some((namespace, access)) = self.namespace.take() {
-            self.proxy = namespace.connect(access).map_err(Error::io("connect the sandbox to its proxy"))?;
+        if let Some(network) = self.awaited_network.take() {
+            self.proxy = network.connect().map_err(Error::io("connect the sandbox to its proxy"))?;
         }
         Ok(())
-    }
-}
-
-/// What the job's first process must do before it executes the program.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    backend: Option<Backend>,
-    ruleset: Option<RawFd>,
-    inherit: Option<[RawFd; 2]>,
-}
-
-impl Entry {
-    /// Whether the first process stays, as the parent of the real program.
-    pub fn is_wrapped(self) -> bool {
-        self.backend == Some(Backend::Bubblewrap)
-    }
-
-    /// Whether the keeper may enter too. Bubblewrap does the confining itself, and hides the keeper from the job.
-    #[cfg(target_os = "linux")]
-    pub fn suits_the_keeper(self) -> bool {
-        self.backend.is_none() || self.is_wrapped()
-    }
-
-    /// Safe after `fork`.
-    pub fn enter(self) -> io::Result<()> {
-        for fd in self.inherit.into_iter().flatten() {
-            // SAFETY: this only clears close-on-exec.
-            nix::errno::Errno::result(unsafe { libc::fcntl(fd, libc::F_SETFD, 0) })?;
-        }
-        match self.ruleset {
-            #[cfg(target_os = "linux")]
-            Some(ruleset) => {
-                if !self.is_wrapped() {
-                    super::kernel::drop_capabilities()?;
-                }
-                super::kernel::restrict_self(ruleset)
-            }
-            _ => Ok(()),
-        }
     }
 }

@@ -1,9 +1,14 @@
 //! The Linux calls behind the sandbox. All are safe after `fork`.
 
-use std::io;
-use std::os::fd::RawFd;
+use std::ffi::CStr;
+use std::io::{self, Cursor, Write};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::sched::{self, CloneFlags};
+use nix::sys::stat::Mode;
+use nix::unistd;
 
 /// What root keeps: enough to work in a checkout that another user owns, and to start a server as its own user.
 /// None of them lifts a mount or a Landlock rule.
@@ -35,9 +40,38 @@ pub fn is_admin() -> bool {
     capabilities().is_ok_and(|[[effective, ..], _]| effective >> CAP_SYS_ADMIN & 1 == 1)
 }
 
-/// Drops capabilities. `restrict_self` keeps a later `exec` from regaining them.
-pub fn drop_capabilities() -> io::Result<()> {
-    let kept = KEPT_CAPABILITIES.iter().fold(0, |mask, (_, number)| mask | 1 << number);
+/// Gives the calling process new namespaces. One that lacks the right gets a user namespace too, with the ids that it had.
+pub fn unshare(kinds: CloneFlags) -> io::Result<()> {
+    if is_admin() {
+        return Ok(sched::unshare(kinds)?);
+    }
+    let ids =
+        [(c"/proc/self/uid_map", unistd::geteuid().as_raw()), (c"/proc/self/gid_map", unistd::getegid().as_raw())];
+    let set = |file: &CStr, text: &[u8]| unistd::write(open(file, OFlag::O_WRONLY, Mode::empty())?, text).map(drop);
+    sched::unshare(kinds | CloneFlags::CLONE_NEWUSER)?;
+    set(c"/proc/self/setgroups", b"deny")?;
+    for (file, id) in ids {
+        let mut line = Cursor::new([0; 32]);
+        write!(line, "{id} {id} 1")?;
+        set(file, &line.get_ref()[..line.position() as usize])?;
+    }
+    Ok(())
+}
+
+/// Moves the calling process into a network namespace and, if it lacks the right, into the user namespace that owns it.
+pub fn join_network(network: &OwnedFd) -> io::Result<()> {
+    if !is_admin() {
+        // SAFETY: the request returns a new descriptor that nothing else owns.
+        let owner =
+            unsafe { OwnedFd::from_raw_fd(Errno::result(libc::ioctl(network.as_raw_fd(), libc::NS_GET_USERNS))?) };
+        sched::setns(owner, CloneFlags::CLONE_NEWUSER)?;
+    }
+    Ok(sched::setns(network, CloneFlags::CLONE_NEWNET)?)
+}
+
+/// Drops all other capabilities. With `no_new_privs` set, a later `exec` cannot regain them.
+pub fn keep_capabilities(kept: &[(&str, u32)]) -> io::Result<()> {
+    let kept = kept.iter().fold(0, |mask, (_, number)| mask | 1 << number);
     let (mut header, sets): (_, Capabilities) = (HEADER, [capabilities()?[0].map(|set| set & kept), [0; 3]]);
     // SAFETY: both arrays have the layout that the kernel reads.
     Errno::result(unsafe { libc::syscall(libc::SYS_capset, &raw mut header, &raw const sets) })?;

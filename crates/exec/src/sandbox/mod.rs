@@ -6,6 +6,7 @@ mod backend;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod denials;
+mod entry;
 mod environment;
 mod job_sandbox;
 #[cfg(target_os = "linux")]
@@ -14,6 +15,12 @@ mod known;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod layout;
+#[cfg(target_os = "linux")]
+mod mounter;
+#[cfg(target_os = "linux")]
+mod mounts;
+#[cfg(target_os = "linux")]
+mod namespaces;
 mod network;
 mod seatbelt;
 mod toolchains;
@@ -23,9 +30,11 @@ use std::sync::Arc;
 
 pub use backend::Backend;
 pub use denials::Denial;
-pub(crate) use job_sandbox::{Entry, JobSandbox, SCRATCH_PREFIX};
+pub(crate) use entry::{Entry, Family};
+pub(crate) use job_sandbox::{JobSandbox, SCRATCH_PREFIX};
 
 use crate::{Error, Place};
+use backend::Maker;
 use network::{Filter, Refusals};
 use toolchains::Toolchains;
 
@@ -72,6 +81,8 @@ pub struct Sandbox(Arc<Shared>);
 #[derive(Debug, Clone)]
 struct Shared {
     backend: Backend,
+    /// Only a probe sets this. Otherwise [`Maker::choose`] decides for each job.
+    maker: Option<Maker>,
     policy: Policy,
     /// Paths that can be read even where the folder around them is hidden or private.
     readable: Vec<PathBuf>,
@@ -87,7 +98,7 @@ impl Sandbox {
         let filter = Filter::new(&policy.allow_domains, &policy.deny_domains).map_err(Error::Sandbox)?;
         let filter = (policy.limits_network() && backend.confines_network()).then_some(filter);
         let (readable, refusals, toolchains) = Default::default();
-        Ok(Self(Arc::new(Shared { backend, policy, readable, filter, refusals, toolchains })))
+        Ok(Self(Arc::new(Shared { backend, maker: None, policy, readable, filter, refusals, toolchains })))
     }
 
     /// The same sandbox, in which one more socket, or a folder of them, can be reached.

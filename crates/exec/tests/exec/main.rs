@@ -4,6 +4,7 @@ mod beside;
 mod crash;
 mod denials;
 mod jobs;
+mod namespaces;
 mod network;
 mod output;
 mod sandbox;

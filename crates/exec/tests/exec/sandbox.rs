@@ -12,11 +12,11 @@ use crate::support::*;
 fn detection_passes_over_a_bubblewrap_that_fails() {
     let (dir, _) = place();
     write_program(&dir.path().join("bwrap"), "#!/bin/sh\necho 'no permission to make a namespace' >&2; exit 1");
-    let env = Env::from_iter([("PATH", dir.path())]);
+    let env = Env::from_iter([("PATH", dir.path().as_os_str()), ("RALPH_BWRAP", "1".as_ref())]);
     let why = Backend::Bubblewrap.probe(&env).unwrap_err();
     assert!(why.contains(if cfg!(target_os = "linux") { "no permission" } else { "does not exist" }), "{why}");
     assert_ne!(Backend::detect(&env), Ok(Backend::Bubblewrap));
-    if let Some(best) = backends().first() {
+    if let Some((best, _)) = backends().first() {
         assert_eq!(Backend::detect(&plain_env()), Ok(*best));
     }
 }

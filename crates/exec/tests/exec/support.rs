@@ -73,15 +73,22 @@ pub fn is_alive(pid: i32) -> bool {
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), None).is_ok()
 }
 
-/// The Linux back ends that work here. The profile for macOS is tested only as text.
-pub fn backends() -> Vec<Backend> {
-    let mut working = Vec::new();
-    for backend in [Backend::Bubblewrap, Backend::Landlock] {
-        match backend.probe(&plain_env()) {
-            Ok(backend) => working.push(backend),
-            // Landlock comes with the kernel, so CI cannot install it.
-            Err(why) if backend == Backend::Landlock => say_skipped(&why),
-            Err(why) => skip(&why),
+/// The Linux back ends that work here, each with the environment that picks it. The profile for macOS is tested only as
+/// text.
+pub fn backends() -> Vec<(Backend, Env)> {
+    let (mut working, mut with_bwrap) = (Vec::new(), plain_env());
+    with_bwrap.set("RALPH_BWRAP", "1");
+    for (backend, env, name) in [
+        (Backend::Bubblewrap, plain_env(), "Linux namespaces"),
+        (Backend::Bubblewrap, with_bwrap, "bubblewrap"),
+        (Backend::Landlock, plain_env(), "Landlock"),
+    ] {
+        match backend.probe(&env) {
+            Ok(_) if backend.name(&env) == name => working.push((backend, env)),
+            Err(why) if name == "bubblewrap" => skip(&why),
+            _ if backend == Backend::Bubblewrap && nix::unistd::geteuid().is_root() => skip("root gets no namespaces"),
+            // The rest is up to the kernel and its settings, which CI cannot change.
+            _ => say_skipped(&format!("{name} is not allowed here")),
         }
     }
     working
@@ -97,24 +104,34 @@ pub struct World {
 }
 
 impl World {
-    /// One for each back end, both under `/tmp`, which bubblewrap replaces, and elsewhere.
+    /// One for each back end, both under `/tmp`, which namespaces replace, and elsewhere.
     pub fn all() -> Vec<Self> {
         backends()
             .into_iter()
-            .flat_map(|backend| ["/tmp", "/var/tmp"].map(|parent| Self::new(backend, parent)))
+            .flat_map(|(backend, env)| ["/tmp", "/var/tmp"].map(|parent| Self::new(backend, env.clone(), parent)))
             .collect()
     }
 
-    pub fn new(backend: Backend, parent: &str) -> Self {
+    /// One with Ralph's own namespaces, and one with bubblewrap's.
+    pub fn with_namespaces() -> Vec<Self> {
+        let wanted = backends().into_iter().filter(|(backend, _)| *backend == Backend::Bubblewrap);
+        wanted.map(|(backend, env)| Self::new(backend, env, "/tmp")).collect()
+    }
+
+    fn new(backend: Backend, env: Env, parent: &str) -> Self {
         let root = TempDir::new_in(parent).unwrap();
         let [home, outside, work] = ["home", "out side", "work"].map(|name| root.path().join(name));
         [&home, &outside, &work].into_iter().for_each(|path| fs::create_dir(path).unwrap());
-        let mut place = Place::new(work, plain_env());
+        let mut place = Place::new(work, env);
         place.env.set("HOME", &home);
         place.env.set("OUT", &outside);
         let mut world = Self { _root: root, home, outside, place, backend };
         world.set(Policy::default());
         world
+    }
+
+    pub fn name(&self) -> String {
+        self.backend.name(&self.place.env)
     }
 
     pub fn set(&mut self, policy: Policy) {
@@ -124,7 +141,7 @@ impl World {
     #[track_caller]
     pub fn allows(&self, command: &str) -> String {
         let (ended, output) = sh(command, &self.place);
-        assert!(ended.success(), "{} in {:?}: `{command}` {ended}: {output}", self.backend, self.place.dir);
+        assert!(ended.success(), "{} in {:?}: `{command}` {ended}: {output}", self.name(), self.place.dir);
         output
     }
 
@@ -132,7 +149,7 @@ impl World {
     #[track_caller]
     pub fn fails(&self, command: &str) -> Vec<String> {
         let (ended, output) = sh(&format!("echo started; {command}"), &self.place);
-        eprintln!("{} in {:?}: `{command}` {ended}: {output}", self.backend, self.place.dir);
+        eprintln!("{} in {:?}: `{command}` {ended}: {output}", self.name(), self.place.dir);
         assert!(!ended.success() && output.contains("started"));
         self.flags(&output)
     }

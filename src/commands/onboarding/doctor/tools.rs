@@ -12,7 +12,7 @@ const SANDBOXED: [&str; 9] = ["cargo", "chromium", "cmake", "dotnet", "flutter",
 impl Doctor<'_> {
     pub(super) fn sandbox(&self) -> Finding {
         match Backend::choose(&self.here.env) {
-            Ok((backend, None)) => works("sandbox", backend.to_string()),
+            Ok((backend, None)) => works("sandbox", backend.name(&self.here.env)),
             Ok((backend, Some(why))) => {
                 let gaps = backend.gaps(&Policy::default()).join(" ");
                 let remedy = format!("It cannot protect .git or confine the network, and {why}\n{gaps}");

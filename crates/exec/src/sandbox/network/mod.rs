@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 
 pub use filter::{Filter, Target, Verdict};
 #[cfg(target_os = "linux")]
-pub use namespace::Namespace;
+pub use namespace::{AwaitedNetwork, Network};
 pub use proxy::Proxy;
 
 use super::{Denial, Sandbox};
