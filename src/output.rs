@@ -3,7 +3,7 @@
 use console::Style;
 use ralph_engine::{Ending, text};
 use ralph_exec::{Env, Secrets};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::{
     io::{self, Write},
     sync::OnceLock,
@@ -20,7 +20,7 @@ pub fn begin(env: &Env, daemon: bool) {
     SETTINGS.get_or_init(|| (Secrets::from_env(env), daemon));
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Tone {
     Plain,
     Faint,

@@ -223,8 +223,9 @@ pub(super) fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     if variants > 1 && !only_syncs {
         return super::variants::run(here, &config, &launch, variants, json);
     }
-    let host = here.host(&config, view::live(here, json));
+    let (host, store) = (here.host(&config, view::live(here, json)), Store::of(&launch.repo));
     let ending = if source.is_some() { run_source(launch, &host, json) } else { run::run(launch, &host) }?;
+    super::status::prepare(&store);
     ended(&ending)
 }
 

@@ -2,8 +2,9 @@
 
 mod released;
 
-use crate::support::{HONEST, PASS, Project, Ran};
+use crate::support::{HONEST, PASS, Project, Ran, wait_until};
 use serde_json::json;
+use std::process::Stdio;
 
 #[test]
 fn a_journal_in_format_1_is_read() {
@@ -23,17 +24,48 @@ fn a_journal_in_format_1_is_read() {
     assert_eq!(events("plan") + events("haiku"), dump.matches("INSERT INTO \"events\"").count());
 }
 
+fn in_journal(project: &Project, statement: &str) -> String {
+    let script = "import sqlite3, sys; db = sqlite3.connect('.git/ralph/journal.db'); \
+                  print(db.execute(sys.argv[1]).fetchall()); db.commit()";
+    Ran::from(project.command("python3").args(["-c", script, statement]).output().unwrap()).exits(0).stdout
+}
+
+#[test]
+fn the_status_of_a_long_loop_is_kept_until_something_happens() {
+    let project = Project::with_tasks(600);
+    let agent = project
+        .agent(&format!("[ $RALPH_TASK_ID = t1 ] || until [ -e $NOTES/go ]; do sleep 0.02; done; {HONEST}"), PASS);
+    project.run(&agent, &["--max-iterations", "1"]).exits(3);
+    let status = || project.ralph(&["status"]).exits(0);
+    in_journal(&project, "UPDATE summaries SET summary = replace(summary, 'was reached', 'was kept')");
+    status().says("1/600 done").says("was kept");
+
+    // Git is asked each time.
+    project.sh("git branch -f main $(git commit-tree -p main -m More $(git mktree < /dev/null))");
+    status().says("was kept").says("behind   main by 1 commit");
+    in_journal(&project, "UPDATE summaries SET summary = '{'");
+    status().says("1/600 done").says("was reached");
+
+    let mut run = project.agent_command("run", &agent).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    wait_until("the next task is in hand", || project.status()["reason"] == "working on task t2");
+    project.ralph(&["undo", "t1"]).exits(0);
+    status().says("pending  undo t1");
+    run.kill().unwrap();
+    run.wait().unwrap();
+    assert_eq!(project.status()["status"], "interrupted");
+}
+
 #[test]
 fn a_checkpoint_gives_the_state_that_a_replay_does_and_a_damaged_one_is_passed_over() {
     let project = Project::with_tasks(3);
     let worker = format!("seq 400; if [ $RALPH_TASK_ID != t2 ]; then {HONEST}; fi");
     project.run(&project.agent(&worker, PASS), &["--jobs", "2"]).exits(1);
-    let sql = |statement: &str| {
-        let script = "import sqlite3, sys; db = sqlite3.connect('.git/ralph/journal.db'); \
-                      print(db.execute(sys.argv[1]).fetchall()); db.commit()";
-        Ran::from(project.command("python3").args(["-c", script, statement]).output().unwrap()).exits(0).stdout
+    let sql = |statement| in_journal(&project, statement);
+    let seen = || {
+        let seen = project.ralph(&["status", "prd"]).exits(0).stdout + &project.status().to_string();
+        sql("DELETE FROM summaries");
+        seen
     };
-    let seen = || project.ralph(&["status", "prd"]).exits(0).stdout + &project.status().to_string();
 
     assert_eq!(sql("SELECT count(*) FROM checkpoints").trim(), "[(1,)]");
     let from_checkpoint = seen();

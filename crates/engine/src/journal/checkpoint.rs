@@ -57,6 +57,10 @@ impl Journal {
         Ok((state, position))
     }
 
+    pub(super) fn has_checkpoint(&self, of: &Loop) -> bool {
+        self.connection.query_row("SELECT 1 FROM checkpoints WHERE loop = ?", [of.id], |_| Ok(())).is_ok()
+    }
+
     fn checkpoint(&self, of: &Loop) -> Option<(State, i64)> {
         let sql = "SELECT state, seq FROM checkpoints WHERE loop = ? AND version = ?";
         let read = |row: &rusqlite::Row| Ok((serde_json::from_slice(row.get_ref(0)?.as_bytes()?).ok(), row.get(1)?));

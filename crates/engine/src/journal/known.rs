@@ -1,6 +1,6 @@
 //! The loops in a store, and where each stands.
 
-use super::{Loop, Store};
+use super::{Journal, Loop, Store};
 use crate::{
     Error, Result,
     model::{Ending, Outcome, State},
@@ -38,6 +38,13 @@ impl Known {
     /// Whether it has attempts on other machines that no run follows.
     pub fn has_strays(&self) -> bool {
         self.status != Status::Running && self.state.jobs.flights.values().any(crate::model::jobs::Flight::is_remote)
+    }
+
+    /// `None` if it has not started. Whether it is `running` has to be found out first: then a run that ends in between
+    /// is not taken for a crash.
+    pub(super) fn read(journal: &Journal, of: Loop, running: bool) -> Result<Option<Self>> {
+        let (state, position) = journal.replay_to_end(&of)?;
+        Ok((state.runs > 0).then(|| Self::new(of, state, position, running)))
     }
 
     fn new(of: Loop, mut state: State, position: i64, running: bool) -> Self {
@@ -117,12 +124,8 @@ pub fn list(store: &Store) -> Result<Vec<Known>> {
     let Some(journal) = store.existing_journal()? else { return Ok(Vec::new()) };
     let mut loops = Vec::new();
     for of in journal.loops()? {
-        // In this order, a run that ends in between is not taken for a crash.
         let running = store.is_running(&of);
-        let (state, position) = journal.replay_to_end(&of)?;
-        if state.runs > 0 {
-            loops.push(Known::new(of, state, position, running));
-        }
+        loops.extend(Known::read(&journal, of, running)?);
     }
     Ok(loops)
 }

@@ -4,11 +4,13 @@ mod checkpoint;
 pub mod known;
 mod recorder;
 mod store;
+mod summaries;
 
 pub(crate) use recorder::Recorder;
 pub use recorder::View;
 pub(crate) use store::Lock;
 pub use store::Store;
+pub use summaries::Summaries;
 
 use crate::{
     Error, Result,

@@ -6,6 +6,7 @@ use crate::{
     git::{Repo, head_ref},
     model::State,
 };
+use serde::{Deserialize, Serialize};
 
 pub(crate) struct Base {
     pub name: String,
@@ -14,27 +15,67 @@ pub(crate) struct Base {
     versions: Vec<(String, String)>,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Behind {
     pub base: String,
     pub commits: usize,
 }
 
-impl Base {
-    /// That of `--base`, else the one that the loop started from, else the default branch.
-    pub fn of(repo: &Repo, state: &State) -> Result<Option<Self>> {
-        let (settings, Some(branch)) = (state.settings(), followed_branch(state)) else { return Ok(None) };
-        // A pull request must not come to hold commits that the user has not pushed.
+/// A loop's branch, and what its settings say of the base.
+#[derive(Serialize, Deserialize)]
+pub struct Following {
+    branch: String,
+    base: Option<String>,
+    /// A pull request must not come to hold commits that the user has not pushed.
+    is_remote: bool,
+    is_merged: bool,
+}
+
+impl Following {
+    /// `None` for a loop that has no branch.
+    pub fn of(state: &State) -> Option<Self> {
+        let (settings, branch) = (state.settings(), followed_branch(state)?.clone());
         let is_remote = settings.opens_pull_request();
-        let named = settings.delivery.base.as_ref().or(state.start.base.as_ref().filter(|_| !is_remote));
-        let name = named.map_or_else(|| repo.default_branch(), |name| Ok(Some(name.clone())))?;
-        let Some(name) = name.filter(|name| name != branch) else { return Ok(None) };
-        let (there, here) = (repo.remote_branch(&name)?, repo.tip_of(&name)?.filter(|_| !is_remote));
+        let base = settings.delivery.base.as_ref().or(state.start.base.as_ref().filter(|_| !is_remote)).cloned();
+        Some(Self { branch, base, is_remote, is_merged: state.delivery.merged.is_some() })
+    }
+
+    /// That of `--base`, else the one that the loop started from, else the default branch.
+    fn base(&self, repo: &Repo) -> Result<Option<Base>> {
+        let name = self.base.as_ref().map_or_else(|| repo.default_branch(), |name| Ok(Some(name.clone())))?;
+        let Some(name) = name.filter(|name| *name != self.branch) else { return Ok(None) };
+        let (there, here) = (repo.remote_branch(&name)?, repo.tip_of(&name)?.filter(|_| !self.is_remote));
         let remote = there.as_ref().map(|there| there.remote.clone());
         let there = there.map(|there| (format!("{}/{name}", there.remote), there.commit));
         let versions: Vec<_> = here.map(|commit| (name.clone(), commit)).into_iter().chain(there).collect();
-        Ok((!versions.is_empty()).then_some(Self { name, remote, versions }))
+        Ok((!versions.is_empty()).then_some(Base { name, remote, versions }))
+    }
+
+    /// `None` if the branch lacks nothing of its base, or has nothing that the base lacks, as when it was merged.
+    pub fn behind(&self, repo: &Repo) -> Result<Option<Behind>> {
+        if self.is_merged {
+            return Ok(None);
+        }
+        for (base, commit) in self.base(repo)?.into_iter().flat_map(|base| base.versions).rev() {
+            let range = format!("{}...{commit}", head_ref(&self.branch));
+            let counts = repo.git.ask(&["rev-list", "--left-right", "--count", &range, "--"])?.unwrap_or_default();
+            let counts: Vec<usize> = counts.split_whitespace().flat_map(str::parse).collect();
+            if let [ahead, commits] = counts[..]
+                && ahead > 0
+                && commits > 0
+                && !was_squashed(repo, &self.branch, &commit)?
+            {
+                return Ok(Some(Behind { base, commits }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Base {
+    pub fn of(repo: &Repo, state: &State) -> Result<Option<Self>> {
+        Following::of(state).map_or(Ok(None), |following| following.base(repo))
     }
 
     /// The versions that `branch` lacks, without one that another of them holds.
@@ -52,24 +93,9 @@ impl Base {
     }
 }
 
-/// `None` if the branch lacks nothing of its base, or has nothing that the base lacks, as when it was merged.
+/// As [`Following::behind`].
 pub fn behind(repo: &Repo, known: &Known) -> Result<Option<Behind>> {
-    let state = &known.state;
-    let Some(branch) = followed_branch(state).filter(|_| state.delivery.merged.is_none()) else { return Ok(None) };
-    let Some(base) = Base::of(repo, state)? else { return Ok(None) };
-    for (base, commit) in base.versions.into_iter().rev() {
-        let range = format!("{}...{commit}", head_ref(branch));
-        let counts = repo.git.ask(&["rev-list", "--left-right", "--count", &range, "--"])?.unwrap_or_default();
-        let counts: Vec<usize> = counts.split_whitespace().flat_map(str::parse).collect();
-        if let [ahead, commits] = counts[..]
-            && ahead > 0
-            && commits > 0
-            && !was_squashed(repo, branch, &commit)?
-        {
-            return Ok(Some(Behind { base, commits }));
-        }
-    }
-    Ok(None)
+    Following::of(&known.state).map_or(Ok(None), |following| following.behind(repo))
 }
 
 /// Whether `base` has all that the branch changes, in other commits.
