@@ -12,7 +12,7 @@ use std::{
 };
 
 /// Small folders are gone within this time, so most runs leave no process behind.
-const WAIT: Duration = Duration::from_secs(1);
+const WAIT: Duration = Duration::from_millis(200);
 
 /// Folders that were moved out of the way, each into a folder `trash` beside it.
 #[derive(Default)]

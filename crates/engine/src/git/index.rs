@@ -2,7 +2,8 @@
 //!
 //! Only the everyday form is read: SHA-1, version 2 or 3, no conflicts, not sparse. For any other, ask git.
 
-use super::objects::{Id, Objects, hex};
+use super::objects::{Id, Objects, hex, id_of};
+use rustix::fs::Stat;
 use sha1::{Digest, Sha1};
 use std::{
     cmp::Ordering,
@@ -11,6 +12,7 @@ use std::{
     io::{self, Write},
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::Path,
+    sync::LazyLock,
 };
 
 const FOLDER: u32 = 0o040000;
@@ -20,6 +22,8 @@ const EXTENDED: u16 = 0x4000;
 const STAGE: u16 = 0x3000;
 const INTENT_TO_ADD: u16 = 0x2000;
 const LONGEST_LENGTH: usize = 0xfff;
+const SHORTEST_ENTRY: usize = 64;
+static EMPTY_BLOB: LazyLock<Id> = LazyLock::new(|| id_of("blob", b""));
 
 pub(crate) struct Index<'a> {
     version: u32,
@@ -83,7 +87,11 @@ impl<'a> Index<'a> {
         let (without_checksum, _): (_, &Id) = file.split_last_chunk()?;
         let mut rest = Reader(without_checksum);
         let (b"DIRC", version @ (2 | 3)) = (rest.take()?, rest.number()?) else { return None };
-        let entries = (0..rest.number()?).map(|_| rest.entry()).collect::<Option<_>>()?;
+        let count = rest.number()? as usize;
+        let mut entries = Vec::with_capacity(count.min(file.len() / SHORTEST_ENTRY));
+        for _ in 0..count {
+            entries.push(rest.entry()?);
+        }
         let mut folders = None;
         while let Some(name) = rest.take() {
             let length = rest.number()?;
@@ -99,8 +107,17 @@ impl<'a> Index<'a> {
         Some(Self { version, entries, folders: folders? })
     }
 
+    /// In the order of their paths. `None` if git does not simply compare each with a file, as for a submodule.
+    pub fn plain_entries(&self) -> Option<&[Entry<'a>]> {
+        self.entries.iter().all(|entry| !entry.is_marked && entry.mode != SUBMODULE).then_some(&self.entries)
+    }
+
     pub fn has(&self, path: &Path) -> bool {
-        self.find(path.as_os_str().as_bytes()).is_ok()
+        self.entry(path).is_some()
+    }
+
+    pub fn entry(&self, path: &Path) -> Option<&Entry<'a>> {
+        self.entries.get(self.find(path.as_os_str().as_bytes()).ok()?)
     }
 
     fn find(&self, path: &[u8]) -> Result<usize, usize> {
@@ -168,6 +185,20 @@ impl<'a> Index<'a> {
                 differences.push(pair);
             }
         }
+    }
+}
+
+impl Entry<'_> {
+    /// Whether `file` has the times, the inode and the size that were noted with this entry.
+    pub fn describes(&self, file: &Stat) -> bool {
+        let Some(noted) = self.bytes.as_chunks().0.first_chunk::<10>() else { return false };
+        let times = [file.st_ctime as u32, file.st_ctime_nsec as u32, file.st_mtime as u32, file.st_mtime_nsec as u32];
+        let is_noted = |place: usize, number: u32| noted[place] == number.to_be_bytes();
+        // Git notes a size of 0 for a file that it could not trust by its times.
+        (0..4).all(|place| is_noted(place, times[place]))
+            && is_noted(5, file.st_ino as u32)
+            && is_noted(9, file.st_size as u32)
+            && (file.st_size != 0 || *self.id == *EMPTY_BLOB)
     }
 }
 

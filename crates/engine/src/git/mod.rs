@@ -2,6 +2,7 @@
 
 mod commits;
 mod config_hooks;
+mod ignore_rules;
 mod index;
 mod ledger;
 mod objects;
@@ -10,10 +11,14 @@ mod plain_files;
 pub(crate) mod ref_files;
 mod repo;
 #[cfg(test)]
+pub(crate) mod scratch;
+mod settings;
+#[cfg(test)]
 mod tests;
 pub(crate) mod user_settings;
 
 pub(crate) use commits::Commits;
+pub(crate) use ignore_rules::IgnoreRules;
 pub(crate) use index::{Entry, Index, Record};
 pub(crate) use ledger::{Ledger, Receipted};
 pub(crate) use objects::{Objects, from_hex, hex};
@@ -21,6 +26,7 @@ pub(crate) use patch::Patch;
 pub(crate) use plain_files::PlainFiles;
 pub use repo::Repo;
 pub(crate) use repo::{AGENT, IndexLock, UNFINISHED, head_ref};
+pub(crate) use settings::Settings;
 
 use crate::{Error, Result, text};
 use config_hooks::ConfigHooks;

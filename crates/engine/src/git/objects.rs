@@ -1,7 +1,6 @@
 //! Writing to the object folder without starting git, which costs far more than the write.
 
-use super::Git;
-use crate::Result;
+use super::{Repo, Settings};
 use flate2::{Compression, write::ZlibEncoder};
 use sha1::{Digest, Sha1};
 use std::{
@@ -15,7 +14,13 @@ use std::{
 pub(crate) type Id = [u8; 20];
 
 /// Settings that change how an object is named, encoded, synced or shared. With any of them, git writes every object itself.
-const SPECIAL: &str = r"^(core\.(sharedrepository|fsync.*)|extensions\.(compat)?objectformat|i18n\.commitencoding)$";
+const SPECIAL: [&str; 5] = [
+    "core.sharedrepository",
+    "core.fsync",
+    "extensions.objectformat",
+    "extensions.compatobjectformat",
+    "i18n.commitencoding",
+];
 
 /// The loose objects of a repository that has git's usual settings for them.
 #[derive(Clone)]
@@ -24,12 +29,10 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
-    pub fn of(git: &Git) -> Result<Option<Self>> {
-        if git.ask(&["config", "--get-regexp", SPECIAL])?.is_some() {
-            return Ok(None);
-        }
-        let dir = git.bytes(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
-        Ok(Some(Self { dir: super::path(dir.trim_ascii_end()) }))
+    pub fn of(repo: &Repo, settings: &Settings) -> Option<Self> {
+        let is_special = settings.iter().any(|(key, _)| SPECIAL.iter().any(|special| key.starts_with(special)));
+        let is_elsewhere = repo.git.place.env.get_os("GIT_OBJECT_DIRECTORY").is_some();
+        (!is_special && !is_elsewhere).then(|| Self { dir: repo.common_dir.join("objects") })
     }
 
     /// Whether the object is stored loose. One that is not may still be in a pack.
@@ -38,8 +41,7 @@ impl Objects {
     }
 
     pub(super) fn write(&self, kind: &str, content: &[u8]) -> io::Result<Id> {
-        let header = format!("{kind} {}\0", content.len());
-        let id: Id = Sha1::new().chain_update(&header).chain_update(content).finalize().into();
+        let id = id_of(kind, content);
         let place = self.place(&hex(&id));
         // A new time keeps `git gc` from pruning an old copy that nothing refers to yet.
         if File::open(&place).and_then(|file| file.set_modified(SystemTime::now())).is_ok() {
@@ -48,7 +50,7 @@ impl Objects {
         // A tree is mostly ids, which do not compress, and a small file takes a whole block of the disk anyway.
         let level = if kind == "blob" && content.len() > 4096 { Compression::fast() } else { Compression::none() };
         let mut stored = ZlibEncoder::new(Vec::new(), level);
-        stored.write_all(header.as_bytes())?;
+        stored.write_all(header(kind, content).as_bytes())?;
         stored.write_all(content)?;
         let folder = place.parent().unwrap_or(&self.dir);
         fs::create_dir_all(folder)?;
@@ -66,6 +68,14 @@ impl Objects {
         let (folder, file) = id.split_at_checked(2).unwrap_or_default();
         self.dir.join(folder).join(file)
     }
+}
+
+pub(super) fn id_of(kind: &str, content: &[u8]) -> Id {
+    Sha1::new().chain_update(header(kind, content)).chain_update(content).finalize().into()
+}
+
+fn header(kind: &str, content: &[u8]) -> String {
+    format!("{kind} {}\0", content.len())
 }
 
 pub(crate) fn hex(id: &Id) -> String {

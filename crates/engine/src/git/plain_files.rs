@@ -1,10 +1,9 @@
-//! Storing a file as a blob without starting git, where git would store its bytes as they are.
+//! Reading a file as a blob without starting git, where git would store its bytes as they are.
 
-use super::{Objects, Record, Repo, line};
-use crate::Result;
+use super::{Entry, Index, Objects, Record, Repo, Settings, line, objects::id_of};
 use rustix::fs::OFlags;
 use std::{
-    fs::{self, File},
+    fs::{self, File, Metadata},
     io::{ErrorKind, Read},
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
@@ -26,10 +25,8 @@ pub(crate) struct PlainFiles {
 }
 
 impl PlainFiles {
-    pub fn of(repo: &Repo) -> Result<Option<Self>> {
-        let listing = repo.git.ask(&["var", "-l"])?.unwrap_or_default();
-        let settings = Vec::from_iter(listing.lines().map(|line| line.split_once('=').unwrap_or((line, "true"))));
-        let is_usual = |(key, value): &(&str, &str)| USUAL.iter().all(|usual| usual.0 != *key || usual.1 == *value);
+    pub fn of(repo: &Repo, settings: &Settings) -> Option<Self> {
+        let is_usual = |(key, value)| USUAL.iter().all(|usual| usual.0 != key || usual.1 == value);
         let named = settings.iter().filter(|(key, _)| ["GIT_ATTR_SYSTEM", "GIT_ATTR_GLOBAL"].contains(key));
         let mut attributes = Vec::from_iter(named.map(|(_, file)| repo.root.join(file)));
         // Before 2.42, git does not say where its files of attributes are.
@@ -37,21 +34,32 @@ impl PlainFiles {
             || !settings.iter().all(is_usual)
             || repo.git.place.env.get("GIT_ATTR_SOURCE").is_some()
         {
-            return Ok(None);
+            return None;
         }
         attributes.push(repo.common_dir.join("info/attributes"));
-        Ok(Some(Self { root: repo.root.clone(), attributes }))
+        Some(Self { root: repo.root.clone(), attributes })
     }
 
-    /// What the index is to hold for `path`, whose blob is written to `objects`. `None` when that is left to git.
-    /// `is_in_index` is asked about files of attributes, as git falls back on the index for one that is missing.
-    pub fn store(&self, path: &Path, objects: &Objects, is_in_index: impl Fn(&Path) -> bool) -> Option<Record> {
+    /// What `index` is to hold for `path`, whose blob is written to `objects`. `None` when that is left to git.
+    pub fn store(&self, path: &Path, objects: &Objects, index: &Index) -> Option<Record> {
+        let Some((about, bytes)) = self.read(path, index)? else { return Some(Record::removal(path)) };
+        Some(Record::new(path, mode(&about), &objects.write("blob", &bytes).ok()?, Some(&about)))
+    }
+
+    /// Whether the file of an entry of `index` has that entry's content and mode. `None` when only git can tell.
+    pub fn matches(&self, entry: &Entry, index: &Index) -> Option<bool> {
+        let read = self.read(&super::path(entry.path), index)?;
+        Some(read.is_some_and(|(about, bytes)| mode(&about) == entry.mode && id_of("blob", &bytes) == *entry.id))
+    }
+
+    /// The file, if there is one. Git falls back on `index` for a file of attributes that is missing.
+    fn read(&self, path: &Path, index: &Index) -> Option<Option<(Metadata, Vec<u8>)>> {
         let converts = |file: &PathBuf| match fs::metadata(file) {
             Ok(found) if found.is_file() => {
                 !fs::read(file).is_ok_and(|text| CONVERSIONS.iter().all(|word| !line(&text).contains(word)))
             }
             Ok(_) => true,
-            Err(_) => file.strip_prefix(&self.root).is_ok_and(&is_in_index),
+            Err(_) => file.strip_prefix(&self.root).is_ok_and(|file| index.has(file)),
         };
         let folders = || path.ancestors().skip(1).map(|folder| self.root.join(folder));
         let mut attributes = folders().map(|folder| folder.join(".gitattributes")).chain(self.attributes.clone());
@@ -61,7 +69,7 @@ impl PlainFiles {
         // Opening a pipe would wait forever.
         let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
         let file = match File::options().read(true).custom_flags(flags).open(self.root.join(path)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Some(Record::removal(path)),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Some(None),
             opened => opened.ok()?,
         };
         // The times are read first, so that a write during the reading shows as a change later.
@@ -71,9 +79,12 @@ impl PlainFiles {
         if bytes.len() as u64 != about.len() || bytes.contains(&b'\r') || attributes.any(|file| converts(&file)) {
             return None;
         }
-        let mode = if about.mode() & 0o100 == 0 { 0o100644 } else { 0o100755 };
-        Some(Record::new(path, mode, &objects.write("blob", &bytes).ok()?, Some(&about)))
+        Some(Some((about, bytes)))
     }
+}
+
+fn mode(file: &Metadata) -> u32 {
+    if file.mode() & 0o100 == 0 { 0o100644 } else { 0o100755 }
 }
 
 /// Git refuses the names that some file system would take for `.git`, and may recompose those that are not ASCII.

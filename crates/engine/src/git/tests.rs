@@ -1,44 +1,20 @@
 //! What Ralph reads and writes by itself is compared with what git makes of the same repository.
 
-use super::{Commits, Index, Objects, PlainFiles, line, ref_files};
-use crate::git::Repo;
-use ralph_exec::{Env, Job, Place};
+use super::{Commits, Index, Objects, PlainFiles, line, ref_files, scratch::Scratch};
 use std::{collections::BTreeMap, fs, path::Path};
-use tempfile::TempDir;
-
-struct Scratch {
-    repo: Repo,
-    place: Place,
-    _dir: TempDir,
-}
 
 impl Scratch {
-    fn new(init: &str) -> Self {
-        let dir = TempDir::new().expect("a folder");
-        let mut env: Env = Env::current().iter().filter(|(name, _)| *name == "PATH").collect();
-        env.set("GIT_CONFIG_NOSYSTEM", "1");
-        env.set("XDG_CONFIG_HOME", dir.path().join(".git/user"));
-        let place = Place::new(dir.path(), env);
-        let script = format!(
-            "git init -qb main {init} && git config user.name T && git config user.email t@example.com
-             mkdir -p a/b/c a.b z && for f in a/1 a/b/2 a/b/c/3 a.b/4 a0 z/5; do echo $f > $f; done
-             git add -A && git commit -qm Start"
-        );
-        sh(&script, &place);
-        Self { repo: Repo::require(dir.path(), &place.env).expect("a repository"), place, _dir: dir }
-    }
-
-    fn sh(&self, script: &str) -> String {
-        sh(script, &self.place)
-    }
-
     /// The index with `paths` as the files have them, unless Ralph leaves that to git.
     fn index_with(&self, paths: &[&str]) -> Option<Vec<u8>> {
-        let (objects, files) = (Objects::of(&self.repo.git).expect("git")?, PlainFiles::of(&self.repo).expect("git")?);
+        let (objects, files) = (self.objects()?, PlainFiles::of(&self.repo, &self.settings())?);
         let before = self.index();
         let index = Index::parse(&before)?;
-        let records = paths.iter().map(|path| files.store(Path::new(path), &objects, |path| index.has(path)));
+        let records = paths.iter().map(|path| files.store(Path::new(path), &objects, &index));
         index.with(&records.collect::<Option<Vec<_>>>()?)
+    }
+
+    fn objects(&self) -> Option<Objects> {
+        Objects::of(&self.repo, &self.settings())
     }
 
     fn index(&self) -> Vec<u8> {
@@ -46,16 +22,10 @@ impl Scratch {
     }
 }
 
-fn sh(script: &str, place: &Place) -> String {
-    let output = Job::shell(&format!("set -e; {script}"), place).output().expect("a shell");
-    assert!(output.ended.success(), "{script}: {}", line(&output.stderr));
-    line(&output.stdout)
-}
-
 #[test]
 fn the_tree_of_an_index_and_its_differences_are_those_that_git_finds() {
     let scratch = Scratch::new("");
-    let objects = Objects::of(&scratch.repo.git).expect("git").expect("the usual settings");
+    let objects = scratch.objects().expect("the usual settings");
     for change in [
         "echo new > a/b/c/3",
         "chmod +x a0; ln -s a/1 link; echo x > 'a b'; echo y > a/é",
@@ -136,7 +106,7 @@ fn a_file_that_git_might_store_otherwise_is_left_to_git() {
 fn a_commit_is_the_one_that_git_writes_in_that_second() {
     let scratch = Scratch::new("");
     let git = scratch.repo.git.with("TZ", "IST-5:30").with("GIT_AUTHOR_NAME", "Zoë van Other");
-    let objects = Objects::of(&git).expect("git").expect("the usual settings");
+    let objects = scratch.objects().expect("the usual settings");
     let (tree, parents) = (scratch.sh("git rev-parse HEAD^{tree}"), [scratch.sh("git rev-parse HEAD")]);
     let (mut commits, message) = (Commits::default(), "Süßes\n\nRalph-Task: t1\n");
     let commit = commits.write(&git, &objects, &tree, &parents, message).expect("a commit");
@@ -165,7 +135,7 @@ fn an_unusual_index_is_left_to_git() {
 #[test]
 fn unusual_objects_are_left_to_git() {
     for init in ["--object-format=sha256", "--shared=group", "&& git config core.fsync all"] {
-        assert!(Objects::of(&Scratch::new(init).repo.git).expect("git").is_none(), "{init}");
+        assert!(Scratch::new(init).objects().is_none(), "{init}");
     }
 }
 

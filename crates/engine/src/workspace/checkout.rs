@@ -4,6 +4,7 @@ use super::{
     change::{self, Change, Edit},
     context::Context,
     files,
+    folders::Folders,
     git_pins::GitPins,
     handover::{Handover, Holder, Mode},
     holds,
@@ -11,15 +12,16 @@ use super::{
     index::PrivateIndex,
     kinds,
     pins::PinnedFiles,
+    quick_status::QuickStatus,
     refs::Base,
     saved::{STRAY, SavedWork},
     status::Status,
-    unchanged::{Folders, Moment},
+    unchanged::Moment,
     user_files::UserFiles,
 };
 use crate::{
     Result,
-    git::{self, Objects},
+    git::{self, Settings},
     model::Restored,
 };
 use std::{
@@ -44,6 +46,7 @@ pub(super) struct CheckoutState {
     /// When the last snapshot began, and the tree that it found.
     last_read: Option<(Moment, String)>,
     folders: Folders,
+    quick_status: Option<QuickStatus>,
     /// The tree that the files hold for a while in place of the work, which the handover record is not told.
     previewed: Option<String>,
     previewing: bool,
@@ -52,13 +55,14 @@ pub(super) struct CheckoutState {
 }
 
 impl CheckoutState {
-    pub fn open(ctx: Arc<Context>, handover: Handover, objects: Option<Objects>) -> Result<Self> {
+    pub fn open(ctx: Arc<Context>, handover: Handover, settings: Option<&Settings>) -> Result<Self> {
         Ok(Self {
             git_pins: GitPins::open(&ctx.repo.root, &handover.common_dir, &ctx.dir)?,
             pins: PinnedFiles::open(&ctx)?,
             user_files: UserFiles::open(&ctx)?,
             ignored: IgnoredFiles::open(&ctx, handover.mode.only_edit)?,
-            index: PrivateIndex::open(&ctx, &handover.base.tree, objects)?,
+            index: PrivateIndex::open(&ctx, &handover.base.tree, settings)?,
+            quick_status: settings.and_then(|settings| QuickStatus::of(&ctx.repo, settings)),
             mode: handover.mode,
             last_read: None,
             folders: Folders::default(),
@@ -143,7 +147,9 @@ impl CheckoutState {
     }
 
     pub fn status(&self) -> Result<Status> {
-        let mut status = Status::read(&self.ctx, self.index.git())?;
+        let began = Moment::now(&self.ctx.dir).ok();
+        let quick = || self.quick_status.as_ref()?.read(self.index.file(), &self.folders, began?);
+        let mut status = quick().map_or_else(|| Status::read(self.index.git(), began), Ok)?;
         status.nested.extend(self.handover.nested.dirty_submodules(&self.ctx, self.git_pins.submodules())?);
         Ok(status)
     }
@@ -188,6 +194,11 @@ impl CheckoutState {
         Ok(())
     }
 
+    /// Whether the files were read into the current tree, and no agent has had them since.
+    pub fn is_read(&self) -> bool {
+        self.last_read.as_ref().is_some_and(|(_, tree)| tree == self.tree()) && *self.handover.holder() != Holder::Agent
+    }
+
     /// Whether a new snapshot would find HEAD on what last landed, and the files as the last one did.
     pub fn is_as_last_read(&self) -> bool {
         let Some((moment, tree)) = &self.last_read else { return false };
@@ -198,7 +209,23 @@ impl CheckoutState {
         let passed_over: HashSet<&Path> = outside_the_work.map(PathBuf::as_path).chain([Path::new(".git")]).collect();
         let root = &self.ctx.repo.root;
         let is_passed_over = |path: &Path| path.strip_prefix(root).is_ok_and(|path| passed_over.contains(path));
-        self.folders.are_unchanged_since(moment, root, is_passed_over)
+        moment.is_after_all(root, &self.folders, is_passed_over)
+    }
+
+    /// Whether HEAD is on what last landed, and the files hold the current tree, the user's own and nothing else that git
+    /// would notice. If so, that is the new snapshot.
+    pub fn has_nothing_new(&mut self) -> Result<bool> {
+        let (status, own) = (self.status()?, &self.ctx.own);
+        let is_accounted_for = |path: &PathBuf| own.is_aside(path) || self.user_files.contains(path);
+        let has_nothing_new = status.is_at(self.base())
+            && status.nested.is_empty()
+            && status.changed.iter().all(is_accounted_for)
+            && status.untracked.iter().all(|path| is_accounted_for(path) || self.ignored.known().covers(path))
+            && self.user_files.originals().changed().iter().all(|path| own.is_aside(path));
+        if has_nothing_new {
+            self.snapshot(status)?;
+        }
+        Ok(has_nothing_new)
     }
 
     /// The empty folders that were changed at or after `since`, where git would hold a file.
@@ -236,6 +263,12 @@ impl CheckoutState {
 
     /// Changes the files that differ between the current tree and `tree`, and no others.
     pub fn switch_to(&mut self, tree: &str) -> Result<()> {
+        self.switch_unread(tree)?;
+        self.snapshot(self.status()?)
+    }
+
+    /// The same, without a snapshot afterwards.
+    pub fn switch_unread(&mut self, tree: &str) -> Result<()> {
         self.save_strays(tree)?;
         self.previewed = self.previewing.then(|| tree.to_owned());
         if !self.previewing && *self.handover.holder() != Holder::Agent {
@@ -257,8 +290,7 @@ impl CheckoutState {
         if !self.previewing {
             files::remove(&self.ctx.dir.join(SWITCHING))?;
         }
-        self.hold_work()?;
-        self.snapshot(self.status()?)
+        self.hold_work()
     }
 
     /// Saves what is in the files by neither an attempt's doing nor Ralph's, before they go over to the tree `next`.

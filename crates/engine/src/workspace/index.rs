@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Result,
-    git::{self, Git, Index, Objects, PlainFiles},
+    git::{self, Git, Index, Objects, PlainFiles, Settings},
 };
 use fs_err as fs;
 use std::{
@@ -43,15 +43,16 @@ struct Compared {
 }
 
 impl PrivateIndex {
-    pub fn open(ctx: &Context, tree: &str, objects: Option<Objects>) -> Result<Self> {
-        let plain_files = PlainFiles::of(&ctx.repo)?;
-        Ok(Self { plain_files, ..Self::at(&ctx.repo.git, ctx.dir.join("index"), tree, objects)? })
+    pub fn open(ctx: &Context, tree: &str, settings: Option<&Settings>) -> Result<Self> {
+        let objects = settings.and_then(|settings| Objects::of(&ctx.repo, settings));
+        let plain_files = settings.and_then(|settings| PlainFiles::of(&ctx.repo, settings));
+        Ok(Self { objects, plain_files, ..Self::at(&ctx.repo.git, ctx.dir.join("index"), tree)? })
     }
 
-    pub fn at(git: &Git, file: PathBuf, tree: &str, objects: Option<Objects>) -> Result<Self> {
+    pub fn at(git: &Git, file: PathBuf, tree: &str) -> Result<Self> {
         files::remove(&file.with_extension("lock"))?;
         let git = git.with("GIT_INDEX_FILE", &file).with("GIT_OPTIONAL_LOCKS", "1");
-        Ok(Self { git, file, tree: tree.to_owned(), objects, plain_files: None, compared: None })
+        Ok(Self { git, file, tree: tree.to_owned(), objects: None, plain_files: None, compared: None })
     }
 
     /// Git on this index, for commands that leave its tree as it is.
@@ -70,7 +71,17 @@ impl PrivateIndex {
     /// Starts from the user's index, which knows the files' times and a sparse checkout's gaps.
     pub fn start_from(&mut self, users: &Path) -> Result<()> {
         copy_or_remove(users, &self.file)?;
-        self.load(&self.tree.clone())
+        let holds = |objects| Index::parse(&self.bytes())?.write_tree(objects).ok();
+        if self.objects.as_ref().and_then(holds).as_ref() == Some(&self.tree) {
+            Ok(())
+        } else {
+            self.load(&self.tree.clone())
+        }
+    }
+
+    /// Whether it is certain that the user has told git to look away from no file.
+    pub fn has_no_marks(&self) -> bool {
+        Index::parse(&self.bytes()).is_some_and(|index| index.plain_entries().is_some())
     }
 
     /// Takes `tree` to be the work, without touching the index or the files.
@@ -86,6 +97,23 @@ impl PrivateIndex {
     /// Makes the index and the files hold `tree`, over any local change.
     pub fn reset_hard(&mut self, tree: &str) -> Result<()> {
         self.git.bytes(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]).map(|_| self.assume(tree))
+    }
+
+    /// As [`Self::reset_hard`], for files that differ from the index only in `aside`. After `None`, that is still to do.
+    pub fn reset_few<'a>(&mut self, tree: &str, aside: impl Iterator<Item = &'a PathBuf>) -> Option<()> {
+        let files = self.plain_files.as_ref()?;
+        if tree != self.tree {
+            self.git.bytes(&["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]).ok()?;
+            tree.clone_into(&mut self.tree);
+        }
+        let bytes = self.bytes();
+        let index = Index::parse(&bytes)?;
+        let differs = |path: &&PathBuf| index.entry(path).is_some_and(|it| files.matches(it, &index) != Some(true));
+        let paths = Vec::from_iter(aside.filter(differs).cloned());
+        if !paths.is_empty() {
+            self.git.feed(&["checkout-index", "--force", "--index", "-z", "--stdin"], git::path_list(&paths)).ok()?;
+        }
+        Some(())
     }
 
     /// Asks git which tree the index holds.
@@ -220,7 +248,7 @@ impl PrivateIndex {
     fn with_files(&self, before: &[u8], paths: &[PathBuf]) -> Option<Vec<u8>> {
         let (files, objects) = self.plain_files.as_ref().zip(self.objects.as_ref()).filter(|_| paths.len() <= FEW)?;
         let index = Index::parse(before)?;
-        let records = paths.iter().map(|path| files.store(path, objects, |path| index.has(path)));
+        let records = paths.iter().map(|path| files.store(path, objects, &index));
         index.with(&records.collect::<Option<Vec<_>>>()?)
     }
 

@@ -81,12 +81,17 @@ impl JobIntake<'_> {
     pub fn take_in(&mut self, merged: &str) -> Result<()> {
         let checkout = &mut *self.checkout;
         checkout.make_git_safe()?;
-        if !checkout.is_as_last_read() {
+        if !checkout.has_nothing_new()? {
             let landed = checkout.tree().to_owned();
             interrupted::finish_step(checkout, &landed, false)?;
         }
         let wanted = Diff(checkout).with_own_files(merged)?;
-        checkout.switch_to(&wanted)?;
+        // The next landing looks at the files again. Other rules for what git ignores cannot wait for that.
+        let before = checkout.tree().to_owned();
+        checkout.switch_unread(&wanted)?;
+        if checkout.index.changes(&before, &wanted)?.iter().any(|change| change.path.ends_with(".gitignore")) {
+            checkout.snapshot(checkout.status()?)?;
+        }
         if checkout.tree() != wanted {
             // Someone wrote in the checkout meanwhile, and no check has seen that.
             checkout.index.load(&wanted)?;
@@ -159,11 +164,15 @@ impl JobWorktree<'_> {
     }
 
     fn reset_to(&mut self, tree: &str) -> Result<()> {
+        let is_read = self.checkout.is_read();
         let CheckoutState { ctx, handover, index, pins, .. } = &mut *self.checkout;
         handover.hand_to(Holder::Ralph { tree: tree.to_owned() })?;
         // Notes that git does not track would otherwise be handed in twice.
         ctx.own.progress.iter().try_for_each(|log| files::remove(&ctx.in_checkout(log)))?;
-        index.reset_hard(tree)?;
+        // A full reset looks at every file. That is needed only if a program has run since they were read.
+        if !is_read || index.reset_few(tree, ctx.own.plan_and_logs()).is_none() {
+            index.reset_hard(tree)?;
+        }
         pins.pin_own_files()?;
         self.checkout.restore_user_files().map(drop)
     }

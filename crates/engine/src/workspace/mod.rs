@@ -18,6 +18,7 @@ mod debris;
 mod diff;
 mod fast_forward;
 mod files;
+mod folders;
 mod git_pins;
 mod handover;
 mod head;
@@ -35,6 +36,7 @@ mod only_edit;
 mod own_files;
 mod pins;
 mod protection;
+mod quick_status;
 mod refs;
 mod saved;
 mod staging;
@@ -66,7 +68,7 @@ pub(crate) use trees::Trees;
 
 use crate::{
     Result,
-    git::{Objects, Repo},
+    git::{self, Objects, Repo},
     journal::Recorder,
 };
 use branch::Branch;
@@ -94,8 +96,9 @@ impl Workspace {
         let (mode, own, dir) = (handover.mode, handover.own.clone(), workspace_dir(&recorder.dir));
         let repo = if mode.only_edit || mode.job { repo.signed_by_ralph() } else { repo };
         let ctx = Arc::new(Context { repo: repo.clone(), recorder: recorder.clone(), own, dir, recovering });
-        let objects = Objects::of(&repo.git)?;
-        let checkout = CheckoutState::open(ctx.clone(), handover, objects.clone())?;
+        let settings = git::Settings::of(&repo.git)?;
+        let objects = settings.as_ref().and_then(|settings| Objects::of(&repo, settings));
+        let checkout = CheckoutState::open(ctx.clone(), handover, settings.as_ref())?;
         Ok(Self { commits: CommitWriter::new(&repo, objects)?, repo, ctx, mode, checkout })
     }
 

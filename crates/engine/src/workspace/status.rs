@@ -1,6 +1,6 @@
 //! One `git status`, which says where HEAD is and how the files differ from the private index.
 
-use super::{context::Context, index::NO_CHECKSUM, refs::Base, unchanged::Moment};
+use super::{index::NO_CHECKSUM, refs::Base, unchanged::Moment};
 use crate::{
     Result,
     git::{self, Git},
@@ -25,8 +25,8 @@ pub(super) struct Status {
 }
 
 impl Status {
-    pub fn read(ctx: &Context, index: &Git) -> Result<Self> {
-        let mut status = Self { began: Moment::now(&ctx.dir).ok(), ..Self::default() };
+    pub fn read(index: &Git, began: Option<Moment>) -> Result<Self> {
+        let mut status = Self { began, ..Self::default() };
         let output = index.bytes(&[
             "-c",
             NO_CHECKSUM,

@@ -26,7 +26,7 @@ impl Trees {
     pub fn open(repo: &Repo, dir: &Path) -> Result<Self> {
         let (folder, repo) = (tempfile::tempdir_in(dir)?, repo.clone().signed_by_ralph());
         let mut index =
-            PrivateIndex::at(&repo.git, folder.path().join("index"), &repo.tree_of(repo.head()?.as_deref())?, None)?;
+            PrivateIndex::at(&repo.git, folder.path().join("index"), &repo.tree_of(repo.head()?.as_deref())?)?;
         index.start_from(&repo.git_dir.join("index"))?;
         Ok(Self { repo, index, folder })
     }

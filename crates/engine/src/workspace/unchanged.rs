@@ -3,28 +3,16 @@
 //! Writing to a file moves its change time, which no program can set back, and adding, removing or renaming one moves
 //! its folder's. So if every such time is older than the moment, nothing happened. In any doubt, the answer is no.
 
-use super::files::Stamp;
+use super::folders::{self, Folders};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, statat, utimensat};
 use std::{
-    collections::{HashMap, VecDeque},
-    ffi::OsString,
-    fs::{self, File, Metadata},
+    fs::{File, Metadata},
     io,
-    num::NonZero,
-    os::unix::fs::{DirEntryExt, MetadataExt},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
-    thread,
     time::{Duration, Instant, SystemTime},
 };
 
-/// With this many folders waiting, more threads are worth starting.
-const MANY_FOLDERS: usize = 64;
-/// In a large folder, each thread gets at least this many files.
-const MANY_FILES: usize = 150;
-const MOST_THREADS: usize = 8;
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS));
 /// The two clocks are not read at quite the same instant.
 const CLOCK_SLACK: Duration = Duration::from_millis(1);
 
@@ -52,135 +40,34 @@ impl Moment {
         file.dev() == self.device && self.time > (file.ctime(), file.ctime_nsec())
     }
 
+    /// Whether all under `root` is older than this, apart from what is `passed_over`.
+    pub fn is_after_all(&self, root: &Path, folders: &Folders, passed_over: impl Fn(&Path) -> bool + Sync) -> bool {
+        let look = |path: PathBuf| {
+            let folder = File::open(&path).ok()?;
+            let about = folder.metadata().ok().filter(|about| self.is_after(about))?;
+            let listing = folders.listing(&path, &about, true).ok()?;
+            let are_older = listing.all_files(|name| {
+                statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|file| {
+                    (file.st_ctime, file.st_ctime_nsec as _) < self.time || passed_over(&path.join(name))
+                })
+            });
+            are_older.then(|| listing.folders.iter().filter(|inside| !passed_over(inside)).cloned().collect())
+        };
+        !self.clock_went_back() && folders::walk(root.to_owned(), look)
+    }
+
     fn clock_went_back(&self) -> bool {
         let (steady, wall) = (self.clocks.1.elapsed(), self.clocks.0.elapsed());
         !wall.is_ok_and(|wall| wall + CLOCK_SLACK >= steady)
     }
 }
 
-/// A cache of folder listings. Listing a folder costs half as much as looking at its files, and is rarely needed twice.
-#[derive(Default)]
-pub(super) struct Folders(Mutex<HashMap<PathBuf, Arc<Listing>>>);
-
-struct Listing {
-    stamp: Stamp,
-    files: Vec<OsString>,
-    folders: Vec<PathBuf>,
-}
-
-impl Folders {
-    /// Whether all under `root` is older than `moment`, apart from what is `passed_over`.
-    pub fn are_unchanged_since(
-        &self,
-        moment: &Moment,
-        root: &Path,
-        passed_over: impl Fn(&Path) -> bool + Sync,
-    ) -> bool {
-        let queue = Mutex::new(VecDeque::from([root.to_owned()]));
-        let waiting = || lock(&queue);
-        let count = || waiting().len();
-        let look = |until: usize| {
-            while count() < until {
-                let Some(folder) = waiting().pop_front() else { break };
-                let Ok(Some(inside)) = self.look_in(moment, &folder, &passed_over) else {
-                    waiting().clear();
-                    return false;
-                };
-                waiting().extend(inside);
-            }
-            true
-        };
-        !moment.clock_went_back()
-            && look(MANY_FOLDERS)
-            && (count() == 0 || all_in_parallel(*THREADS, |_| look(usize::MAX)))
-    }
-
-    /// The empty folders below `root` that were changed at or after `since`.
-    pub fn empty_since(&self, since: SystemTime, root: &Path, passed_over: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
-        let (mut waiting, mut empty) = (vec![root.to_owned()], Vec::new());
-        while let Some(path) = waiting.pop() {
-            let Ok(folder) = path.symlink_metadata() else { continue };
-            // A folder that changed within this tick of the clock may change again unseen, so its listing is not kept.
-            let is_recent = folder.modified().is_ok_and(|time| time >= since);
-            let listing = match is_recent {
-                true => Listing::read(&path, Stamp::of(&folder)).map(Arc::new),
-                false => self.listing(&path, Stamp::of(&folder)),
-            };
-            let Ok(listing) = listing else { continue };
-            waiting.extend(listing.folders.iter().filter(|inside| !passed_over(inside)).cloned());
-            empty.extend((is_recent && listing.files.is_empty() && listing.folders.is_empty()).then_some(path));
-        }
-        empty
-    }
-
-    /// The folders inside `path`, or `None` if it or one of its files has changed.
-    fn look_in(
-        &self,
-        moment: &Moment,
-        path: &Path,
-        passed_over: impl Fn(&Path) -> bool + Sync,
-    ) -> io::Result<Option<Vec<PathBuf>>> {
-        let folder = File::open(path)?;
-        let now = folder.metadata()?;
-        if !moment.is_after(&now) {
-            return Ok(None);
-        }
-        let listing = self.listing(path, Stamp::of(&now))?;
-        let is_unchanged = |name: &OsString| {
-            statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|file| {
-                (file.st_ctime, file.st_ctime_nsec as _) < moment.time || passed_over(&path.join(name))
-            })
-        };
-        let (files, threads) = (&listing.files, (listing.files.len() / MANY_FILES).clamp(1, *THREADS));
-        let share = |thread: usize| &files[files.len() * thread / threads..files.len() * (thread + 1) / threads];
-        let inside = || listing.folders.iter().filter(|inside| !passed_over(inside)).cloned().collect();
-        Ok(all_in_parallel(threads, |thread| share(thread).iter().all(is_unchanged)).then(inside))
-    }
-
-    fn listing(&self, folder: &Path, stamp: Stamp) -> io::Result<Arc<Listing>> {
-        if let Some(listing) = lock(&self.0).get(folder).filter(|listing| listing.stamp == stamp) {
-            return Ok(listing.clone());
-        }
-        let listing = Arc::new(Listing::read(folder, stamp)?);
-        lock(&self.0).insert(folder.to_owned(), listing.clone());
-        Ok(listing)
-    }
-}
-
-impl Listing {
-    fn read(folder: &Path, stamp: Stamp) -> io::Result<Self> {
-        let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-        // Files with close inode numbers lie near each other, on disk and in the kernel's memory.
-        entries.sort_by_key(DirEntryExt::ino);
-        let mut listing = Self { stamp, files: Vec::new(), folders: Vec::new() };
-        for entry in entries {
-            if entry.file_type()?.is_dir() {
-                listing.folders.push(entry.path())
-            } else {
-                listing.files.push(entry.file_name())
-            }
-        }
-        Ok(listing)
-    }
-}
-
-/// Calls `holds` with the number of each thread, on that thread, and says whether every call was true.
-fn all_in_parallel(threads: usize, holds: impl Fn(usize) -> bool + Sync) -> bool {
-    let holds = &holds;
-    thread::scope(|scope| {
-        let others: Vec<_> = (1..threads).map(|thread| scope.spawn(move || holds(thread))).collect();
-        holds(0) && others.into_iter().all(|other| other.join().unwrap_or(false))
-    })
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use folders::{MANY_FILES, MANY_FOLDERS};
     use ralph_exec::{Env, Job, Place};
+    use std::{fs, thread};
 
     /// Whether a project of many folders counts as unchanged after the last of `scripts`, since just before that one.
     fn is_unchanged_after(scripts: &[&str]) -> bool {
@@ -190,7 +77,7 @@ mod tests {
             fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join("file"), "old")).expect("a file");
         }
         let folders = Folders::default();
-        let is_unchanged = |moment: &Moment| folders.are_unchanged_since(moment, &root, |path| path.ends_with("7"));
+        let is_unchanged = |moment: &Moment| moment.is_after_all(&root, &folders, |path| path.ends_with("7"));
         let is_unchanged_after = |script: &&str| {
             // A coarse clock has to tick first.
             let mut moments = (0..300).map(|_| {

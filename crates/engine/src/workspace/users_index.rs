@@ -47,7 +47,8 @@ impl UsersIndex {
     /// Starts the private index as a copy of the user's, and takes the marks out of it.
     pub fn copy_to(&mut self, ctx: &Context, private: &mut PrivateIndex) -> Result<()> {
         private.start_from(&file(ctx))?;
-        let listed = private.git().bytes(&["ls-files", "-v", "-z"])?;
+        let listed =
+            if private.has_no_marks() { Vec::new() } else { private.git().bytes(&["ls-files", "-v", "-z"])? };
         for entry in git::fields(&listed).filter(|entry| entry[0] != b'H') {
             let (tag, path) = (entry[0], git::path(&entry[2..]));
             if ctx.in_checkout(&path).exists() {

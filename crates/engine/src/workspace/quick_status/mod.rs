@@ -1,0 +1,179 @@
+//! What `git status` would say, found without starting git. With anything out of the ordinary there is no answer.
+//!
+//! It goes by git's own rule: a file is unchanged if it has the times that the index noted, and the index is younger than
+//! those. Any other tracked file is read.
+
+use super::{
+    folders::{self, Folders, Listing, lock},
+    status::Status,
+    unchanged::Moment,
+};
+use crate::git::{self, Entry, IgnoreRules, Index, PlainFiles, Repo, Settings};
+use rustix::fs::{AtFlags, statat};
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::Read,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::{Path, PathBuf},
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+/// With more files than this to read, and one in a hundred, git does it. It notes their times too, so that they need not
+/// be read again.
+const MOST_TO_READ: usize = 24;
+
+pub(super) struct QuickStatus {
+    repo: Repo,
+    files: PlainFiles,
+    rules: Mutex<IgnoreRules>,
+}
+
+/// One pass over the folders that have tracked files.
+struct Comparison<'a> {
+    folders: &'a Folders,
+    began: Moment,
+    /// When the index was written.
+    noted_at: (i64, i64),
+    deleted: Mutex<Vec<Entry<'a>>>,
+    /// The tracked files that their times do not show to be unchanged.
+    to_read: Mutex<Vec<Entry<'a>>>,
+    /// The files and whole folders that the index does not have.
+    others: Mutex<Vec<PathBuf>>,
+}
+
+/// A folder, and the entries at and below it. Their names in it start at `offset`.
+struct Tracked<'a> {
+    path: PathBuf,
+    entries: &'a [Entry<'a>],
+    offset: usize,
+}
+
+impl QuickStatus {
+    pub fn of(repo: &Repo, settings: &Settings) -> Option<Self> {
+        let (files, rules) = (PlainFiles::of(repo, settings)?, IgnoreRules::of(repo, settings)?);
+        Some(Self { repo: repo.clone(), files, rules: Mutex::new(rules) })
+    }
+
+    pub fn read(&self, index: &Path, folders: &Folders, began: Moment) -> Option<Status> {
+        let Repo { root, git_dir, common_dir, .. } = &self.repo;
+        let (branch, head) = git::ref_files::head(git_dir, common_dir)?;
+        let (mut file, mut bytes) = (File::open(index).ok()?, Vec::new());
+        let noted_at = file.metadata().map(|about| (about.mtime(), about.mtime_nsec())).ok()?;
+        file.read_to_end(&mut bytes).ok()?;
+        let index = Index::parse(&bytes)?;
+        let entries = index.plain_entries()?;
+
+        let (deleted, to_read, others) = Default::default();
+        let found = Comparison { folders, began, noted_at, deleted, to_read, others };
+        let is_whole =
+            folders::walk(Tracked { path: root.clone(), entries, offset: 0 }, |folder| found.look_in(&folder));
+        let to_read = found.to_read.into_inner().ok().filter(|_| is_whole)?;
+        if to_read.len() > MOST_TO_READ + entries.len() / 100 {
+            return None;
+        }
+        let mut changed = found.deleted.into_inner().ok()?;
+        for entry in to_read {
+            changed.extend((!self.files.matches(&entry, &index)?).then_some(entry));
+        }
+        let changed = changed.iter().map(|entry| git::path(entry.path)).collect();
+        let mut status = Status { began: Some(began), branch, head: Some(head), changed, ..Status::default() };
+        self.sort_others(found.others.into_inner().ok()?, &mut status)?;
+        for paths in [&mut status.changed, &mut status.untracked, &mut status.ignored] {
+            paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        }
+        Some(status)
+    }
+
+    fn sort_others(&self, mut others: Vec<PathBuf>, status: &mut Status) -> Option<()> {
+        let (root, mut rules) = (&self.repo.root, lock(&self.rules));
+        rules.look_again();
+        while let Some(place) = others.pop() {
+            let (path, kind) = (place.strip_prefix(root).ok()?, place.symlink_metadata().ok()?.file_type());
+            if path == Path::new(".git") {
+                continue;
+            }
+            // Another repository, a socket and the like have rules of their own.
+            if path.ends_with(".git") || !(kind.is_file() || kind.is_dir() || kind.is_symlink()) {
+                return None;
+            }
+            if rules.ignores(path, kind.is_dir())? {
+                status.ignored.push(path.to_owned());
+            } else if kind.is_dir() {
+                for inside in fs::read_dir(&place).ok()? {
+                    others.push(inside.ok()?.path());
+                }
+            } else {
+                status.untracked.push(path.to_owned());
+            }
+        }
+        Some(())
+    }
+}
+
+impl<'a> Comparison<'a> {
+    /// Returns the folders inside that have tracked files.
+    fn look_in(&self, tracked: &Tracked<'a>) -> Option<Vec<Tracked<'a>>> {
+        let folder = File::open(&tracked.path).ok()?;
+        let about = folder.metadata().ok()?;
+        let listing = self.folders.listing(&tracked.path, &about, self.began.is_after(&about)).ok()?;
+        let files_met = AtomicUsize::new(0);
+        let are_all_seen = listing.all_files(|name| {
+            let Some(entry) = tracked.file(name.as_bytes()) else {
+                lock(&self.others).push(tracked.path.join(name));
+                return true;
+            };
+            let Ok(file) = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) else { return false };
+            let changed_at = (file.st_ctime, file.st_ctime_nsec as _).max((file.st_mtime, file.st_mtime_nsec as _));
+            if !(entry.describes(&file) && changed_at < self.noted_at) {
+                lock(&self.to_read).push(entry);
+            }
+            files_met.fetch_add(1, Relaxed);
+            true
+        });
+        let inside = listing.folders.iter().map(|path| tracked.folder(path));
+        let (inside, untracked): (Vec<_>, Vec<_>) = inside.partition(|inside| !inside.entries.is_empty());
+        lock(&self.others).extend(untracked.into_iter().map(|folder| folder.path));
+        let met = files_met.into_inner() + inside.iter().map(|inside| inside.entries.len()).sum::<usize>();
+        if met < tracked.entries.len() {
+            self.find_deleted(tracked, &listing)?;
+        }
+        are_all_seen.then_some(inside)
+    }
+
+    /// A file in place of a folder, or the other way round, is left to git.
+    fn find_deleted(&self, tracked: &Tracked<'a>, listing: &Listing) -> Option<()> {
+        let files = listing.files.iter().map(|name| (name.as_bytes(), false));
+        let folders = listing.folders.iter().filter_map(|path| Some((path.file_name()?.as_bytes(), true)));
+        let there: HashMap<&[u8], bool> = files.chain(folders).collect();
+        for entry in tracked.entries {
+            let mut parts = entry.path[tracked.offset..].split(|&byte| byte == b'/');
+            match there.get(parts.next()?) {
+                None => lock(&self.deleted).push(*entry),
+                Some(&is_folder) if is_folder != parts.next().is_some() => return None,
+                Some(_) => {}
+            }
+        }
+        Some(())
+    }
+}
+
+impl<'a> Tracked<'a> {
+    fn file(&self, name: &[u8]) -> Option<Entry<'a>> {
+        let place = self.entries.binary_search_by(|entry| entry.path[self.offset..].cmp(name));
+        place.ok().map(|place| self.entries[place])
+    }
+
+    fn folder(&self, path: &Path) -> Self {
+        let prefix = [path.file_name().unwrap_or_default().as_bytes(), b"/"].concat();
+        let from = &self.entries[self.entries.partition_point(|entry| entry.path[self.offset..] < prefix[..])..];
+        let entries = &from[..from.partition_point(|entry| entry.path[self.offset..].starts_with(&prefix))];
+        Self { path: path.to_owned(), entries, offset: self.offset + prefix.len() }
+    }
+}
+
+#[cfg(test)]
+mod tests;
