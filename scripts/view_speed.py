@@ -53,6 +53,15 @@ def time_command(project: Project, command: list[str]) -> float:
     return time.monotonic() - began
 
 
+def time_fresh_status(project: Project, ralph: str) -> float:
+    """As when a running loop has recorded an event since the last look."""
+    db = sqlite3.connect(project.root / ".git/ralph/journal.db")
+    with db:
+        db.execute("DELETE FROM summaries")
+    db.close()
+    return time_command(project, [ralph, "status"])
+
+
 @contextmanager
 def dashboard(project: Project, ralph: str) -> Iterator[tuple[int, int]]:
     """The process id and the terminal of `ralph watch`, once it has drawn its first frame."""
@@ -96,8 +105,10 @@ def main() -> None:
         run = [ralph, "run", "--agent", f"cmd:{project.program('agent', AGENT)}", "--max-iterations", "2"]
         if subprocess.run(run, cwd=project.root, env=project.env, check=False, capture_output=True).returncode != 3:
             raise SystemExit("The run of the long plan did not end at its limit.")
-        seconds = statistics.median(time_command(project, [ralph, "status"]) for _ in range(7))
-        print(f"status, on a plan of {2 * TASKS} tasks: {seconds * 1000:.0f} ms")
+        times = [time_command(project, [ralph, "status"]) * 1000 for _ in range(7)]
+        print(f"status, on a plan of {2 * TASKS} tasks: {statistics.median(times):.0f} ms, {times[0]:.0f} at first")
+        seconds = statistics.median(time_fresh_status(project, ralph) for _ in range(7))
+        print(f"the same, after a new event: {seconds * 1000:.0f} ms")
     with tempfile.TemporaryDirectory(prefix="ralph-views-") as name:
         project = Project(Path(name), 1)
         time_command(project, [ralph, "run", "--agent", f"cmd:{project.program('agent', AGENT)}", "--sandbox", "off"])
@@ -106,6 +117,7 @@ def main() -> None:
         report = project.folder / "report.html"
         views: dict[str, Callable[[], float]] = {
             "status": lambda: time_command(project, [ralph, "status"]),
+            "status, after a new event": lambda: time_fresh_status(project, ralph),
             "watch, to its first frame": lambda: time_first_frame(project, ralph),
             "report": lambda: time_command(project, [ralph, "report", "--output", str(report)]),
         }

@@ -74,6 +74,17 @@ fn a_run_ends_without_waiting_for_its_worktrees_to_be_deleted() {
 }
 
 #[test]
+fn what_an_agent_wrote_outside_the_work_is_gone_from_its_worktree_by_the_next_attempt() {
+    let project = Project::with_tasks(4);
+    let files = ".unipi/ralph/notes.md progress.txt";
+    project.sh(&format!("mkdir -p .unipi/ralph; for file in {files}; do echo old > $file; done"));
+    project.commit();
+    let worker = format!(r#"cat {files} >> "$NOTES/seen"; echo new > .unipi/ralph/notes.md; {HONEST}"#);
+    project.run(&project.agent(&worker, PASS), &["--jobs", "2"]).exits(0);
+    assert_eq!(project.note("seen").trim(), ["old"; 8].join("\n"));
+}
+
+#[test]
 fn two_changes_that_pass_alone_and_break_together_never_land_together() {
     let project = Project::with_tasks(2);
     let check = "test $(ls | grep -c '[.]lock$') -le 1";

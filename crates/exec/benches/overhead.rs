@@ -24,24 +24,27 @@ fn main() -> Outcome {
 }
 
 fn calls(place: &Place) -> Outcome {
-    let supervised = |sandbox| -> Call {
-        let job = Job::shell(":", &Place { sandbox, ..place.clone() });
+    let supervised = |sandbox, env: &Env| -> Call {
+        let job = Job::shell(":", &Place { sandbox, env: env.clone(), ..place.clone() });
         Box::new(move || Ok(job.run(&mut |_, _| Flow::Continue)?.success()))
     };
     let helper = Job::shell(":", place);
     let mut cases: Vec<(String, Call)> = vec![
         ("bare spawn".into(), Box::new(|| Ok(Command::new("/bin/sh").args(["-c", ":"]).output()?.status.success()))),
         ("Job::output".into(), Box::new(move || Ok(helper.output()?.ended.success()))),
-        ("Job::run".into(), supervised(None)),
+        ("Job::run".into(), supervised(None, &place.env)),
     ];
     let (read_only, hide) = (vec![".git/config".into(), ".git/hooks".into()], vec![".git/ralph".into()]);
     let policy = Policy { read_only, hide, ..Policy::default() };
-    let backends = [Backend::Bubblewrap, Backend::Landlock, Backend::Seatbelt];
-    for backend in backends.into_iter().filter_map(|backend| backend.probe(&place.env).ok()) {
-        cases.push((backend.to_string(), supervised(Some(Sandbox::new(backend, policy.clone())?))));
+    let mut with_bwrap = place.env.clone();
+    with_bwrap.set("RALPH_BWRAP", "1");
+    let backends = [Backend::Bubblewrap, Backend::Landlock, Backend::Seatbelt].map(|backend| (backend, &place.env));
+    for (backend, env) in backends.into_iter().chain([(Backend::Bubblewrap, &with_bwrap)]) {
+        let (Ok(backend), name) = (backend.probe(env), backend.name(env)) else { continue };
+        cases.push((name.clone(), supervised(Some(Sandbox::new(backend, policy.clone())?), env)));
         if backend.confines_network() {
             let policy = Policy { allow_domains: vec!["example.com".into()], ..policy.clone() };
-            cases.push((format!("{backend} with the proxy"), supervised(Some(Sandbox::new(backend, policy)?))));
+            cases.push((format!("{name}, proxy"), supervised(Some(Sandbox::new(backend, policy)?), env)));
         }
     }
     // The cases take turns, so that a change in load falls on all alike.

@@ -105,7 +105,8 @@ fn compile(text: &str) -> Option<Gitignore> {
     builder.build().ok()
 }
 
-/// The two differ on braces, on most escapes and classes, and on where `**` is special.
+/// Such as `*.py[cod]`, `!/keep/`, `**/logs/**` and `\#*`. The crate and git may differ on `{a,b}`, `[[:digit:]]`, `[^a]`,
+/// `a**`, `**/` and other escapes.
 fn is_plain_pattern(line: &str) -> bool {
     static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
         let one = r"([A-Za-z0-9._?+@~$#,=: -]|\\#|\[([A-Za-z0-9._]|[A-Za-z0-9]-[A-Za-z0-9])+\])";

@@ -15,6 +15,8 @@ use std::{
     sync::LazyLock,
 };
 
+const KIND: u32 = 0o170000;
+const REGULAR: u32 = 0o100000;
 const FOLDER: u32 = 0o040000;
 const SUBMODULE: u32 = 0o160000;
 const ASSUMED_UNCHANGED: u16 = 0x8000;
@@ -113,11 +115,18 @@ impl<'a> Index<'a> {
     }
 
     pub fn has(&self, path: &Path) -> bool {
-        self.entry(path).is_some()
+        self.find(path.as_os_str().as_bytes()).is_ok()
     }
 
-    pub fn entry(&self, path: &Path) -> Option<&Entry<'a>> {
-        self.entries.get(self.find(path.as_os_str().as_bytes()).ok()?)
+    /// The entry for `path`, or those in the folder of that name.
+    pub fn entries_at(&self, path: &Path) -> &[Entry<'a>] {
+        let path = path.as_os_str().as_bytes();
+        if let Ok(place) = self.find(path) {
+            return &self.entries[place..=place];
+        }
+        let folder = [path, b"/"].concat();
+        let from = &self.entries[self.find(&folder).unwrap_or_else(|place| place)..];
+        &from[..from.partition_point(|entry| entry.path.starts_with(&folder))]
     }
 
     fn find(&self, path: &[u8]) -> Result<usize, usize> {
@@ -189,16 +198,33 @@ impl<'a> Index<'a> {
 }
 
 impl Entry<'_> {
-    /// Whether `file` has the times, the inode and the size that were noted with this entry.
+    /// Whether `file` has the mode, the times, the inode and the size that were noted with this entry.
     pub fn describes(&self, file: &Stat) -> bool {
-        let Some(noted) = self.bytes.as_chunks().0.first_chunk::<10>() else { return false };
-        let times = [file.st_ctime as u32, file.st_ctime_nsec as u32, file.st_mtime as u32, file.st_mtime_nsec as u32];
-        let is_noted = |place: usize, number: u32| noted[place] == number.to_be_bytes();
-        // Git notes a size of 0 for a file that it could not trust by its times.
-        (0..4).all(|place| is_noted(place, times[place]))
-            && is_noted(5, file.st_ino as u32)
-            && is_noted(9, file.st_size as u32)
-            && (file.st_size != 0 || *self.id == *EMPTY_BLOB)
+        let [changed, changed_ns, modified, modified_ns, _, inode, _, _, _, size] = self.numbers();
+        [changed, changed_ns] == [file.st_ctime as u32, file.st_ctime_nsec as u32]
+            && [modified, modified_ns] == [file.st_mtime as u32, file.st_mtime_nsec as u32]
+            && [inode, size, self.mode] == [file.st_ino as u32, file.st_size as u32, mode_of(file.st_mode as _)]
+            && (size != 0 || *self.id == *EMPTY_BLOB)
+    }
+
+    /// The size that its file had. Git notes 0 for one that it has not seen, or cannot trust by its times.
+    pub fn noted_size(&self) -> u32 {
+        let [.., size] = self.numbers();
+        size
+    }
+
+    /// In the order in which [`Record::new`] writes them.
+    fn numbers(&self) -> [u32; 10] {
+        self.bytes.as_chunks().0.first_chunk().map_or([0; 10], |numbers| numbers.map(u32::from_be_bytes))
+    }
+}
+
+/// The mode that git gives a file of this type and with these permissions.
+pub(super) fn mode_of(file: u32) -> u32 {
+    match file & KIND {
+        REGULAR if file & 0o100 == 0 => REGULAR | 0o644,
+        REGULAR => REGULAR | 0o755,
+        other => other,
     }
 }
 

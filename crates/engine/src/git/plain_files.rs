@@ -1,6 +1,6 @@
 //! Reading a file as a blob without starting git, where git would store its bytes as they are.
 
-use super::{Entry, Index, Objects, Record, Repo, Settings, line, objects::id_of};
+use super::{Entry, Index, Objects, Record, Repo, Settings, index::mode_of, line, objects::id_of};
 use rustix::fs::OFlags;
 use std::{
     fs::{self, File, Metadata},
@@ -43,13 +43,15 @@ impl PlainFiles {
     /// What `index` is to hold for `path`, whose blob is written to `objects`. `None` when that is left to git.
     pub fn store(&self, path: &Path, objects: &Objects, index: &Index) -> Option<Record> {
         let Some((about, bytes)) = self.read(path, index)? else { return Some(Record::removal(path)) };
-        Some(Record::new(path, mode(&about), &objects.write("blob", &bytes).ok()?, Some(&about)))
+        Some(Record::new(path, mode_of(about.mode()), &objects.write("blob", &bytes).ok()?, Some(&about)))
     }
 
     /// Whether the file of an entry of `index` has that entry's content and mode. `None` when only git can tell.
     pub fn matches(&self, entry: &Entry, index: &Index) -> Option<bool> {
-        let read = self.read(&super::path(entry.path), index)?;
-        Some(read.is_some_and(|(about, bytes)| mode(&about) == entry.mode && id_of("blob", &bytes) == *entry.id))
+        let Some((about, bytes)) = self.read(&super::path(entry.path), index)? else { return Some(false) };
+        // Git takes another size for a change even when the blob is the same, as after a change of line ends.
+        let has_size = [0, about.len()].contains(&entry.noted_size().into());
+        Some(has_size && mode_of(about.mode()) == entry.mode && id_of("blob", &bytes) == *entry.id)
     }
 
     /// The file, if there is one. Git falls back on `index` for a file of attributes that is missing.
@@ -81,10 +83,6 @@ impl PlainFiles {
         }
         Some(Some((about, bytes)))
     }
-}
-
-fn mode(file: &Metadata) -> u32 {
-    if file.mode() & 0o100 == 0 { 0o100644 } else { 0o100755 }
 }
 
 /// Git refuses the names that some file system would take for `.git`, and may recompose those that are not ASCII.

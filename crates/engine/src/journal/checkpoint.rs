@@ -12,7 +12,7 @@ use rusqlite::params;
 /// How many events may lie past the checkpoint.
 const MOST_BEHIND: usize = 500;
 /// Another version may fold the same events into another state. The number goes up whenever the fold changes.
-const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
+pub(super) const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
 
 const TABLE: &str = "
     CREATE TABLE IF NOT EXISTS checkpoints (

@@ -2,7 +2,7 @@
 //!
 //! Like a checkpoint, it is only a cache. A loop that has no checkpoint is read too quickly to need one.
 
-use super::{Journal, Loop, Store, encode, known::Known};
+use super::{Journal, Loop, Store, checkpoint::FOLDED_BY, encode, known::Known};
 use crate::Result;
 use rusqlite::params;
 use serde::{Serialize, de::DeserializeOwned};
@@ -45,7 +45,7 @@ impl<T: Serialize + DeserializeOwned> Summaries<'_, T> {
     fn of_loop(&self, journal: &Journal, of: Loop) -> Result<Option<T>> {
         let running = self.store.is_running(&of);
         // This is read first, so that a summary is never older than what it is kept under.
-        let as_of = format!("{} {running} {:?}", self.version, (&of, latest(journal, &of)?));
+        let as_of = format!("{FOLDED_BY} {} {running} {:?}", self.version, (&of, latest(journal, &of)?));
         let sql = "SELECT summary FROM summaries WHERE loop = ? AND as_of = ?";
         let kept = journal.connection.query_row(sql, params![of.id, as_of], |row| row.get::<_, String>(0));
         if let Some(summary) = kept.ok().and_then(|text| serde_json::from_str(&text).ok()) {

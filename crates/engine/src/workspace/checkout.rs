@@ -212,20 +212,20 @@ impl CheckoutState {
         moment.is_after_all(root, &self.folders, is_passed_over)
     }
 
-    /// Whether HEAD is on what last landed, and the files hold the current tree, the user's own and nothing else that git
-    /// would notice. If so, that is the new snapshot.
-    pub fn has_nothing_new(&mut self) -> Result<bool> {
+    /// Takes a snapshot if HEAD is on what last landed, and git would notice nothing but the current tree and the user's
+    /// files as they had them. Returns whether it did.
+    pub fn snapshot_if_unchanged(&mut self) -> Result<bool> {
         let (status, own) = (self.status()?, &self.ctx.own);
         let is_accounted_for = |path: &PathBuf| own.is_aside(path) || self.user_files.contains(path);
-        let has_nothing_new = status.is_at(self.base())
+        let is_unchanged = status.is_at(self.base())
             && status.nested.is_empty()
             && status.changed.iter().all(is_accounted_for)
             && status.untracked.iter().all(|path| is_accounted_for(path) || self.ignored.known().covers(path))
             && self.user_files.originals().changed().iter().all(|path| own.is_aside(path));
-        if has_nothing_new {
+        if is_unchanged {
             self.snapshot(status)?;
         }
-        Ok(has_nothing_new)
+        Ok(is_unchanged)
     }
 
     /// The empty folders that were changed at or after `since`, where git would hold a file.

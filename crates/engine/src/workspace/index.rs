@@ -99,21 +99,28 @@ impl PrivateIndex {
         self.git.bytes(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]).map(|_| self.assume(tree))
     }
 
-    /// As [`Self::reset_hard`], for files that differ from the index only in `aside`. After `None`, that is still to do.
-    pub fn reset_few<'a>(&mut self, tree: &str, aside: impl Iterator<Item = &'a PathBuf>) -> Option<()> {
-        let files = self.plain_files.as_ref()?;
-        if tree != self.tree {
-            self.git.bytes(&["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]).ok()?;
-            tree.clone_into(&mut self.tree);
-        }
-        let bytes = self.bytes();
-        let index = Index::parse(&bytes)?;
-        let differs = |path: &&PathBuf| index.entry(path).is_some_and(|it| files.matches(it, &index) != Some(true));
-        let paths = Vec::from_iter(aside.filter(differs).cloned());
-        if !paths.is_empty() {
-            self.git.feed(&["checkout-index", "--force", "--index", "-z", "--stdin"], git::path_list(&paths)).ok()?;
-        }
-        Some(())
+    /// As [`Self::reset_hard`], when the files are known to differ from the index only at or below the paths `aside`.
+    /// A full reset would look at every file.
+    pub fn reset_known(&mut self, tree: &str, aside: &[&Path]) -> Result<()> {
+        let mut quickly = || {
+            let files = self.plain_files.as_ref()?;
+            if tree != self.tree {
+                self.git.bytes(&["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]).ok()?;
+                tree.clone_into(&mut self.tree);
+            }
+            let bytes = self.bytes();
+            let index = Index::parse(&bytes)?;
+            let entries = aside.iter().flat_map(|path| index.entries_at(path));
+            let differing = entries.filter(|entry| files.matches(entry, &index) != Some(true));
+            let paths = Vec::from_iter(differing.map(|entry| git::path(entry.path)));
+            if !paths.is_empty() {
+                self.git
+                    .feed(&["checkout-index", "--force", "--index", "-z", "--stdin"], git::path_list(&paths))
+                    .ok()?;
+            }
+            Some(())
+        };
+        quickly().map_or_else(|| self.reset_hard(tree), Ok)
     }
 
     /// Asks git which tree the index holds.

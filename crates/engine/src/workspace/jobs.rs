@@ -81,19 +81,20 @@ impl JobIntake<'_> {
     pub fn take_in(&mut self, merged: &str) -> Result<()> {
         let checkout = &mut *self.checkout;
         checkout.make_git_safe()?;
-        if !checkout.has_nothing_new()? {
+        if !checkout.snapshot_if_unchanged()? {
             let landed = checkout.tree().to_owned();
             interrupted::finish_step(checkout, &landed, false)?;
         }
         let wanted = Diff(checkout).with_own_files(merged)?;
-        // The next landing looks at the files again. Other rules for what git ignores cannot wait for that.
         let before = checkout.tree().to_owned();
         checkout.switch_unread(&wanted)?;
-        if checkout.index.changes(&before, &wanted)?.iter().any(|change| change.path.ends_with(".gitignore")) {
-            checkout.snapshot(checkout.status()?)?;
+        // The snapshot from before the switch still holds, unless git now ignores other files.
+        if !checkout.index.changes(&before, &wanted)?.iter().any(|change| change.path.ends_with(".gitignore")) {
+            return Ok(());
         }
+        checkout.snapshot(checkout.status()?)?;
         if checkout.tree() != wanted {
-            // Someone wrote in the checkout meanwhile, and no check has seen that.
+            // No check has seen what that found.
             checkout.index.load(&wanted)?;
             interrupted::finish_step(checkout, &wanted, false)?;
         }
@@ -169,8 +170,9 @@ impl JobWorktree<'_> {
         handover.hand_to(Holder::Ralph { tree: tree.to_owned() })?;
         // Notes that git does not track would otherwise be handed in twice.
         ctx.own.progress.iter().try_for_each(|log| files::remove(&ctx.in_checkout(log)))?;
-        // A full reset looks at every file. That is needed only if a program has run since they were read.
-        if !is_read || index.reset_few(tree, ctx.own.plan_and_logs()).is_none() {
+        if is_read {
+            index.reset_known(tree, &Vec::from_iter(ctx.own.aside()))?;
+        } else {
             index.reset_hard(tree)?;
         }
         pins.pin_own_files()?;

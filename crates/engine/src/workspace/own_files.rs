@@ -32,6 +32,11 @@ impl OwnFiles {
         path == self.plan || self.logs().any(|log| log == path) || path.starts_with(crate::model::hosted::FOLDER)
     }
 
+    /// The files and the folder that [`Self::is_aside`] covers.
+    pub fn aside(&self) -> impl Iterator<Item = &Path> {
+        self.plan_and_logs().map(PathBuf::as_path).chain([Path::new(crate::model::hosted::FOLDER)])
+    }
+
     pub fn contains(&self, path: &Path) -> bool {
         self.is_aside(path) || self.settings.iter().any(|file| file == path)
     }

@@ -79,6 +79,7 @@ impl JobSandbox {
         let mounts = super::mounts::Mounts::new(layout, invocation);
         // A link or a relative path may lead elsewhere inside.
         invocation.dir.clone_from(&mounts.dir);
+        invocation.env.set("PWD", &mounts.dir);
         let namespaces = super::namespaces::Namespaces::new(mounts, network);
         namespaces.map(Entry::Namespaces).map_err(Error::io("prepare the sandbox"))
     }

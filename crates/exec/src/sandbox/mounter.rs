@@ -12,6 +12,7 @@ use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RDONLY};
 use nix::errno::Errno;
 use nix::fcntl::AT_FDCWD;
 use nix::mount::{MsFlags, mount};
+use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, SFlag, fstat, mknod, umask};
 use nix::unistd::{mkdir, symlinkat};
 
@@ -98,6 +99,8 @@ impl Mounter {
         // Without this, the machine would get these mounts too.
         mount(NONE, c"/", NONE, MsFlags::MS_REC | MsFlags::MS_SLAVE, NONE).map_err(|errno| (0, errno))?;
         umask(Mode::empty());
+        // A rule may protect thousands of files, and each is held open for a while. The program keeps its own limit.
+        let _ = getrlimit(RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(RLIMIT_NOFILE, most, most));
         for pass in [Step::hold_source, Step::take] {
             for (number, step) in self.0.iter().enumerate() {
                 pass(step).map_err(|errno| (number, errno))?;

@@ -81,10 +81,20 @@ fn a_program_starts_as_it_would_outside() {
         );
         symlink(&world.place.dir, world.outside.join("link")).unwrap();
         world.place.dir = world.outside.join("link");
+        assert_eq!(world.allows("echo $PWD"), world.allows("pwd -P"));
         let outside = ralph_exec::Place { sandbox: None, ..world.place.clone() };
         for (program, args) in [("./script", &[][..]), ("sh", &["script"])] {
             assert_eq!(run(&Job::new(program, args, &world.place)), run(&Job::new(program, args, &outside)));
         }
+    }
+}
+
+#[test]
+fn more_files_can_be_protected_than_a_process_may_usually_open() {
+    for mut world in World::with_namespaces().into_iter().filter(|world| world.name() != "bubblewrap") {
+        let limit = world.allows("touch $(seq 1100); ulimit -n");
+        world.set(Policy { read_only: (1..=1100).map(|file| file.to_string().into()).collect(), ..Policy::default() });
+        assert_eq!(world.allows("test ! -w 1 && test ! -w 1100 && ulimit -n"), limit);
     }
 }
 
@@ -130,7 +140,8 @@ fn all_of_this_holds_for_an_ordinary_user() {
     fs::set_permissions(dir.path(), fs::Permissions::from_mode(0o755)).unwrap();
     // A copy that this process wrote could still be open in another thread's fork, and so fail to start.
     assert!(Command::new("cp").arg(std::env::current_exe().unwrap()).arg(&tests).status().unwrap().success());
-    let mut command = Command::new(tests);
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"ulimit -S -n 1024 && exec "$0" "$@""#]).arg(tests);
     let ran =
         command.args(["namespaces::", "network::", "sandbox::"]).current_dir("/").uid(NOBODY).gid(NOBODY).output();
     let ran = ran.unwrap();

@@ -22,8 +22,8 @@ use std::{
     },
 };
 
-/// With more files than this to read, and one in a hundred, git does it. It notes their times too, so that they need not
-/// be read again.
+/// Up to this many files are read here, plus 1% of those in the index. More are left to git, which notes their times too,
+/// so that they need not be read again.
 const MOST_TO_READ: usize = 24;
 
 pub(super) struct QuickStatus {

@@ -47,6 +47,8 @@ fn everyday_changes_need_no_git() {
         "mkdir -p new/deep empty; echo x > new/deep/file; ln -s nowhere link; echo x > 'a/b c'",
         "rm -r a/b; git add -A new",
         "mv a.b moved; mv z a.b",
+        "git add -A; git update-index --chmod=+x a/1; touch -t 203701010000 .git/index",
+        r"echo '*.bat text eol=crlf' > .git/info/attributes; printf 'a\r\n' > x.bat; git add x.bat; echo a > x.bat",
         "git add -A; git rm -q --cached link; git commit -qm Next; git switch -q --detach",
         r"printf '# é\n*.py[cod]\r\n/build/\n!keep.pyc  \n\\#*\\#\n**/logs/**\n' > .gitignore
           mkdir -p build/in a/build a/logs; touch x.pyc a/keep.pyc build/in/o a/build/o '#a#' a/logs/1",
