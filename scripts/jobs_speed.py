@@ -40,6 +40,7 @@ def among_many_files(ralph: Path, files: int) -> None:
         project.fill(files)
         agent = project.program("agent", AGENT.replace("sleep 2; ", ""))
         run = f"'{ralph}' run --agent cmd:{agent} --reflect-every 0 --sandbox required"
+        seconds = {}
         for label, command in {
             "one checkout": "git worktree add -q --detach ../copy",
             "one job": f"{run} --name one",
@@ -48,7 +49,9 @@ def among_many_files(ralph: Path, files: int) -> None:
             project.sh("git switch -q main && sync")
             began = time.monotonic()
             project.sh(command)
-            print(f"{label}: {time.monotonic() - began:.1f} s", flush=True)
+            seconds[label] = time.monotonic() - began
+            print(f"{label}: {seconds[label]:.1f} s", flush=True)
+        print(f"the target for eight jobs: {seconds['one job'] + 8 * seconds['one checkout']:.1f} s")
         began = time.monotonic()
         while any(project.folder.glob(".local/state/ralph/worktrees/*/trash")):
             time.sleep(0.1)

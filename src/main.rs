@@ -24,6 +24,7 @@ use host::Here;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    ralph_exec::share_heaps();
     let matches = help::parse();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = Here::find(cli.daemon).map_err(Into::into).and_then(|mut here| {

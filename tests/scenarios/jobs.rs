@@ -308,6 +308,26 @@ fn a_user_who_moves_head_meanwhile_keeps_the_checkout_and_loses_no_work_of_the_j
 }
 
 #[test]
+fn a_users_edits_meanwhile_are_kept_and_stay_out_of_the_commits_however_large_the_checkout() {
+    // The first file is one that a task changes too.
+    for (files, edited) in [(1, "shared"), (1, "app.sh"), (12_000, "shared"), (12_000, "app.sh")] {
+        let project = Project::with_tasks(2);
+        project.sh(&format!(
+            "echo old > shared; mkdir many; cd many; seq -f 'a-name-of-some-length-%g' {files} | xargs touch"
+        ));
+        project.commit();
+        let user = format!(r#"echo mine >> "$NOTES/../my project/{edited}""#);
+        let worker = format!("if [ $RALPH_TASK_ID = t1 ]; then {user}; echo new > shared; fi; {HONEST}\n{}", meet(2));
+        let ran = project.run(&project.agent(&worker, PASS), &JOBS_AS_THE_USER).exits(0);
+        assert_eq!(project.git("log --format=%h -Gmine main..HEAD -- shared app.sh"), "", "{files} {edited}");
+        assert_eq!(project.read("shared"), "new\n");
+        let bring_back = ran.stdout.split("to bring it back: ").nth(1).expect(&ran.stdout).lines().next().unwrap();
+        project.sh(&format!("{bring_back} || :"));
+        assert!(project.read(edited).contains("mine"), "{files} {edited}: {bring_back}");
+    }
+}
+
+#[test]
 fn a_reload_that_renumbers_the_tasks_waits_for_the_attempts_in_flight() {
     let item = |name: &str| format!("- [ ] Make {name}\n  - check: `test -f {name}`\n");
     let project = Project::new(&[("prd.md", &["a", "b", "c"].map(item).concat())]);

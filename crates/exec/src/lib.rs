@@ -18,7 +18,7 @@ pub use cancel::Cancel;
 pub use env::Env;
 pub use error::Error;
 pub use job::{Ended, Flow, Job, Output, Place, Stream};
-pub use memory::release_program_pages;
+pub use memory::{release_program_pages, share_heaps};
 pub use output::{Excerpt, Lines, TRANSCRIPT_CAP, Transcript};
 pub use process::{
     Dialogue, KeepAwake, Running, Service, detach, end_orphans, has_input, has_terminal, ignores_hangup, is_open,

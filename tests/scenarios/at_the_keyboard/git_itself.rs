@@ -36,8 +36,10 @@ fn collecting_garbage_during_a_check_takes_nothing_from_the_loop() {
 #[test]
 fn a_loop_whose_work_was_pruned_reads_it_from_the_files_again() {
     let prune = "git for-each-ref --format='delete %(refname)' refs/ralph | git update-ref --stdin; git prune";
-    for flags in [&[][..], &["--jobs", "2"]] {
-        let night = Night::new(During::Check, flags);
+    // `git prune` destroys a commit that any program makes while it runs, so the other job's task lands first.
+    let landed = "until git log -1 --format=%s | grep -q 'file 2'; do sleep 0.05; done; sleep 1;";
+    for (flags, wait) in [(&[][..], ""), (&["--jobs", "2"], landed)] {
+        let (night, prune) = (Night::new(During::Check, flags), &format!("{wait} {prune}"));
         night.with_user(prune);
         night.goes_on();
         night.project.git("fsck --connectivity-only");

@@ -63,7 +63,7 @@ fn crashes_while_merging_the_base_or_tidying_lose_and_repeat_nothing() {
     let (agent, flags) = (project.agent(worker, PASS), merging(&["--worktree"]));
     // With this setting it is git that moves the branch, so that the crash can follow at once.
     project.git("config core.fsync reference");
-    for pattern in ["*read-tree?-m?-u*", "*commit-tree*-p*-p*", "*ralph:?land*", "*ralph:?land*", "*branch*--delete*"] {
+    for pattern in ["*checkout-index*", "*commit-tree*-p*-p*", "*ralph:?land*", "*ralph:?land*", "*branch*--delete*"] {
         crash_after_git(&project, &forge, &agent, &flags, pattern);
         assert_eq!(project.sh("find .git -name HEAD.lock").is_empty(), !pattern.contains("land"));
     }

@@ -85,6 +85,10 @@ impl Record {
 }
 
 impl<'a> Index<'a> {
+    pub fn empty() -> Self {
+        Self { version: 2, entries: Vec::new(), folders: Vec::new() }
+    }
+
     pub fn parse(file: &'a [u8]) -> Option<Self> {
         let (without_checksum, _): (_, &Id) = file.split_last_chunk()?;
         let mut rest = Reader(without_checksum);

@@ -13,9 +13,14 @@ use std::{
 const LARGEST_FILE: u64 = 1 << 20;
 /// The attributes that can change a file with no carriage return on its way into git.
 const CONVERSIONS: [&str; 3] = ["filter", "ident", "working-tree-encoding"];
-/// Settings that bear on a file's name, mode or attributes, each with the one value that is understood here.
-const USUAL: [(&str, &str); 4] =
-    [("core.filemode", "true"), ("core.symlinks", "true"), ("core.ignorecase", "false"), ("attr.tree", "")];
+/// Settings that bear on a file's presence, name, mode or attributes, each with the one value that is understood here.
+const USUAL: [(&str, &str); 5] = [
+    ("core.filemode", "true"),
+    ("core.symlinks", "true"),
+    ("core.ignorecase", "false"),
+    ("core.sparsecheckout", "false"),
+    ("attr.tree", ""),
+];
 
 /// The files of a checkout that has git's usual settings for them.
 pub(crate) struct PlainFiles {
@@ -38,6 +43,15 @@ impl PlainFiles {
         }
         attributes.push(repo.common_dir.join("info/attributes"));
         Some(Self { root: repo.root.clone(), attributes })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Whether nothing is at `path`, and a file there would be a plain one.
+    pub fn is_missing(&self, path: &Path, index: &Index) -> bool {
+        matches!(self.read(path, index), Some(None))
     }
 
     /// What `index` is to hold for `path`, whose blob is written to `objects`. `None` when that is left to git.
@@ -65,7 +79,7 @@ impl PlainFiles {
         };
         let folders = || path.ancestors().skip(1).map(|folder| self.root.join(folder));
         let mut attributes = folders().map(|folder| folder.join(".gitattributes")).chain(self.attributes.clone());
-        if !is_ordinary(path) || folders().any(|folder| folder.is_symlink()) {
+        if !is_ordinary(path) || folders().any(|folder| folder.is_symlink()) || attributes.any(|file| converts(&file)) {
             return None;
         }
         // Opening a pipe would wait forever.
@@ -78,7 +92,7 @@ impl PlainFiles {
         let about = file.metadata().ok().filter(|about| about.is_file() && about.len() <= LARGEST_FILE)?;
         let mut bytes = Vec::with_capacity(about.len() as usize + 1);
         file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).ok()?;
-        if bytes.len() as u64 != about.len() || bytes.contains(&b'\r') || attributes.any(|file| converts(&file)) {
+        if bytes.len() as u64 != about.len() || bytes.contains(&b'\r') {
             return None;
         }
         Some(Some((about, bytes)))

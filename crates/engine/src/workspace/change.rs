@@ -4,7 +4,7 @@ use crate::{
     Result,
     git::{self, Git, Record},
 };
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, fs::Metadata, path::PathBuf};
 
 /// A path that differs between two trees.
 #[derive(Debug, Clone)]
@@ -26,11 +26,11 @@ pub(crate) struct Edit {
 }
 
 impl Edit {
-    /// `None` for an id that is not SHA-1.
-    pub(super) fn as_record(&self) -> Option<Record> {
+    /// `None` for an id that is not SHA-1. A `file` must hold what the edit says.
+    pub(super) fn as_record(&self, file: Option<&Metadata>) -> Option<Record> {
         let Some(entry) = &self.entry else { return Some(Record::removal(&self.path)) };
         let (mode, id) = entry.split_once(' ')?;
-        Some(Record::new(&self.path, u32::from_str_radix(mode, 8).ok()?, &git::from_hex(id)?, None))
+        Some(Record::new(&self.path, u32::from_str_radix(mode, 8).ok()?, &git::from_hex(id)?, file))
     }
 }
 

@@ -28,11 +28,13 @@ use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
-    time::SystemTime,
+    time::{Duration, Instant, SystemTime},
 };
 
 /// A file that exists while a shared checkout holds another tree than the handover record says, by Ralph's own doing.
 const SWITCHING: &str = "switching";
+/// How often a large checkout is looked at while landings follow each other closely.
+const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 pub(super) struct CheckoutState {
     pub ctx: Arc<Context>,
@@ -45,6 +47,8 @@ pub(super) struct CheckoutState {
     mode: Mode,
     /// When the last snapshot began, and the tree that it found.
     last_read: Option<(Moment, String)>,
+    /// When it ended. This holds for any tree that the files go over to afterwards.
+    looked_at: Option<Instant>,
     folders: Folders,
     quick_status: Option<QuickStatus>,
     /// The tree that the files hold for a while in place of the work, which the handover record is not told.
@@ -65,6 +69,7 @@ impl CheckoutState {
             quick_status: settings.and_then(|settings| QuickStatus::of(&ctx.repo, settings)),
             mode: handover.mode,
             last_read: None,
+            looked_at: None,
             folders: Folders::default(),
             previewed: None,
             previewing: false,
@@ -166,6 +171,7 @@ impl CheckoutState {
             self.read_files(paths)?;
         }
         self.last_read = status.began.map(|moment| (moment, self.tree().to_owned()));
+        self.looked_at = Some(Instant::now());
         Ok(())
     }
 
@@ -212,6 +218,20 @@ impl CheckoutState {
         moment.is_after_all(root, &self.folders, is_passed_over)
     }
 
+    /// Whether a look at a large checkout can wait: there has just been one, and nothing that a switch to `tree` touches
+    /// has changed. An edit elsewhere is found by a later look, as it would be had it come a moment later.
+    pub fn can_switch_unseen(&mut self, tree: &str) -> Result<bool> {
+        Ok(self.looked_at.is_some_and(|at| at.elapsed() < LOOK_EVERY)
+            && self.index.is_large()
+            && self.base().is_surely_head(&self.ctx.repo)
+            && self.are_user_files_untouched()
+            && self.index.is_small_switch(tree)?)
+    }
+
+    fn are_user_files_untouched(&self) -> bool {
+        self.user_files.originals().changed().iter().all(|path| self.ctx.own.is_aside(path))
+    }
+
     /// Takes a snapshot if HEAD is on what last landed, and git would notice nothing but the current tree and the user's
     /// files as they had them. Returns whether it did.
     pub fn snapshot_if_unchanged(&mut self) -> Result<bool> {
@@ -221,7 +241,7 @@ impl CheckoutState {
             && status.nested.is_empty()
             && status.changed.iter().all(is_accounted_for)
             && status.untracked.iter().all(|path| is_accounted_for(path) || self.ignored.known().covers(path))
-            && self.user_files.originals().changed().iter().all(|path| own.is_aside(path));
+            && self.are_user_files_untouched();
         if is_unchanged {
             self.snapshot(status)?;
         }

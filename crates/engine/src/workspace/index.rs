@@ -6,6 +6,7 @@ use super::{
     change::{self, Change, Edit},
     context::Context,
     files,
+    small_switch::SmallSwitch,
 };
 use crate::{
     Result,
@@ -25,6 +26,8 @@ pub(super) const NO_CHECKSUM: &str = "index.skipHash=true";
 const NEXT: &str = "next-index";
 /// With more files than this to read, starting git is the smaller part of the cost.
 const FEW: usize = 100;
+/// The size of an index of some 10,000 files.
+const LARGE: u64 = 1 << 20;
 
 pub(super) struct PrivateIndex {
     git: Git,
@@ -103,12 +106,11 @@ impl PrivateIndex {
     /// A full reset would look at every file.
     pub fn reset_known(&mut self, tree: &str, aside: &[&Path]) -> Result<()> {
         let mut quickly = || {
-            let files = self.plain_files.as_ref()?;
-            if tree != self.tree {
+            if tree != self.tree && !self.switch_if_small(tree).ok()? {
                 self.git.bytes(&["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]).ok()?;
-                tree.clone_into(&mut self.tree);
+                self.assume(tree);
             }
-            let bytes = self.bytes();
+            let (files, bytes) = (self.plain_files.as_ref()?, self.bytes());
             let index = Index::parse(&bytes)?;
             let entries = aside.iter().flat_map(|path| index.entries_at(path));
             let differing = entries.filter(|entry| files.matches(entry, &index) != Some(true));
@@ -164,7 +166,10 @@ impl PrivateIndex {
 
     /// Changes the files that differ between the current tree and `tree`, and no others.
     pub fn switch(&mut self, tree: &str) -> Result<()> {
-        let (before, switch) = (self.bytes(), ["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]);
+        if self.switch_if_small(tree)? {
+            return Ok(());
+        }
+        let switch = ["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree];
         match self.git.bytes(&switch) {
             // Git says this before it writes anything, also of a file of which only the time has changed.
             Err(error) if error.cause.contains("not uptodate") => {
@@ -173,9 +178,39 @@ impl PrivateIndex {
             }
             switched => switched,
         }?;
-        self.compared = self.compare(&before, &self.bytes());
         self.assume(tree);
         Ok(())
+    }
+
+    /// Whether [`Self::switch`] needs only a few plain files, which are as the index has them.
+    pub fn is_small_switch(&mut self, tree: &str) -> Result<bool> {
+        self.compare_with(tree)?;
+        Ok(self.small_switch(&self.bytes()).is_some())
+    }
+
+    fn switch_if_small(&mut self, tree: &str) -> Result<bool> {
+        self.compare_with(tree)?;
+        let before = self.bytes();
+        let Some(switch) = self.small_switch(&before) else { return Ok(false) };
+        self.write_as(&self.file, &switch.apply(&self.git, &self.file.with_file_name("new-files"))?)?;
+        self.assume(tree);
+        Ok(true)
+    }
+
+    fn small_switch<'a>(&'a self, index: &'a [u8]) -> Option<SmallSwitch<'a>> {
+        let changes = &self.compared.as_ref().filter(|compared| compared.changes.len() <= FEW)?.changes;
+        SmallSwitch::plan(changes, index, self.plain_files.as_ref()?)
+    }
+
+    fn compare_with(&mut self, tree: &str) -> Result<()> {
+        let (from, to) = (self.tree.clone(), tree.to_owned());
+        self.compared = Some(Compared { changes: self.changes(&from, &to)?, from, to });
+        Ok(())
+    }
+
+    /// Whether it takes a while to look at all its files.
+    pub fn is_large(&self) -> bool {
+        self.file.metadata().is_ok_and(|file| file.len() > LARGE)
     }
 
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
@@ -201,7 +236,7 @@ impl PrivateIndex {
     /// As [`Self::tree_with`], for a tree that a commit holds. Of any other, only git can tell whether some was pruned.
     pub fn landed_tree_with(&self, edits: &[Edit]) -> Result<String> {
         let in_process = || {
-            let records = edits.iter().map(Edit::as_record).collect::<Option<Vec<_>>>()?;
+            let records = edits.iter().map(|edit| edit.as_record(None)).collect::<Option<Vec<_>>>()?;
             Index::parse(&Index::parse(&self.bytes())?.with(&records)?)?.write_tree(self.objects.as_ref()?).ok()
         };
         in_process().map_or_else(|| self.tree_with(edits), Ok)

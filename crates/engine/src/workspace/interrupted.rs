@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{Result, model::Kept, text};
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
@@ -35,7 +35,14 @@ pub(super) fn finish_step(checkout: &mut CheckoutState, tree: &str, keep_edits: 
     // What is new here may be the user's as well as a gate's, and the user's is never removed.
     let expected = change::paths(checkout.index.changes(checkout.tree(), tree)?);
     adopt_untracked(checkout, |path, _| !expected.contains(path))?;
-    checkout.snapshot(checkout.status()?)?;
+    let status = checkout.status()?;
+    // A switch that was cut short may have written the plan or a log, and a snapshot does not read those.
+    let is_switched = |path: &&PathBuf| ctx.own.is_aside(path) && expected.contains(*path);
+    let switched = Vec::from_iter(status.changed.iter().chain(&status.untracked).filter(is_switched).cloned());
+    if !switched.is_empty() {
+        checkout.index.update(&switched)?;
+    }
+    checkout.snapshot(status)?;
     if keep_edits {
         checkout.index.load(tree)?;
     } else if checkout.tree() != tree {

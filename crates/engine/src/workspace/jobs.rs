@@ -81,12 +81,10 @@ impl JobIntake<'_> {
     pub fn take_in(&mut self, merged: &str) -> Result<()> {
         let checkout = &mut *self.checkout;
         checkout.make_git_safe()?;
-        if !checkout.snapshot_if_unchanged()? {
-            let landed = checkout.tree().to_owned();
-            interrupted::finish_step(checkout, &landed, false)?;
+        let (before, wanted) = (checkout.tree().to_owned(), Diff(checkout).with_own_files(merged)?);
+        if !checkout.can_switch_unseen(&wanted)? && !checkout.snapshot_if_unchanged()? {
+            interrupted::finish_step(checkout, &before, false)?;
         }
-        let wanted = Diff(checkout).with_own_files(merged)?;
-        let before = checkout.tree().to_owned();
         checkout.switch_unread(&wanted)?;
         // The snapshot from before the switch still holds, unless git now ignores other files.
         if !checkout.index.changes(&before, &wanted)?.iter().any(|change| change.path.ends_with(".gitignore")) {

@@ -39,6 +39,7 @@ mod protection;
 mod quick_status;
 mod refs;
 mod saved;
+mod small_switch;
 mod staging;
 mod start;
 mod status;

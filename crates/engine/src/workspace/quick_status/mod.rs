@@ -120,9 +120,9 @@ impl<'a> Comparison<'a> {
         let folder = File::open(&tracked.path).ok()?;
         let about = folder.metadata().ok()?;
         let listing = self.folders.listing(&tracked.path, &about, self.began.is_after(&about)).ok()?;
-        let files_met = AtomicUsize::new(0);
+        let (files_met, next) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let are_all_seen = listing.all_files(|name| {
-            let Some(entry) = tracked.file(name.as_bytes()) else {
+            let Some(entry) = tracked.file(name.as_bytes(), &next) else {
                 lock(&self.others).push(tracked.path.join(name));
                 return true;
             };
@@ -162,9 +162,14 @@ impl<'a> Comparison<'a> {
 }
 
 impl<'a> Tracked<'a> {
-    fn file(&self, name: &[u8]) -> Option<Entry<'a>> {
-        let place = self.entries.binary_search_by(|entry| entry.path[self.offset..].cmp(name));
-        place.ok().map(|place| self.entries[place])
+    /// Files mostly come in the order in which git wrote them, so the entry at `next` is tried first.
+    fn file(&self, name: &[u8], next: &AtomicUsize) -> Option<Entry<'a>> {
+        let order = |entry: &Entry| entry.path[self.offset..].cmp(name);
+        let guess =
+            Some(next.load(Relaxed)).filter(|&place| self.entries.get(place).is_some_and(|it| order(it).is_eq()));
+        let place = guess.or_else(|| self.entries.binary_search_by(order).ok())?;
+        next.store(place + 1, Relaxed);
+        Some(self.entries[place])
     }
 
     fn folder(&self, path: &Path) -> Self {
