@@ -43,7 +43,7 @@ END
 
 def flags(project: Project, agent: str, jobs: int) -> list[str]:
     program = project.program("agent", agent)
-    return ["--agent", f"cmd:{program}", "--sandbox", "off", "--jobs", str(jobs), "--max-iterations", "0"]
+    return ["--agent", f"cmd:{program}", "--jobs", str(jobs), "--max-iterations", "0"]
 
 
 def trailers(project: Project, key: str) -> list[str]:
@@ -135,9 +135,11 @@ def sync(kills: Kills, project: Project, jobs: int) -> None:
 PLAYS = {play.__name__: play for play in (run, do, probe, undo, sync)}
 
 
-def play(name: str, kills: Kills, folder: Path, jobs: int) -> None:
+def play(name: str, kills: Kills, folder: Path, jobs: int, sandbox: str) -> None:
     """Plays one project to its end, beside things of the user's that every command must leave alone."""
     project = Project(folder, TASKS if jobs == 1 else TASKS_FOR_JOBS)
+    (project.root / "ralph.toml").write_text(f'sandbox = "{sandbox}"\nallow-write = ["{folder}"]\n')
+    project.sh("git add ralph.toml && git commit -qm Settings")
     stash = project.sh("echo stashed > app.sh && git stash -q && echo private > mine && git rev-parse stash")
     PLAYS[name](kills, project, jobs)
     expect(len(project.sh("git worktree list").splitlines()) == 1, "a worktree is left")
@@ -153,6 +155,7 @@ def main() -> int:
     parser.add_argument("--play", choices=PLAYS, default="run")
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--sandbox", choices=["off", "required"], default="off")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--within", type=float, default=0.3, help="the longest delay of a kill, in seconds")
     options = parser.parse_args()
@@ -163,7 +166,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory(prefix="ralph-stress-") as name:
             folder = Path(name)
             try:
-                play(options.play, kills, folder, options.jobs)
+                play(options.play, kills, folder, options.jobs, options.sandbox)
             except Loss as loss:
                 kept = folder.rename(f"{name}-failed")
                 folder.mkdir()
