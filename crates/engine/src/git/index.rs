@@ -211,6 +211,10 @@ impl Entry<'_> {
             && (size != 0 || *self.id == *EMPTY_BLOB)
     }
 
+    pub fn as_bytes(&self) -> &[u8] {
+        self.bytes
+    }
+
     /// The size that its file had. Git notes 0 for one that it has not seen, or cannot trust by its times.
     pub fn noted_size(&self) -> u32 {
         let [.., size] = self.numbers();

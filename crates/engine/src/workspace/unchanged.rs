@@ -37,7 +37,12 @@ impl Moment {
 
     /// Another file system may have another clock.
     pub fn is_after(&self, file: &Metadata) -> bool {
-        file.dev() == self.device && self.time > (file.ctime(), file.ctime_nsec())
+        self.is_later_than((file.ctime(), file.ctime_nsec()), file)
+    }
+
+    /// For the time of a file that is on the same file system as `folder`.
+    pub fn is_later_than(&self, time: (i64, i64), folder: &Metadata) -> bool {
+        folder.dev() == self.device && self.time > time
     }
 
     /// Whether all under `root` is older than this, apart from what is `passed_over`.

@@ -10,6 +10,9 @@ use std::{fs, io};
 use super::tag::{self, Tag};
 use crate::sandbox::SCRATCH_PREFIX;
 
+/// Another name for an earlier record. Most say the same, and a link costs far less than a new file.
+const LAST: &str = "last";
+
 static OWNER: LazyLock<String> = LazyLock::new(|| {
     let pid = std::process::id();
     format!("{pid} {}", tag::birth(pid as i32).unwrap_or_default())
@@ -19,7 +22,15 @@ static OWNER: LazyLock<String> = LazyLock::new(|| {
 pub fn record(ledger: &Path, tag: Tag, scratch: Option<&Path>) -> io::Result<PathBuf> {
     let path = ledger.join(tag.to_string());
     let text = format!("{}\n{}", *OWNER, scratch.and_then(Path::to_str).unwrap_or_default());
+    let last = ledger.join(LAST);
+    if fs::read_to_string(&last).is_ok_and(|last| last == text) && fs::hard_link(&last, &path).is_ok() {
+        return Ok(path);
+    }
     fs::write(&path, &text).or_else(|_| fs::create_dir_all(ledger).and_then(|()| fs::write(&path, &text)))?;
+    if scratch.is_none() {
+        let _ = fs::remove_file(&last);
+        let _ = fs::hard_link(&path, &last);
+    }
     Ok(path)
 }
 

@@ -90,8 +90,7 @@ impl Layout {
     }
 
     pub fn add(&mut self, paths: impl IntoIterator<Item = PathBuf>, access: Access) {
-        let existing = paths.into_iter().filter(|path| path.exists());
-        self.rules.extend(existing.filter_map(|path| Some((path.canonicalize().ok()?, access))));
+        self.rules.extend(paths.into_iter().filter_map(|path| Some((canonical(&path)?, access))));
     }
 
     fn is(&self, path: &Path, access: Access) -> bool {
@@ -181,7 +180,7 @@ fn locate(path: &Path, dir: &Path, env: &Env) -> PathBuf {
 
 /// `path` without links or `..`, even if its end does not exist. A link to nothing is not followed.
 pub fn resolve(path: &Path) -> PathBuf {
-    let found = path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
+    let found = path.ancestors().find_map(|start| Some((canonical(start)?, path.strip_prefix(start).ok()?)));
     let Some((mut resolved, rest)) = found else { return path.to_owned() };
     for part in rest.components() {
         if part == Component::ParentDir {
@@ -191,6 +190,22 @@ pub fn resolve(path: &Path) -> PathBuf {
         }
     }
     resolved
+}
+
+/// `path` without links or `..`, if it exists.
+fn canonical(path: &Path) -> Option<PathBuf> {
+    // The C library asks about each folder in turn. Few paths have a link, and Linux can say so in one call.
+    #[cfg(target_os = "linux")]
+    if path.is_absolute() && path.components().all(|part| part != Component::ParentDir) {
+        use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
+        let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_NO_SYMLINKS);
+        match openat2(AT_FDCWD, path, how) {
+            Ok(_) => return Some(path.components().collect()),
+            Err(nix::errno::Errno::ENOENT) => return None,
+            Err(_) => {}
+        }
+    }
+    path.canonicalize().ok()
 }
 
 /// A missing path is taken for a folder, unless it is named like a file.

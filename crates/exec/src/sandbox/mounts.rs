@@ -80,18 +80,25 @@ fn reveal(layout: &mut Layout, invocation: &Invocation) -> BTreeMap<PathBuf, Pat
     let mut wanted: Vec<PathBuf> = texts.filter_map(OsStr::to_str).flat_map(named_in_tmp).collect();
     wanted.extend(invocation.env.search_path().chain(invocation.env.home()).filter(|path| path.is_absolute()));
     wanted.extend([invocation.path.clone(), invocation.dir.clone()].into_iter().chain(SYSTEM_PATHS.map(PathBuf::from)));
-    wanted.retain(|path| !path.metadata().is_ok_and(|file| file.file_type().is_socket()));
+    let private = layout.rules.iter().filter(|(_, access)| **access == Access::Private);
+    let private = Vec::from_iter(private.map(|(folder, _)| folder.clone()));
+    let is_in_private = |path: &Path| private.iter().any(|folder| path.starts_with(folder));
     let is_masked = |layout: &Layout, path: &Path| {
-        layout.rule(path).is_some_and(|(at, access)| access == Access::Private && at != path)
+        is_in_private(path) && layout.rule(path).is_some_and(|(at, access)| access == Access::Private && at != path)
     };
-    for path in wanted.iter().map(|path| resolve(path)) {
+    // Most are folders of PATH, which have nothing to do with those two.
+    let mut wanted = Vec::from_iter(wanted.into_iter().map(|path| (resolve(&path), path)));
+    wanted.retain(|(real, named)| {
+        (is_in_private(real) || is_in_private(named)) && !real.metadata().is_ok_and(|file| file.file_type().is_socket())
+    });
+    for (path, _) in &wanted {
         // A script's neighbours come with it: all of /tmp/x for /tmp/x/bin/agent.sh.
-        let path = if path.starts_with("/tmp") { path.components().take(3).collect() } else { path };
+        let path = if path.starts_with("/tmp") { path.components().take(3).collect() } else { path.clone() };
         if is_masked(layout, &path) && path.exists() {
             layout.rules.insert(path, Access::Read);
         }
     }
-    let steps = wanted.iter().flat_map(|path| path.ancestors()).filter(|step| is_masked(layout, step));
+    let steps = wanted.iter().flat_map(|(_, named)| named.ancestors()).filter(|step| is_masked(layout, step));
     let links = steps.filter(|step| step.is_symlink() && step.parent().is_some_and(|up| resolve(up) == up));
     links.map(|link| (link.to_owned(), resolve(link))).collect()
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::git::{self, Entry, IgnoreRules, Index, PlainFiles, Repo, Settings};
 use rustix::fs::{AtFlags, statat};
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::{self, File},
     io::Read,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
@@ -24,12 +24,14 @@ use std::{
 
 /// Up to this many files are read here, plus 1% of those in the index. More are left to git, which notes their times too,
 /// so that they need not be read again.
-const MOST_TO_READ: usize = 24;
+const MOST_TO_READ: usize = 100;
 
 pub(super) struct QuickStatus {
     repo: Repo,
     files: PlainFiles,
     rules: Mutex<IgnoreRules>,
+    /// The entries whose files were read, found unchanged, and old enough by then for their times to be trusted since.
+    confirmed: Mutex<HashSet<Vec<u8>>>,
 }
 
 /// One pass over the folders that have tracked files.
@@ -39,8 +41,8 @@ struct Comparison<'a> {
     /// When the index was written.
     noted_at: (i64, i64),
     deleted: Mutex<Vec<Entry<'a>>>,
-    /// The tracked files that their times do not show to be unchanged.
-    to_read: Mutex<Vec<Entry<'a>>>,
+    /// The tracked files that their times do not show to be unchanged, each with whether they could from now on.
+    to_read: Mutex<Vec<(Entry<'a>, bool)>>,
     /// The files and whole folders that the index does not have.
     others: Mutex<Vec<PathBuf>>,
 }
@@ -55,7 +57,7 @@ struct Tracked<'a> {
 impl QuickStatus {
     pub fn of(repo: &Repo, settings: &Settings) -> Option<Self> {
         let (files, rules) = (PlainFiles::of(repo, settings)?, IgnoreRules::of(repo, settings)?);
-        Some(Self { repo: repo.clone(), files, rules: Mutex::new(rules) })
+        Some(Self { repo: repo.clone(), files, rules: Mutex::new(rules), confirmed: Mutex::default() })
     }
 
     pub fn read(&self, index: &Path, folders: &Folders, began: Moment) -> Option<Status> {
@@ -73,11 +75,19 @@ impl QuickStatus {
             folders::walk(Tracked { path: root.clone(), entries, offset: 0 }, |folder| found.look_in(&folder));
         let to_read = found.to_read.into_inner().ok().filter(|_| is_whole)?;
         if to_read.len() > MOST_TO_READ + entries.len() / 100 {
+            lock(&self.confirmed).clear();
             return None;
         }
         let mut changed = found.deleted.into_inner().ok()?;
-        for entry in to_read {
-            changed.extend((!self.files.matches(&entry, &index)?).then_some(entry));
+        let mut confirmed = lock(&self.confirmed);
+        for (entry, is_settled) in to_read {
+            if is_settled && confirmed.contains(entry.as_bytes()) {
+                continue;
+            }
+            match self.files.matches(&entry, &index)? {
+                true => confirmed.extend(is_settled.then(|| entry.as_bytes().to_vec())),
+                false => changed.push(entry),
+            }
         }
         let changed = changed.iter().map(|entry| git::path(entry.path)).collect();
         let mut status = Status { began: Some(began), branch, head: Some(head), changed, ..Status::default() };
@@ -128,8 +138,9 @@ impl<'a> Comparison<'a> {
             };
             let Ok(file) = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) else { return false };
             let changed_at = (file.st_ctime, file.st_ctime_nsec as _).max((file.st_mtime, file.st_mtime_nsec as _));
-            if !(entry.describes(&file) && changed_at < self.noted_at) {
-                lock(&self.to_read).push(entry);
+            let is_described = entry.describes(&file);
+            if !(is_described && changed_at < self.noted_at) {
+                lock(&self.to_read).push((entry, is_described && self.began.is_later_than(changed_at, &about)));
             }
             files_met.fetch_add(1, Relaxed);
             true

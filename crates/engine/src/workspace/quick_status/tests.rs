@@ -79,7 +79,7 @@ fn what_is_out_of_the_ordinary_is_left_to_git() {
         "echo '[[:digit:]]' > .gitignore; touch 1",
         "echo x > patterns; ln -s patterns .gitignore; touch x",
         "git switch -q --orphan unborn",
-        "for n in $(seq 40); do echo $n > $n; done; git add -A; touch $(seq 40)",
+        "for n in $(seq 120); do echo $n > $n; done; git add -A; touch $(seq 120)",
     ] {
         assert!(!Checkout::new().answers_after(script), "{script}");
     }
@@ -94,6 +94,8 @@ fn a_file_that_is_no_older_than_the_index_is_read_although_it_has_the_noted_time
     let (before, about) = (fs::read(&file).expect("an index"), checkout.scratch.repo.root.join("a0").metadata());
     let record = git::Record::new("a0".as_ref(), 0o100644, &git::from_hex(&other).expect("an id"), about.as_ref().ok());
     fs::write(&file, Index::parse(&before).and_then(|index| index.with(&[record])).expect("an index")).expect("a file");
+    // The second answer may go by what the first found.
+    assert!(checkout.answers_after("touch -r a0 .git/index"));
     assert!(checkout.answers_after("touch -r a0 .git/index; git status --porcelain -- a0 | grep '^MM'"));
 }
 
