@@ -17,6 +17,7 @@ pub struct Place {
     /// What confines [`Job::run`].
     pub sandbox: Option<Sandbox>,
     /// A folder that records what is running, so that [`end_orphans`](crate::end_orphans) can clean up after a crash.
+    /// A file of the same name with `.last` added is kept beside it.
     pub ledger: Option<PathBuf>,
     /// Ends [`Job::run`] early.
     pub cancel: Cancel,

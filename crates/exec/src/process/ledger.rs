@@ -10,9 +10,6 @@ use std::{fs, io};
 use super::tag::{self, Tag};
 use crate::sandbox::SCRATCH_PREFIX;
 
-/// Another name for an earlier record. Most say the same, and a link costs far less than a new file.
-const LAST: &str = "last";
-
 static OWNER: LazyLock<String> = LazyLock::new(|| {
     let pid = std::process::id();
     format!("{pid} {}", tag::birth(pid as i32).unwrap_or_default())
@@ -22,7 +19,8 @@ static OWNER: LazyLock<String> = LazyLock::new(|| {
 pub fn record(ledger: &Path, tag: Tag, scratch: Option<&Path>) -> io::Result<PathBuf> {
     let path = ledger.join(tag.to_string());
     let text = format!("{}\n{}", *OWNER, scratch.and_then(Path::to_str).unwrap_or_default());
-    let last = ledger.join(LAST);
+    // Most records say the same, and a link costs far less than a new file. So one is kept beside the folder.
+    let last = ledger.with_added_extension("last");
     if fs::read_to_string(&last).is_ok_and(|last| last == text) && fs::hard_link(&last, &path).is_ok() {
         return Ok(path);
     }

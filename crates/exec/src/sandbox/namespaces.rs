@@ -1,4 +1,4 @@
-//! A job's namespaces, made by its keeper, which takes a tenth of the time that `bwrap` does.
+//! A job's namespaces, made by its keeper, which takes a fifth of the time that `bwrap` does.
 //!
 //! The keeper may share Ralph's memory, so it stays outside the job's processes and cannot be seen from there. The first
 //! of those makes the mounts, and becomes an idle `cat` before the program starts: Linux needs a process there to adopt

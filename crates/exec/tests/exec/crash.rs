@@ -55,7 +55,7 @@ fn orphans_are_found_when_the_keeper_died_too() {
 
     assert_eq!(end_orphans(&ledger).unwrap(), 2);
     assert!(!is_alive(program) && !is_alive(stray));
-    assert_eq!(ledger.read_dir().unwrap().flatten().filter(|record| record.file_name() != "last").count(), 0);
+    assert_eq!(ledger.read_dir().unwrap().count(), 0);
 }
 
 #[test]
