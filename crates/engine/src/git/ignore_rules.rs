@@ -1,4 +1,5 @@
-//! Which paths git ignores, for the patterns and names that the `ignore` crate reads as git does. For any other, ask git.
+//! Which paths git ignores, for the patterns and names that the `ignore` crate reads as git does. For any other, ask
+//! git.
 
 use super::{Repo, Settings};
 use crate::text::pattern;
@@ -105,8 +106,8 @@ fn compile(text: &str) -> Option<Gitignore> {
     builder.build().ok()
 }
 
-/// Such as `*.py[cod]`, `!/keep/`, `**/logs/**` and `\#*`. The crate and git may differ on `{a,b}`, `[[:digit:]]`, `[^a]`,
-/// `a**`, `**/` and other escapes.
+/// Such as `*.py[cod]`, `!/keep/`, `**/logs/**` and `\#*`. The crate and git may differ on `{a,b}`, `[[:digit:]]`,
+/// `[^a]`, `a**`, `**/` and other escapes.
 fn is_plain_pattern(line: &str) -> bool {
     static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
         let one = r"([A-Za-z0-9._?+@~$#,=: -]|\\#|\[([A-Za-z0-9._]|[A-Za-z0-9]-[A-Za-z0-9])+\])";

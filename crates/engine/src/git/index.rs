@@ -137,8 +137,8 @@ impl<'a> Index<'a> {
         self.entries.binary_search_by(|entry| entry.path.cmp(path))
     }
 
-    /// The file that `git update-index` would write. Marks, submodules, and a file in place of a folder or the other way
-    /// round are left to git.
+    /// The file that `git update-index` would write. Marks, submodules, and a file in place of a folder or the other
+    /// way round are left to git.
     pub fn with(&self, records: &[Record]) -> Option<Vec<u8>> {
         let records = BTreeMap::from_iter(records.iter().map(|record| (&record.path[..], &record.bytes[..])));
         let (mut entries, mut next, mut changed) =

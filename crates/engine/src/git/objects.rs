@@ -13,7 +13,8 @@ use std::{
 
 pub(crate) type Id = [u8; 20];
 
-/// Settings that change how an object is named, encoded, synced or shared. With any of them, git writes every object itself.
+/// Settings that change how an object is named, encoded, synced or shared. With any of them, git writes every object
+/// itself.
 const SPECIAL: [&str; 5] = [
     "core.sharedrepository",
     "core.fsync",

@@ -218,8 +218,8 @@ impl CheckoutState {
         moment.is_after_all(root, &self.folders, is_passed_over)
     }
 
-    /// Whether a look at a large checkout can wait: there has just been one, and nothing that a switch to `tree` touches
-    /// has changed. An edit elsewhere is found by a later look, as it would be had it come a moment later.
+    /// Whether a look at a large checkout can wait: there has just been one, and nothing that a switch to `tree`
+    /// touches has changed. An edit elsewhere is found by a later look, as it would be had it come a moment later.
     pub fn can_switch_unseen(&mut self, tree: &str) -> Result<bool> {
         Ok(self.looked_at.is_some_and(|at| at.elapsed() < LOOK_EVERY)
             && self.index.is_large()
@@ -232,8 +232,8 @@ impl CheckoutState {
         self.user_files.originals().changed().iter().all(|path| self.ctx.own.is_aside(path))
     }
 
-    /// Takes a snapshot if HEAD is on what last landed, and git would notice nothing but the current tree and the user's
-    /// files as they had them. Returns whether it did.
+    /// Takes a snapshot if HEAD is on what last landed, and git would notice nothing but the current tree and the
+    /// user's files as they had them. Returns whether it did.
     pub fn snapshot_if_unchanged(&mut self) -> Result<bool> {
         let (status, own) = (self.status()?, &self.ctx.own);
         let is_accounted_for = |path: &PathBuf| own.is_aside(path) || self.user_files.contains(path);
@@ -323,7 +323,8 @@ impl CheckoutState {
         if are_lost { SavedWork(self).save_strays(expected) } else { Ok(()) }
     }
 
-    /// Takes back what changed in the user's uncommitted files, and takes away new secrets, before git reads any of them.
+    /// Takes back what changed in the user's uncommitted files, and takes away new secrets, before git reads any of
+    /// them.
     pub fn undo_private_changes(&self, status: &Status) -> Result<()> {
         for path in self.changed_user_files()? {
             self.ctx.keep_copy(&path, STRAY)?;

@@ -19,7 +19,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Half the time of writing a large index goes to its checksum. The user's index always gets one, as some tools need it.
+/// Half the time of writing a large index goes to its checksum. The user's index always gets one, as some tools need
+/// it.
 pub(super) const NO_CHECKSUM: &str = "index.skipHash=true";
 
 /// The index of the commit that is about to land.
@@ -294,7 +295,8 @@ impl PrivateIndex {
         index.with(&records.collect::<Option<Vec<_>>>()?)
     }
 
-    /// Writes an index that was made from this one. It gets this one's time, so git trusts no entry that it did not before.
+    /// Writes an index that was made from this one. It gets this one's time, so git trusts no entry that it did not
+    /// before.
     fn write_as(&self, file: &Path, index: &[u8]) -> Result<()> {
         replace(file, &self.file, |draft| fs::write(draft, index))
     }

@@ -5,7 +5,8 @@
 //! at any instant can be cleaned up after.
 //!
 //! [`Workspace`] orders the handover, in `start`, `turns` and `stop`. Everything else is reached through a narrow view
-//! such as [`Diff`] or [`Branch`]. Below them, `CheckoutState` keeps the files in step with the parts that hold the state.
+//! such as [`Diff`] or [`Branch`]. Below them, `CheckoutState` keeps the files in step with the parts that hold the
+//! state.
 
 mod branch;
 mod change;

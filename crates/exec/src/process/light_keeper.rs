@@ -69,8 +69,8 @@ fn lend(orders: &Orders, far_end: UnixStream) -> Option<WaitStatus> {
     // Numbers of this size have the alignment that a stack needs.
     let mut stack = Box::<[u128]>::new_uninit_slice(STACK / size_of::<u128>());
     let (top, orders) = (stack.as_mut_ptr_range().end.cast(), std::ptr::from_ref(orders).cast_mut().cast());
-    // SAFETY: the keeper neither allocates nor locks, and writes only to `stack` and to this thread's `errno`. Both live
-    // until it has exited, and so do its orders.
+    // SAFETY: the keeper neither allocates nor locks, and writes only to `stack` and to this thread's `errno`. Both
+    // live until it has exited, and so do its orders.
     let pid = Errno::result(unsafe { libc::clone(keep, top, libc::CLONE_VM | libc::SIGCHLD, orders) }).ok()?;
     drop(far_end);
     // With every signal blocked, nothing interrupts this.

@@ -40,7 +40,8 @@ pub fn is_admin() -> bool {
     capabilities().is_ok_and(|[[effective, ..], _]| effective >> CAP_SYS_ADMIN & 1 == 1)
 }
 
-/// Gives the calling process new namespaces. One that lacks the right gets a user namespace too, with the ids that it had.
+/// Gives the calling process new namespaces. One that lacks the right gets a user namespace too, with the ids that it
+/// had.
 pub fn unshare(kinds: CloneFlags) -> io::Result<()> {
     if is_admin() {
         return Ok(sched::unshare(kinds)?);

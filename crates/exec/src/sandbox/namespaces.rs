@@ -1,14 +1,14 @@
 //! A job's namespaces, made by its keeper, which takes a fifth of the time that `bwrap` does.
 //!
-//! The keeper may share Ralph's memory, so it stays outside the job's processes and cannot be seen from there. The first
-//! of those makes the mounts, and becomes an idle `cat` before the program starts: Linux needs a process there to adopt
-//! orphans, and ends all the others when it ends.
+//! The keeper may share Ralph's memory, so it stays outside the job's processes and cannot be seen from there. The
+//! first of those makes the mounts, and becomes an idle `cat` before the program starts: Linux needs a process there to
+//! adopt orphans, and ends all the others when it ends.
 
 use std::convert::Infallible;
 use std::ffi::{CStr, CString};
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
@@ -37,13 +37,16 @@ pub struct Namespaces {
     dir: CString,
     network: Option<OwnedFd>,
     ruleset: Option<OwnedFd>,
-    /// In a user namespace, root could not touch a checkout that another user owns. So it gets none, and keeps some rights.
+    /// In a user namespace, root could not touch a checkout that another user owns. So it gets none, and keeps some
+    /// rights.
     is_admin: bool,
 }
 
 /// What the keeper shares with the first process until that has become [`IDLE_PROGRAM`].
 struct Start<'a> {
     namespaces: &'a Namespaces,
+    /// The end of a pipe that closes once it has.
+    until_executed: RawFd,
     failure: Option<io::Error>,
 }
 
@@ -58,13 +61,18 @@ impl Namespaces {
     /// caller must kill and reap. Safe after `fork`, with every signal blocked.
     pub fn enter(&self) -> io::Result<Pid> {
         self.unshare().map_err(|error| failure(IN_SETUP, &error))?;
-        let mut start = Start { namespaces: self, failure: None };
+        let (executed, until_executed) =
+            unistd::pipe2(OFlag::O_CLOEXEC).map_err(|errno| failure(IN_SETUP, &errno.into()))?;
+        let mut start = Start { namespaces: self, until_executed: until_executed.as_raw_fd(), failure: None };
         // Numbers of this size have the alignment that a stack needs.
         let mut stack = [MaybeUninit::<u128>::uninit(); STACK / size_of::<u128>()];
         let (top, flags) = (stack.as_mut_ptr_range().end.cast(), libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD);
         // SAFETY: this process sleeps until the child has executed or exited, so the child alone uses what they share.
         let first = Errno::result(unsafe { libc::clone(become_first, top, flags, (&raw mut start).cast()) });
         let first = Pid::from_raw(first.map_err(|errno| failure(IN_SETUP, &errno.into()))?);
+        // This process wakes a moment before the child has let go of Ralph's memory, which the program must never see.
+        drop(until_executed);
+        let _ = unistd::read(executed, &mut [0]);
         let Some(error) = start.failure.or_else(|| self.settle().err().map(|error| failure(IN_SETUP, &error))) else {
             // It has nothing to do, so it need not even load its libraries.
             let _ = kill(first, Signal::SIGSTOP);
@@ -103,7 +111,7 @@ impl Namespaces {
     }
 
     /// Returns only if it fails.
-    fn idle(&self) -> io::Result<Infallible> {
+    fn idle(&self, until_executed: RawFd) -> io::Result<Infallible> {
         self.settle()?;
         unistd::setsid()?;
         prctl::set_pdeathsig(Signal::SIGKILL)?;
@@ -113,8 +121,12 @@ impl Namespaces {
         unistd::dup2_stdout(open(c"/dev/null", OFlag::O_WRONLY | OFlag::O_CLOEXEC, Mode::empty())?)?;
         unistd::dup2_stderr(other_end)?;
         let (argv, env) = ([IDLE_PROGRAM.as_ptr(), std::ptr::null()], [std::ptr::null()]);
-        // SAFETY: ignoring a signal runs none of our code, and both lists end with a null pointer.
+        // SAFETY: the descriptors' owners never run in this process, ignoring a signal runs none of our code, and both
+        // lists end with a null pointer.
         unsafe {
+            // The keeper's pipe must be the last to close.
+            libc::syscall(libc::SYS_close_range, 3, until_executed - 1, 0);
+            libc::syscall(libc::SYS_close_range, until_executed + 1, u32::MAX, 0);
             // With this, Linux reaps the orphans itself.
             signal(Signal::SIGCHLD, SigHandler::SigIgn)?;
             libc::execve(IDLE_PROGRAM.as_ptr(), argv.as_ptr(), env.as_ptr());
@@ -127,7 +139,7 @@ extern "C" fn become_first(start: *mut libc::c_void) -> libc::c_int {
     // SAFETY: `enter` passes this, and sleeps meanwhile.
     let start = unsafe { &mut *start.cast::<Start>() };
     start.failure = match start.namespaces.mounter.mount() {
-        Ok(()) => start.namespaces.idle().err().map(|error| failure(IN_SETUP, &error)),
+        Ok(()) => start.namespaces.idle(start.until_executed).err().map(|error| failure(IN_SETUP, &error)),
         Err((step, errno)) => Some(failure(IN_FIRST_MOUNT + step as i32, &errno.into())),
     };
     1

@@ -1,7 +1,7 @@
 //! What `git status` would say, found without starting git. With anything out of the ordinary there is no answer.
 //!
-//! It goes by git's own rule: a file is unchanged if it has the times that the index noted, and the index is younger than
-//! those. Any other tracked file is read.
+//! It goes by git's own rule: a file is unchanged if it has the times that the index noted, and the index is younger
+//! than those. Any other tracked file is read.
 
 use super::{
     folders::{self, Folders, Listing, lock},
@@ -22,8 +22,8 @@ use std::{
     },
 };
 
-/// Up to this many files are read here, plus 1% of those in the index. More are left to git, which notes their times too,
-/// so that they need not be read again.
+/// Up to this many files are read here, plus 1% of those in the index. More are left to git, which notes their times
+/// too, so that they need not be read again.
 const MOST_TO_READ: usize = 100;
 
 pub(super) struct QuickStatus {
