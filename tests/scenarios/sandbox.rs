@@ -174,7 +174,7 @@ prctl, NO_NEW_PRIVS, SECCOMP = ctypes.CDLL(None).prctl, 38, 22
 program = struct.pack('HP', len(rules), ctypes.addressof(code))
 assert prctl(NO_NEW_PRIVS, 1, 0, 0, 0) == prctl(SECCOMP, 2, program, 0, 0) == 0
 os.execve(sys.argv[2], sys.argv[2:], {**os.environ, 'PATH': os.environ['NOTES']})";
-    project.sh("for p in sh git touch; do ln -sf \"$(command -v $p)\" \"$NOTES\"; done");
+    project.sh("for p in sh git touch; do ln -sf \"$(realpath \"$(command -v $p)\")\" \"$NOTES/$p\"; done");
     let mut command = project.command("python3");
     command.args(["-c", FILTER, calls, env!("CARGO_BIN_EXE_ralph"), "run", "--agent", "cmd:touch t1.txt"]);
     command.args(flags).output().unwrap().into()

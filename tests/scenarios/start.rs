@@ -154,7 +154,9 @@ fn a_check_that_a_new_project_grows_is_found_and_kept() {
 fn a_usual_check_whose_program_is_missing_is_named_and_skipped() {
     let project = Project::with_tasks(1);
     project.write("go.mod", "module x\n");
-    project.sh("mkdir $NOTES/bin; for tool in git sh cat tr; do ln -s $(command -v $tool) $NOTES/bin; done");
+    project.sh(
+        "mkdir $NOTES/bin; for tool in git sh cat tr; do ln -s $(realpath $(command -v $tool)) $NOTES/bin/$tool; done",
+    );
     let mut run = project.loop_command("run", &project.agent(HONEST, PASS), &[]);
     crate::support::Ran::from(run.env("PATH", project.notes.join("bin")).output().unwrap())
         .exits(0)
