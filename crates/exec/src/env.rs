@@ -64,7 +64,7 @@ impl Env {
         std::env::split_paths(self.get_os("PATH").unwrap_or(DEFAULT_PATH.as_ref()))
     }
 
-    /// The value, whatever its encoding.
+    /// The value, whatever its encoding, unless it is empty.
     pub fn get_os(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }

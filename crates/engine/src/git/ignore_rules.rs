@@ -33,8 +33,8 @@ impl IgnoreRules {
             (Some(file), _) if file.starts_with("~/") => Some(env.home()?.join(&file[2..])),
             (Some(file), _) if !file.starts_with('/') => return None,
             (Some(file), _) => Some(file.into()),
-            (None, Some(folder)) if !folder.is_empty() => Some(repo.root.join(folder).join("git/ignore")),
-            (None, _) => env.home().map(|home| home.join(".config/git/ignore")),
+            (None, Some(folder)) => Some(repo.root.join(folder).join("git/ignore")),
+            (None, None) => env.home().map(|home| home.join(".config/git/ignore")),
         };
         let outer = [repo.common_dir.join("info/exclude")].into_iter().chain(users).collect();
         Some(Self { root: repo.root.clone(), outer, files: HashMap::new(), current: HashSet::new() })

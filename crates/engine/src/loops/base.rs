@@ -1,6 +1,6 @@
 //! The branch that a loop's own follows, and how far behind it the loop is.
 
-use super::{Known, seen::followed_branch};
+use super::seen::followed_branch;
 use crate::{
     Result,
     git::{Repo, head_ref},
@@ -91,11 +91,6 @@ impl Base {
         }
         Ok(missing)
     }
-}
-
-/// As [`Following::behind`].
-pub fn behind(repo: &Repo, known: &Known) -> Result<Option<Behind>> {
-    Following::of(&known.state).map_or(Ok(None), |following| following.behind(repo))
 }
 
 /// Whether `base` has all that the branch changes, in other commits.

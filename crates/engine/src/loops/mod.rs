@@ -16,7 +16,7 @@ pub use crate::journal::known::{Known, Status, list, pick};
 pub use crate::model::own_ref;
 pub use adopt::{Adopter, ReadFlags};
 pub(crate) use base::Base;
-pub use base::{Behind, Following, behind};
+pub use base::{Behind, Following};
 pub(crate) use catch_up::bring_up_to_date;
 pub use catch_up::{carry, catch_up, on_remotes};
 pub(crate) use feedback::tell;

@@ -224,12 +224,8 @@ impl CheckoutState {
         Ok(self.looked_at.is_some_and(|at| at.elapsed() < LOOK_EVERY)
             && self.index.is_large()
             && self.base().is_surely_head(&self.ctx.repo)
-            && self.are_user_files_untouched()
+            && self.touched_user_files().is_empty()
             && self.index.is_small_switch(tree)?)
-    }
-
-    fn are_user_files_untouched(&self) -> bool {
-        self.user_files.originals().changed().iter().all(|path| self.ctx.own.is_aside(path))
     }
 
     /// Takes a snapshot if HEAD is on what last landed, and git would notice nothing but the current tree and the
@@ -241,7 +237,7 @@ impl CheckoutState {
             && status.nested.is_empty()
             && status.changed.iter().all(is_accounted_for)
             && status.untracked.iter().all(|path| is_accounted_for(path) || self.ignored.known().covers(path))
-            && self.are_user_files_untouched();
+            && self.touched_user_files().is_empty();
         if is_unchanged {
             self.snapshot(status)?;
         }
@@ -370,9 +366,15 @@ impl CheckoutState {
         self.changed_user_files()?.iter().map(|path| self.user_files.restore(path)).collect()
     }
 
+    /// The user's files that are not as they had them, apart from the plan and the logs.
+    fn touched_user_files(&self) -> Vec<PathBuf> {
+        let mut touched = self.user_files.originals().changed();
+        touched.retain(|path| !self.ctx.own.is_aside(path));
+        touched
+    }
+
     fn changed_user_files(&self) -> Result<Vec<PathBuf>> {
-        let mut changed = self.user_files.originals().changed();
-        changed.retain(|path| !self.ctx.own.is_aside(path));
+        let mut changed = self.touched_user_files();
         if !changed.is_empty() {
             let work = change::paths(self.changes()?);
             changed.retain(|path| !work.contains(path));

@@ -107,9 +107,8 @@ impl PrivateIndex {
     /// A full reset would look at every file.
     pub fn reset_known(&mut self, tree: &str, aside: &[&Path]) -> Result<()> {
         let mut quickly = || {
-            if tree != self.tree && !self.switch_if_small(tree).ok()? {
-                self.git.bytes(&["read-tree", "-m", "-u", "--no-recurse-submodules", &self.tree, tree]).ok()?;
-                self.assume(tree);
+            if tree != self.tree {
+                self.switch(tree).ok()?;
             }
             let (files, bytes) = (self.plain_files.as_ref()?, self.bytes());
             let index = Index::parse(&bytes)?;

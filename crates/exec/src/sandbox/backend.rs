@@ -37,7 +37,7 @@ impl Maker {
     pub fn choose(env: &Env) -> Self {
         static RALPH_MAY: LazyLock<bool> =
             LazyLock::new(|| Backend::Bubblewrap.try_job(Some(Maker::Ralph), &Env::default()).is_ok());
-        if env.get(USE_BWRAP).is_none_or(str::is_empty) && *RALPH_MAY { Self::Ralph } else { Self::Bwrap }
+        if env.get(USE_BWRAP).is_none() && *RALPH_MAY { Self::Ralph } else { Self::Bwrap }
     }
 }
 
