@@ -22,6 +22,7 @@ mod hosted;
 mod input_limits;
 mod issues;
 mod jobs;
+mod late_jobs;
 mod limits;
 mod manual;
 mod model;

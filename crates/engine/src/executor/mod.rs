@@ -3,6 +3,7 @@
 mod checkout;
 mod job;
 mod job_setup;
+mod new_jobs;
 mod remote;
 mod site;
 mod threads;

@@ -3,12 +3,13 @@
 use super::{
     Checkout, Executor,
     job::Job,
-    job_setup::{JobSetup, recover},
+    job_setup::recover,
+    new_jobs::{self, NewJobs},
     remote,
     threads::Threads,
 };
 use crate::{
-    Error, Result,
+    Result,
     calls::{Control, Host, Session},
     gates::GateRunner,
     git::Repo,
@@ -16,7 +17,7 @@ use crate::{
     policy::Capacity,
 };
 use ralph_plan::Plan;
-use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, thread, time::Duration};
+use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 /// How soon `ralph add` and the like are noticed while every job is busy.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -24,7 +25,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 pub(super) struct Worktrees {
     /// The loop's own, with a [`Control`] that can end the jobs alone.
     pub host: Host,
-    /// A thread gives its job back, unless it only followed an attempt on another machine.
+    /// A thread gives its job back, unless it made none or only followed an attempt on another machine.
     pub threads: Threads<Option<Job>>,
     /// The user's checkout.
     repo: Repo,
@@ -52,44 +53,26 @@ impl Worktrees {
         Ok(())
     }
 
-    /// Makes as many jobs as there is work for, and `least` in any case.
+    /// Starts to make as many jobs as there is work for, and `least` in any case. Returns once work can begin.
     fn make_jobs(&mut self, main: &Checkout, least: usize) -> Result<(), Ending> {
-        let (session, settings) = (&main.session, &main.session.settings);
-        let open =
-            session.board(|board| board.cards.iter().filter(|card| card.is_open() && card.held.is_none()).count());
-        let wanted = open.saturating_mul(settings.best_of as usize).max(least);
-        let new: Vec<u32> = self.numbers.clone().take(wanted).filter(|job| !self.idle.contains_key(job)).collect();
-        if new.is_empty() {
+        let wanted = self.numbers.clone().take(new_jobs::wanted(&main.session).max(least));
+        let new: Vec<u32> = wanted.filter(|job| !self.idle.contains_key(job)).collect();
+        if new.is_empty() || self.threads.trouble.is_some() {
             return Ok(());
         }
-        let (plan, rules, tip) = (&main.plan, session.rules(), main.workspace.tip()?);
-        let setup = JobSetup {
-            host: &self.host,
-            checkout: &self.repo,
-            settings,
-            project: &plan.project,
-            plan,
-            rules,
-            budget: session.budget.clone(),
-        };
-        let empty = new.iter().map(|&job| setup.add_worktree(Arc::new(session.recorder.for_job(job)), &tip));
-        let empty = empty.collect::<Result<Vec<_>>>()?;
-        let crashed =
-            |_| Err(Error::new("a job crashed while it was set up", "This is a bug: please report it.").into());
-        let jobs: Vec<Result<Job, Ending>> = thread::scope(|scope| {
-            let threads: Vec<_> = empty.into_iter().map(|worktree| scope.spawn(|| setup.fill(worktree))).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
-        });
-        self.idle.extend(new.into_iter().zip(jobs.into_iter().collect::<Result<Vec<_>, _>>()?));
-        Ok(())
+        let (jobs, before) = (NewJobs::new(main, &self.repo, &self.host)?, self.idle.len());
+        let needed = if jobs.may_come_late() { 1 } else { new.len() };
+        jobs.start(&new, &mut self.threads)?;
+        while self.idle.len() < before + needed && self.wait()? {}
+        self.threads.trouble.take().map_or(Ok(()), Err)
     }
 }
 
 impl Executor for Worktrees {
     fn capacity(&mut self, main: &Checkout) -> Result<Capacity, Ending> {
         self.take_back(Duration::ZERO)?;
-        // Jobs are made only while no agent runs, so that each pins git's files as they should be.
-        if self.threads.count() == 0 {
+        // The first new job must pin git's files while no agent runs.
+        if self.threads.count() == 0 && (self.idle.is_empty() || !self.host.control.is_stopping()) {
             self.make_jobs(main, 0)?;
         }
         let size = self.idle.len() + self.threads.count();

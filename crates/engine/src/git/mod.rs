@@ -15,6 +15,7 @@ pub(crate) mod scratch;
 mod settings;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tree;
 pub(crate) mod user_settings;
 
 pub(crate) use commits::Commits;

@@ -1,17 +1,20 @@
-//! Writing to the object folder without starting git, which costs far more than the write.
+//! Reading and writing loose objects without starting git, which costs far more than either.
 
 use super::{Repo, Settings};
-use flate2::{Compression, write::ZlibEncoder};
+use flate2::{Compression, read::ZlibDecoder, write::ZlibEncoder};
 use sha1::{Digest, Sha1};
 use std::{
     fs::{self, File, Permissions},
-    io::{self, Write},
+    io::{self, Read, Write},
     os::unix::fs::PermissionsExt,
     path::PathBuf,
     time::SystemTime,
 };
 
 pub(crate) type Id = [u8; 20];
+
+/// Past this size, starting git is the smaller part of the cost.
+pub(super) const LARGEST: u64 = 1 << 20;
 
 /// Settings that change how an object is named, encoded, synced or shared. With any of them, git writes every object
 /// itself.
@@ -39,6 +42,14 @@ impl Objects {
     /// Whether the object is stored loose. One that is not may still be in a pack.
     pub fn has(&self, id: &str) -> bool {
         self.place(id).is_file()
+    }
+
+    /// The content of a loose object of this kind. Agents can write in the folder, so it must match its id.
+    pub(super) fn read(&self, kind: &str, id: &Id) -> Option<Vec<u8>> {
+        let (place, mut stored) = (Some(self.place(&hex(id))).filter(|place| place.is_file())?, Vec::new());
+        ZlibDecoder::new(File::open(place).ok()?).take(LARGEST).read_to_end(&mut stored).ok()?;
+        let content = stored.split_off(memchr::memchr(0, &stored)? + 1);
+        (id_of(kind, &content) == *id).then_some(content)
     }
 
     pub(super) fn write(&self, kind: &str, content: &[u8]) -> io::Result<Id> {

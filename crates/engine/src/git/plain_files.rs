@@ -1,6 +1,11 @@
 //! Reading a file as a blob without starting git, where git would store its bytes as they are.
 
-use super::{Entry, Index, Objects, Record, Repo, Settings, index::mode_of, line, objects::id_of};
+use super::{
+    Entry, Index, Objects, Record, Repo, Settings,
+    index::mode_of,
+    line,
+    objects::{LARGEST, id_of},
+};
 use rustix::fs::OFlags;
 use std::{
     fs::{self, File, Metadata},
@@ -9,8 +14,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Past this size, starting git is the smaller part of the cost.
-const LARGEST_FILE: u64 = 1 << 20;
 /// The attributes that can change a file with no carriage return on its way into git.
 const CONVERSIONS: [&str; 3] = ["filter", "ident", "working-tree-encoding"];
 /// Settings that bear on a file's presence, name, mode or attributes, each with the one value that is understood here.
@@ -23,6 +26,7 @@ const USUAL: [(&str, &str); 5] = [
 ];
 
 /// The files of a checkout that has git's usual settings for them.
+#[derive(Clone)]
 pub(crate) struct PlainFiles {
     root: PathBuf,
     /// The files of attributes that are outside the checkout.
@@ -89,9 +93,9 @@ impl PlainFiles {
             opened => opened.ok()?,
         };
         // The times are read first, so that a write during the reading shows as a change later.
-        let about = file.metadata().ok().filter(|about| about.is_file() && about.len() <= LARGEST_FILE)?;
+        let about = file.metadata().ok().filter(|about| about.is_file() && about.len() <= LARGEST)?;
         let mut bytes = Vec::with_capacity(about.len() as usize + 1);
-        file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).ok()?;
+        file.take(LARGEST + 1).read_to_end(&mut bytes).ok()?;
         if bytes.len() as u64 != about.len() || bytes.contains(&b'\r') {
             return None;
         }

@@ -17,7 +17,7 @@ impl Settings {
         self.0.lines().map(|line| line.split_once('=').unwrap_or((line, "true")))
     }
 
-    pub(super) fn get(&self, wanted: &str) -> Option<&str> {
+    pub fn get(&self, wanted: &str) -> Option<&str> {
         self.iter().filter_map(|(key, value)| (key == wanted).then_some(value)).last()
     }
 }

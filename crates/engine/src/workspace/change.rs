@@ -56,6 +56,11 @@ impl Change {
         })
     }
 
+    pub(super) fn from_difference((path, items): git::tree::Difference) -> Self {
+        let [old, new] = items.map(|item| item.map(|(mode, id)| format!("{mode} {}", git::hex(&id))));
+        Self { path: git::path(&path), deleted: new.is_none(), old, new }
+    }
+
     pub fn old_id(&self) -> Option<&str> {
         self.old.as_deref()?.rsplit(' ').next()
     }

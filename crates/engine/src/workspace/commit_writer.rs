@@ -1,9 +1,9 @@
 //! Writing commits and moving the branch: in this process where that gives the same result, and else through git.
 
-use super::refs::Base;
+use super::{context::Context, refs::Base};
 use crate::{
     Result,
-    git::{self, Commits, Objects, Repo, head_ref},
+    git::{self, Commits, Objects, Repo, Settings, head_ref},
 };
 
 /// What the reflog says of a landing.
@@ -17,8 +17,9 @@ pub(super) struct CommitWriter {
 }
 
 impl CommitWriter {
-    pub fn new(repo: &Repo, objects: Option<Objects>) -> Result<Self> {
-        Ok(Self { repo: repo.clone(), objects, commits: Commits::default(), signs: repo.signs()? })
+    pub fn new(Context { repo, objects, .. }: &Context, settings: Option<&Settings>) -> Result<Self> {
+        let signs = settings.is_none_or(|settings| settings.get("commit.gpgsign").is_some()) && repo.signs()?;
+        Ok(Self { repo: repo.clone(), objects: objects.clone(), commits: Commits::default(), signs })
     }
 
     /// Whether the user has git sign their commits.

@@ -3,7 +3,7 @@
 use super::{files, kinds, own_files::OwnFiles};
 use crate::{
     Result,
-    git::{self, Repo},
+    git::{self, Objects, PlainFiles, Repo},
     journal::Recorder,
     model::{Event, Kept, Restored},
     text,
@@ -22,6 +22,9 @@ pub(super) struct Context {
     pub repo: Repo,
     pub recorder: Arc<Recorder>,
     pub own: OwnFiles,
+    /// Without these, the repository's settings leave its objects, or its files, to git.
+    pub objects: Option<Objects>,
+    pub plain_files: Option<PlainFiles>,
     /// Where the workspace keeps its state.
     pub dir: PathBuf,
     /// Time has passed since a crash, in which the user may have done anything.

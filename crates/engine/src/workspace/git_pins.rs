@@ -5,6 +5,7 @@ use crate::{
     Error, Result,
     git::{self, GUARDED_FOLDERS, Repo},
     model::Restored,
+    text,
 };
 use ralph_exec::Env;
 use std::{
@@ -44,13 +45,18 @@ impl GitPins {
         Ok(files::remove(&dir.join("git-pins"))?)
     }
 
-    /// Pins the files as they are now, but for `except`. With `shared`, those outside the repository too.
-    pub fn pin(&mut self, repo: &Repo, env: &Env, shared: bool, except: Option<PathBuf>) -> Result<()> {
+    /// Pins these of [`git_files`] as they are now, and no others.
+    pub fn pin(&mut self, files: &[PathBuf]) -> Result<()> {
         self.copies.retain(|_| false);
-        for file in git_files(repo, env, shared)?.iter().filter(|file| Some(*file) != except.as_ref()) {
-            self.copies.keep(file)?;
-        }
+        files.iter().try_for_each(|file| self.copies.keep(file))?;
         self.copies.save()
+    }
+
+    /// Stands for what is pinned outside the checkout and its own git folder.
+    pub fn digest_of_shared(&self, git_dir: &Path) -> Result<String> {
+        let shared = self.copies.paths().filter(|path| !path.starts_with(&self.root) && !path.starts_with(git_dir));
+        let pins = shared.map(|path| Ok(format!("{path:?} {:?}", self.copies.read(path)?)));
+        Ok(text::digest(pins.collect::<Result<Vec<_>>>()?))
     }
 
     /// The submodules, at any depth, whose settings are pinned.
@@ -119,7 +125,8 @@ impl GitGuard {
 
     /// Pins the files as they are now.
     pub fn accept(&mut self, env: &Env) -> Result<()> {
-        let (mut files, pins) = (git_files(&self.repo, env, true)?, &mut self.pins.copies);
+        let (mut files, pins) =
+            (git_files(&self.repo, &self.repo.git.submodules()?, env, true)?, &mut self.pins.copies);
         files.retain(|file| !pins.contains(file));
         files.extend(pins.changed());
         self.edition += u32::from(!files.is_empty());
@@ -132,12 +139,12 @@ impl GitGuard {
 }
 
 /// What git reads of `repo` that an agent could turn against it. With `shared`, also outside the repository.
-fn git_files(repo: &Repo, env: &Env, shared: bool) -> Result<Vec<PathBuf>> {
+pub(super) fn git_files(repo: &Repo, submodules: &[PathBuf], env: &Env, shared: bool) -> Result<Vec<PathBuf>> {
     let mut files = hooks(&repo.common_dir);
     let mut folders = git_folders(&repo.common_dir);
     folders.push(repo.git_dir.clone());
     // A checkout's `.git` is a git folder, or a file that says where one is.
-    for checkout in submodule_checkouts(&repo.root, env)?.iter().chain([&repo.root]) {
+    for checkout in submodule_checkouts(&repo.root, submodules, env)?.iter().chain([&repo.root]) {
         let link = checkout.join(".git");
         if link.is_dir() { folders.push(link) } else { files.push(link) }
     }
@@ -169,15 +176,14 @@ fn config_files(repo: &Repo, env: &Env) -> Result<Vec<PathBuf>> {
     Ok(files.iter().filter_map(resolve).collect())
 }
 
-/// Where the submodules of the checkout at `root` are, and theirs in turn.
-fn submodule_checkouts(root: &Path, env: &Env) -> Result<Vec<PathBuf>> {
-    if !root.join(".git").exists() {
-        return Ok(Vec::new());
-    }
+/// Where the `submodules` of the checkout at `root` are, and theirs in turn.
+fn submodule_checkouts(root: &Path, submodules: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
     let mut checkouts = Vec::new();
-    for module in git::Git::new(root, env).with("GIT_DIR", ".git").submodules()? {
-        let checkout = root.join(module);
-        checkouts.extend(submodule_checkouts(&checkout, env)?);
+    for checkout in submodules.iter().map(|module| root.join(module)) {
+        if checkout.join(".git").exists() {
+            let its_own = git::Git::new(&checkout, env).with("GIT_DIR", ".git").submodules()?;
+            checkouts.extend(submodule_checkouts(&checkout, &its_own, env)?);
+        }
         checkouts.push(checkout);
     }
     Ok(checkouts)

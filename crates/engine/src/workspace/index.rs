@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Result,
-    git::{self, Git, Index, Objects, PlainFiles, Settings},
+    git::{self, Git, Index, Objects, PlainFiles},
 };
 use fs_err as fs;
 use std::{
@@ -47,9 +47,8 @@ struct Compared {
 }
 
 impl PrivateIndex {
-    pub fn open(ctx: &Context, tree: &str, settings: Option<&Settings>) -> Result<Self> {
-        let objects = settings.and_then(|settings| Objects::of(&ctx.repo, settings));
-        let plain_files = settings.and_then(|settings| PlainFiles::of(&ctx.repo, settings));
+    pub fn open(ctx: &Context, tree: &str) -> Result<Self> {
+        let (objects, plain_files) = (ctx.objects.clone(), ctx.plain_files.clone());
         Ok(Self { objects, plain_files, ..Self::at(&ctx.repo.git, ctx.dir.join("index"), tree)? })
     }
 
@@ -214,8 +213,11 @@ impl PrivateIndex {
     }
 
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
-        match self.compared.as_ref().filter(|compared| compared.from == from && compared.to == to) {
-            Some(compared) => Ok(compared.changes.clone()),
+        if let Some(compared) = self.compared.as_ref().filter(|compared| compared.from == from && compared.to == to) {
+            return Ok(compared.changes.clone());
+        }
+        match self.objects.as_ref().filter(|_| from != to).and_then(|it| git::tree::differences(it, from, to)) {
+            Some(differences) => Ok(differences.into_iter().map(Change::from_difference).collect()),
             None => change::between_trees(&self.git, from, to),
         }
     }

@@ -10,7 +10,11 @@ use super::{
     merge::Merge,
     staging,
 };
-use crate::{Error, Result, git::head_ref, model::jobs::Work};
+use crate::{
+    Error, Result,
+    git::{head_ref, tree},
+    model::jobs::Work,
+};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -67,9 +71,22 @@ impl JobIntake<'_> {
     /// The tree `under` with `work` on top, and the files in which the two conflict.
     pub fn replay(&mut self, work: &Work, under: &str) -> Result<Merge> {
         self.checkout.make_git_safe()?;
+        let ctx = &self.checkout.ctx;
+        let in_process = |objects| {
+            ctx.repo.wait_for_collection();
+            tree::merge(
+                objects,
+                &tree::of_commit(objects, &work.base)?,
+                under,
+                &tree::of_commit(objects, &work.commit)?,
+            )
+        };
+        if let Some(tree) = ctx.objects.as_ref().and_then(in_process) {
+            return Ok(Merge { tree, conflicts: Vec::new() });
+        }
         // This commit's parent is the one that the work started from, which makes that the merge base.
         let ours = self.commits.write(std::slice::from_ref(&work.base), under, "The tip", false)?;
-        Merge::of(&self.checkout.ctx.repo.git, &[], &ours, &work.commit)
+        Merge::of(&ctx.repo.git, &[], &ours, &work.commit)
     }
 
     /// Keeps `git gc` from a tree that waits in the queue.

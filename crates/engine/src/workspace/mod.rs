@@ -70,7 +70,7 @@ pub(crate) use trees::Trees;
 
 use crate::{
     Result,
-    git::{self, Objects, Repo},
+    git::{self, Objects, PlainFiles, Repo},
     journal::Recorder,
 };
 use branch::Branch;
@@ -97,11 +97,13 @@ impl Workspace {
         handover.mode.job = recorder.job.is_some();
         let (mode, own, dir) = (handover.mode, handover.own.clone(), workspace_dir(&recorder.dir));
         let repo = if mode.only_edit || mode.job { repo.signed_by_ralph() } else { repo };
-        let ctx = Arc::new(Context { repo: repo.clone(), recorder: recorder.clone(), own, dir, recovering });
         let settings = git::Settings::of(&repo.git)?;
         let objects = settings.as_ref().and_then(|settings| Objects::of(&repo, settings));
+        let plain_files = settings.as_ref().and_then(|settings| PlainFiles::of(&repo, settings));
+        let recorder = recorder.clone();
+        let ctx = Arc::new(Context { repo: repo.clone(), recorder, own, objects, plain_files, dir, recovering });
         let checkout = CheckoutState::open(ctx.clone(), handover, settings.as_ref())?;
-        Ok(Self { commits: CommitWriter::new(&repo, objects)?, repo, ctx, mode, checkout })
+        Ok(Self { commits: CommitWriter::new(&ctx, settings.as_ref())?, repo, ctx, mode, checkout })
     }
 
     pub fn root(&self) -> &Path {
@@ -140,6 +142,16 @@ impl Workspace {
     pub fn is_at_rest(&self) -> bool {
         let handover = &self.checkout.handover;
         !self.has_work() && *handover.holder() != Holder::Agent && handover.let_go_at().is_none()
+    }
+
+    /// Whether it takes a while to check out or look at all its files.
+    pub fn is_large(&self) -> bool {
+        self.checkout.index.is_large()
+    }
+
+    /// Stands for the pinned files that the worktrees of the repository share.
+    pub fn shared_pins(&self) -> Result<String> {
+        self.checkout.git_pins.digest_of_shared(&self.repo.git_dir)
     }
 
     pub fn diff(&self) -> Diff<'_> {

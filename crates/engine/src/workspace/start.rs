@@ -4,6 +4,7 @@ use super::{
     Workspace, change,
     checkout::CheckoutState,
     files::PathSet,
+    git_pins::git_files,
     handover::{Handover, Terms},
     hosted,
     kinds::{self, DependencyFolders},
@@ -38,8 +39,9 @@ impl Workspace {
         if mode.is_shared() {
             checkout.handover.users_index.keep(ctx, checkout.handover.base.commit.clone())?;
         }
-        let users_config = terms.config_is_the_users.then(|| ctx.repo.common_dir.join("config"));
-        checkout.git_pins.pin(&ctx.repo, env, terms.unconfined, users_config)?;
+        let mut git_files = git_files(&ctx.repo, checkout.handover.nested.submodules(), env, terms.unconfined)?;
+        git_files.retain(|file| !terms.config_is_the_users || *file != ctx.repo.common_dir.join("config"));
+        checkout.git_pins.pin(&git_files)?;
 
         // No tree would show a change to a file that git ignores or that is outside the checkout.
         let (rules, known) = (terms.protection.rules()?, checkout.ignored.known().iter());

@@ -55,8 +55,8 @@ struct Tracked<'a> {
 }
 
 impl QuickStatus {
-    pub fn of(repo: &Repo, settings: &Settings) -> Option<Self> {
-        let (files, rules) = (PlainFiles::of(repo, settings)?, IgnoreRules::of(repo, settings)?);
+    pub fn of(repo: &Repo, files: PlainFiles, settings: &Settings) -> Option<Self> {
+        let rules = IgnoreRules::of(repo, settings)?;
         Some(Self { repo: repo.clone(), files, rules: Mutex::new(rules), confirmed: Mutex::default() })
     }
 

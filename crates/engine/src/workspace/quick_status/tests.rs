@@ -17,7 +17,9 @@ struct Checkout {
 impl Checkout {
     fn new() -> Self {
         let scratch = Scratch::new("");
-        let quick = QuickStatus::of(&scratch.repo, &scratch.settings()).expect("the usual settings");
+        let (repo, settings) = (&scratch.repo, &scratch.settings());
+        let quick = PlainFiles::of(repo, settings).and_then(|files| QuickStatus::of(repo, files, settings));
+        let quick = quick.expect("the usual settings");
         Self { scratch, quick, folders: Folders::default() }
     }
 
