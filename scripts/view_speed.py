@@ -54,12 +54,28 @@ def time_command(project: Project, command: list[str]) -> float:
 
 
 def time_fresh_status(project: Project, ralph: str) -> float:
-    """As when a running loop has recorded an event since the last look."""
+    """As when a running loop has only just recorded an event."""
     db = sqlite3.connect(project.root / ".git/ralph/journal.db")
     with db:
         db.execute("DELETE FROM summaries")
     db.close()
     return time_command(project, [ralph, "status"])
+
+
+def time_running_status(project: Project, ralph: str) -> float:
+    """The first look during each of 7 attempts, 2 s after it began."""
+    called = project.folder / "called"
+    agent = project.program("waiting", f"cat > /dev/null; touch {called}; while [ -e {called} ]; do sleep 0.1; done")
+    flags = ["--agent", f"cmd:{agent}", "--sandbox", "off", "--max-iterations", "7", "--reflect-every", "0"]
+    quiet, times = subprocess.DEVNULL, []
+    with subprocess.Popen([ralph, "run", *flags], cwd=project.root, env=project.env, stdout=quiet, stderr=quiet) as run:
+        while run.poll() is None:
+            time.sleep(0.1)
+            if called.exists():
+                time.sleep(2)
+                times.append(time_command(project, [ralph, "status"]))
+                called.unlink()
+    return statistics.median(times)
 
 
 @contextmanager
@@ -109,6 +125,7 @@ def main() -> None:
         print(f"status, on a plan of {2 * TASKS} tasks: {statistics.median(times):.0f} ms, {times[0]:.0f} at first")
         seconds = statistics.median(time_fresh_status(project, ralph) for _ in range(7))
         print(f"the same, after a new event: {seconds * 1000:.0f} ms")
+        print(f"the same, while an agent works: {time_running_status(project, ralph) * 1000:.0f} ms")
     with tempfile.TemporaryDirectory(prefix="ralph-views-") as name:
         project = Project(Path(name), 1)
         time_command(project, [ralph, "run", "--agent", f"cmd:{project.program('agent', AGENT)}", "--sandbox", "off"])

@@ -223,7 +223,8 @@ pub(super) fn launch(here: &Here, target: Target, given: Flags) -> Exit {
     if variants > 1 && !only_syncs {
         return super::variants::run(here, &config, &launch, variants, json);
     }
-    let (host, store) = (here.host(&config, view::live(here, json)), Store::of(&launch.repo));
+    let store = Store::of(&launch.repo);
+    let host = here.host(&config, super::status::preparing(view::live(here, json), store.clone()));
     let ending = if source.is_some() { run_source(launch, &host, json) } else { run::run(launch, &host) }?;
     super::status::prepare(&store);
     ended(&ending)

@@ -10,12 +10,17 @@ use crate::{
 };
 use overview::Overview;
 use ralph_engine::{
-    Board, Result, Store, Tally,
+    Board, Entry, Result, State, Store, Tally, View,
     hosted::{HostedLoop, Standing},
     loops::{self, Status},
     text,
 };
 use serde_json::{Value, json};
+use std::{
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
 
 /// The loops to show: those of the journal, and state files that no work has begun on here.
 type Shown = (Vec<Overview>, Vec<HostedLoop>);
@@ -50,6 +55,26 @@ pub fn list(here: &Here, archived: bool, json: bool) -> Exit {
 /// For the end of a run, so that the morning's first look at a long loop is as quick as the next.
 pub fn prepare(store: &Store) {
     Overview::kept(store, |kept| kept.prepare()).ok();
+}
+
+/// Wraps the view of a run in one that prepares the status whenever the events pause, as they do while an agent works.
+pub fn preparing(view: View, store: Store) -> View {
+    const PAUSE: Duration = Duration::from_millis(500);
+    let (happened, events) = mpsc::sync_channel(1);
+    thread::spawn(move || {
+        while events.recv().is_ok() {
+            // Sleeping costs the loop less than waking this thread for every event would.
+            thread::sleep(PAUSE);
+            while events.try_recv().is_ok() {
+                thread::sleep(PAUSE);
+            }
+            prepare(&store);
+        }
+    });
+    Arc::new(move |entry: &Entry, state: &State| {
+        happened.try_send(()).ok();
+        view(entry, state);
+    })
 }
 
 fn chosen(here: &Here, name: Option<&str>) -> Result<Shown> {

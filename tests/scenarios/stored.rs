@@ -47,7 +47,9 @@ fn the_status_of_a_long_loop_is_kept_until_something_happens() {
     status().says("1/600 done").says("was reached");
 
     let mut run = project.agent_command("run", &agent).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    wait_until("the next task is in hand", || project.status()["reason"] == "working on task t2");
+    let prepared = || in_journal(&project, "SELECT summary FROM summaries").contains("working on task t2");
+    wait_until("the run has prepared its status", prepared);
+    assert_eq!(project.status()["reason"], "working on task t2");
     project.ralph(&["undo", "t1"]).exits(0);
     status().says("pending  undo t1");
     run.kill().unwrap();

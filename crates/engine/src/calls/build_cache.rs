@@ -97,3 +97,23 @@ fn reflink_all(from: &Path, to: &Path, latest: SystemTime) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_build_folder_in_cargos_own_settings_is_shared() {
+        let home = tempfile::tempdir().expect("a folder");
+        let mut env: Env = Env::current().iter().filter(|(name, _)| *name == "PATH").collect();
+        env.set("CARGO_HOME", home.path());
+        for (settings, shared) in [
+            ("[build]\ntarget-dir = '/builds'", true),
+            ("build.build-dir = '/builds'", true),
+            ("[build]\n# target-dir = '/builds'\njobs = 2", false),
+        ] {
+            fs::write(home.path().join("config.toml"), settings).expect("a file");
+            assert_eq!(is_shared(Path::new("/project"), &env), shared, "{settings}");
+        }
+    }
+}

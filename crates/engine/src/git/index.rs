@@ -128,9 +128,7 @@ impl<'a> Index<'a> {
         if let Ok(place) = self.find(path) {
             return &self.entries[place..=place];
         }
-        let folder = [path, b"/"].concat();
-        let from = &self.entries[self.find(&folder).unwrap_or_else(|place| place)..];
-        &from[..from.partition_point(|entry| entry.path.starts_with(&folder))]
+        in_folder(&self.entries, 0, path)
     }
 
     fn find(&self, path: &[u8]) -> Result<usize, usize> {
@@ -145,11 +143,9 @@ impl<'a> Index<'a> {
             (Vec::with_capacity(self.entries.len() + records.len()), 0, Vec::new());
         for (&path, &bytes) in &records {
             let (at, old) = self.find(path).map_or_else(|at| (at, None), |at| (at, Some(self.entries[at])));
-            let as_folder = [path, b"/"].concat();
-            let first_inside = self.entries.get(self.find(&as_folder).unwrap_or_else(|at| at));
             let mut above = memchr::memchr_iter(b'/', path).map(|slash| &path[..slash]);
             if old.is_some_and(|old| old.is_marked || old.mode == SUBMODULE)
-                || first_inside.is_some_and(|entry| entry.path.starts_with(&as_folder))
+                || !in_folder(&self.entries, 0, path).is_empty()
                 || above.any(|folder| self.find(folder).is_ok() || records.contains_key(folder))
             {
                 return None;
@@ -225,6 +221,13 @@ impl Entry<'_> {
     fn numbers(&self) -> [u32; 10] {
         self.bytes.as_chunks().0.first_chunk().map_or([0; 10], |numbers| numbers.map(u32::from_be_bytes))
     }
+}
+
+/// Those of `entries` that are in `folder`, whose path starts at `offset` in each of theirs.
+pub(crate) fn in_folder<'e, 'a>(entries: &'e [Entry<'a>], offset: usize, folder: &[u8]) -> &'e [Entry<'a>] {
+    let prefix = [folder, b"/"].concat();
+    let from = &entries[entries.partition_point(|entry| entry.path[offset..] < prefix[..])..];
+    &from[..from.partition_point(|entry| entry.path[offset..].starts_with(&prefix))]
 }
 
 /// The mode that git gives a file of this type and with these permissions.

@@ -20,7 +20,7 @@ pub(crate) mod user_settings;
 
 pub(crate) use commits::Commits;
 pub(crate) use ignore_rules::IgnoreRules;
-pub(crate) use index::{Entry, Index, Record};
+pub(crate) use index::{Entry, Index, Record, in_folder};
 pub(crate) use ledger::{Ledger, Receipted};
 pub(crate) use objects::{Objects, from_hex, hex};
 pub(crate) use patch::Patch;

@@ -184,10 +184,9 @@ impl<'a> Tracked<'a> {
     }
 
     fn folder(&self, path: &Path) -> Self {
-        let prefix = [path.file_name().unwrap_or_default().as_bytes(), b"/"].concat();
-        let from = &self.entries[self.entries.partition_point(|entry| entry.path[self.offset..] < prefix[..])..];
-        let entries = &from[..from.partition_point(|entry| entry.path[self.offset..].starts_with(&prefix))];
-        Self { path: path.to_owned(), entries, offset: self.offset + prefix.len() }
+        let name = path.file_name().unwrap_or_default().as_bytes();
+        let entries = git::in_folder(self.entries, self.offset, name);
+        Self { path: path.to_owned(), entries, offset: self.offset + name.len() + 1 }
     }
 }
 
