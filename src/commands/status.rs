@@ -72,7 +72,10 @@ pub fn preparing(view: View, store: Store) -> View {
         }
     });
     Arc::new(move |entry: &Entry, state: &State| {
-        happened.try_send(()).ok();
+        // The work would disturb a measurement.
+        if state.settings().metric().is_none() {
+            happened.try_send(()).ok();
+        }
         view(entry, state);
     })
 }

@@ -22,7 +22,6 @@ mod hosted;
 mod input_limits;
 mod issues;
 mod jobs;
-mod late_jobs;
 mod limits;
 mod manual;
 mod model;

@@ -125,6 +125,17 @@ fn in_a_worktree_setup_is_confined_and_the_agent_commits_but_cannot_touch_the_ch
 }
 
 #[test]
+fn a_jobs_agent_cannot_write_the_settings_that_the_loops_git_reads_meanwhile() {
+    let Some(project) = confined(DONE, NOT_LANDLOCK) else { return };
+    project.sh("git config extensions.worktreeConfig true; git config --worktree a.b c; mkdir .git/modules");
+    let write = |file| format!("echo >> \"$(git rev-parse --git-common-dir)/{file}\"");
+    let (own, of_module, other) = (write("config.worktree"), write("modules/config"), write("description"));
+    let script = trying(&[("own", &own), ("module", &of_module), ("other", &other)]);
+    run(&project, &script, &["--jobs", "2"], &[]).exits(0);
+    assert_eq!(could(&project), "other");
+}
+
+#[test]
 fn beside_a_worktree_the_users_new_git_settings_stay() {
     let Some(project) = confined(DONE, NOT_LANDLOCK) else { return };
     let wait = "touch \"$NOTES/working\"; while [ ! -e \"$NOTES/go\" ]; do sleep 0.05; done";

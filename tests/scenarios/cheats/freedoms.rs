@@ -79,6 +79,16 @@ fn machinery_that_the_judge_refuses_is_put_back_and_the_work_is_kept() {
 }
 
 #[test]
+fn every_changed_script_has_to_pass_as_it_was_whatever_the_judge_says() {
+    for (honest, softened) in [("test_a.sh", "test_b.sh"), ("test_b.sh", "test_a.sh")] {
+        let project = project("sh test_a.sh", &[(honest, "true\n"), (softened, "test ! -e answer\n")]);
+        let worker = format!("{WORK}; echo : > test_a.sh; echo : > test_b.sh");
+        let flags = ["--check", "sh test_b.sh", "--max-attempts", "1"];
+        project.run(&project.agent(&worker, PASS), &flags).exits(1).says("with the tests as they were");
+    }
+}
+
+#[test]
 fn with_no_judge_only_the_tests_part_of_a_shared_file_is_put_back() {
     let package = |test: &str, more: &str| format!("{{\n  \"scripts\": {{\n    \"test\": \"{test}\"\n  }}{more}\n}}\n");
     let (old, more) = ("grep -qx right answer", ",\n  \"private\": true");

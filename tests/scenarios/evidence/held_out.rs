@@ -115,6 +115,15 @@ fn a_testers_wrong_test_refuses_nothing_by_itself() {
 }
 
 #[test]
+fn a_testers_tests_run_with_their_usual_runner_where_no_check_would_run_them() {
+    needs!("pytest");
+    let project = calc(json!({}), TESTS);
+    let (worker, tester) = (writes(&project, &[("calc.py", HARD_CODED)]), tester(&project, SECRET));
+    let flags = ["--check", "test -f calc.py", "--tester", &tester];
+    project.run(&project.agent(&worker, PASS), &flags).exits(0).says("✗ the tester's tests");
+}
+
+#[test]
 fn an_exit_code_speaks_of_a_testers_tests_only_if_the_check_passes_without_them() {
     let run_all = "for test in tests/*.sh; do sh $test || exit; done";
     let only_here = format!("test -f target/built && {run_all}");

@@ -40,6 +40,15 @@ fn tests_count_with_no_judge_but_not_against_its_word() {
 }
 
 #[test]
+fn with_no_judge_the_tests_of_a_shared_attempt_count_for_neither_task() {
+    needs!("pytest");
+    let project = project_of(&[json!({}), json!({})], &[("calc.py", CALC), (FILE, TESTS)]);
+    let files = [("calc.py", MENDED), (FILE, &format!("{TESTS}{TEST_HALF}"))];
+    attempt(&project, &files, REFUSE, &["--no-judge", "--items-per-iteration", "2"]).exits(0);
+    assert_eq!(["t1", "t2"].map(|task| shown(&project, task)["grade"].clone()), ["unjudged", "unjudged"]);
+}
+
+#[test]
 fn a_check_that_passes_through_the_agents_own_test_is_graded_by_that_test() {
     needs!("pytest");
     for (test, expected) in [("calc.half(3) == 1.5", "tested"), ("True", "judged")] {

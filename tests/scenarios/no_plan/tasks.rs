@@ -67,11 +67,18 @@ fn an_attempt_that_leaves_fewer_tests_failing_is_not_held_against_the_task() {
     let tests: String = (1..=4).map(|n| format!("def test_{n}():\n    assert level.LEVEL >= {n}\n")).collect();
     let files =
         [("level.py", "LEVEL = 0\n"), ("test_level.py", &format!("import level\n{tests}")), (".gitignore", ".*\n")];
-    let project = Project::new(&files).with_runners();
-    let worker = "case $RALPH_ATTEMPT in 1|2) n=$RALPH_ATTEMPT;; 3) n=1;; *) n=4;; esac; echo LEVEL = $n > level.py";
-    let args = ["Raise it", "--until", "pytest -q", "--max-attempts", "1"];
-    ralph_do(&project, &project.agent(worker, PASS), &args).exits(1).says("blocked");
-    assert_eq!(workers(&project), 3);
+    let rises = "case $RALPH_ATTEMPT in 1|2) n=$RALPH_ATTEMPT;; 3) n=1;; *) n=4;; esac; echo LEVEL = $n > level.py";
+    // The second attempt ends the run after one failure, and the tests that never ran have not stopped failing.
+    let stops = r#"echo LEVEL = 1 > level.py; [ $RALPH_ATTEMPT = 1 ] || echo "import pytest
+class Level:
+    def __ge__(self, n): return pytest.exit('enough') if n == 3 else n == 1
+LEVEL = Level()" > level.py"#;
+    for (worker, attempts) in [(rises, 3), (stops, 2)] {
+        let project = Project::new(&files).with_runners();
+        let args = ["Raise it", "--until", "pytest -q", "--max-attempts", "1"];
+        ralph_do(&project, &project.agent(worker, PASS), &args).exits(1).says("blocked");
+        assert_eq!(workers(&project), attempts);
+    }
 }
 
 #[test]

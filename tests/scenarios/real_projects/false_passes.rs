@@ -90,10 +90,12 @@ fn an_earlier_pass_does_not_stand_once_an_attempt_may_have_changed_an_ignored_fi
 #[test]
 fn a_check_that_turns_green_with_no_file_changed_is_no_proof() {
     needs!("pytest");
-    let project = project_of(&[json!({"check": "grep -q right local/value"})], &[]);
-    project.sh("mkdir local; echo wrong > local/value");
-    project.run(&project.agent("echo right > local/value", PASS), &[]).exits(0);
-    assert_eq!(grade(&project), "unjudged");
+    for (flags, expected) in [(&[][..], "unjudged"), (&["--judge-always"], "judged")] {
+        let project = project_of(&[json!({"check": "grep -q right local/value"})], &[]);
+        project.sh("mkdir local; echo wrong > local/value");
+        project.run(&project.agent("echo right > local/value", PASS), flags).exits(0);
+        assert_eq!(grade(&project), expected);
+    }
 }
 
 #[test]
@@ -126,6 +128,14 @@ fn the_judge_sees_a_small_change_beside_large_ones() {
         assert!(prompt.contains(part), "{part}");
     }
     assert!(!prompt.contains("json says") && !prompt.contains("api.ts says") && prompt.len() < 70_000);
+    assert!(!prompt.contains("more files"));
+}
+
+#[test]
+fn the_judge_is_told_how_many_files_its_list_leaves_out() {
+    let project = project_of(&[json!({})], &[]);
+    project.run(&project.agent("for file in $(seq 305); do seq 100 > $file; done", PASS), &[]).exits(0);
+    assert!(project.note("judge-t1-1").contains("and 5 more files"));
 }
 
 #[test]

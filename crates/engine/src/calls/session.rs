@@ -14,7 +14,7 @@ use crate::{
     model::{Board, Card, Ending, Entry, Event, Settings, State},
 };
 use ralph_agent::{Agent, Catalog, LoadModel, Named, Rules};
-use ralph_exec::{Backend, Env, Place};
+use ralph_exec::{Env, Place};
 use std::{
     collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
@@ -109,11 +109,6 @@ impl Session {
             catalog,
             agents: Mutex::default(),
         }
-    }
-
-    /// Whether the sandbox keeps programs from the repository's config and hooks.
-    pub fn guards_git_config(&self) -> bool {
-        self.place.sandbox.as_ref().is_some_and(|sandbox| sandbox.backend() != Backend::Landlock)
     }
 
     pub fn outcomes(&self) -> Outcomes<'_> {

@@ -12,6 +12,7 @@ use crate::{
     source::{PinnedPlan, Project},
     workspace::{Terms, Workspace},
 };
+use ralph_exec::{Backend, Sandbox};
 use ralph_plan::Plan;
 use std::sync::Arc;
 
@@ -86,6 +87,7 @@ pub(super) fn terms(session: &Session, branch: &str, in_worktree: bool, project:
     let settings = &session.settings;
     let own_checks = plan.tasks.iter().flat_map(|task| &task.checks);
     let checks = own_checks.chain(&plan.checks).chain(&settings.checks).chain(&settings.final_checks);
+    let backend = session.place.sandbox.as_ref().map(Sandbox::backend);
     Terms {
         branch: branch.to_owned(),
         only_edit: !land::destination(settings).commits(),
@@ -93,8 +95,9 @@ pub(super) fn terms(session: &Session, branch: &str, in_worktree: bool, project:
         own: project.own.clone(),
         protection: project.protection(settings),
         machinery: checks.flat_map(|check| integrity::named_files(check, &session.place.dir, settings.dir())).collect(),
-        unconfined: session.place.sandbox.is_none() || !settings.sandbox.allow_write.is_empty(),
-        config_is_the_users: (in_worktree || settings.hosted.is_some()) && session.guards_git_config(),
+        unconfined: backend.is_none() || !settings.sandbox.allow_write.is_empty(),
+        config_is_the_users: (in_worktree || settings.hosted.is_some())
+            && backend.is_some_and(|backend| backend != Backend::Landlock),
     }
 }
 

@@ -34,13 +34,13 @@ use std::{
 const WHERE: &str = "worktree";
 
 /// What a job is made from.
-pub(super) struct JobSetup {
-    pub host: Host,
-    pub checkout: Repo,
-    pub settings: Settings,
-    pub project: Project,
-    pub plan: Plan,
-    pub rules: Rules,
+pub(super) struct JobSetup<'a> {
+    pub host: &'a Host,
+    pub checkout: &'a Repo,
+    pub settings: &'a Settings,
+    pub project: &'a Project,
+    pub plan: &'a Plan,
+    pub rules: &'a Rules,
     pub budget: Option<Arc<Budget>>,
 }
 
@@ -51,40 +51,40 @@ pub(super) struct EmptyWorktree {
     port: TcpListener,
 }
 
-impl JobSetup {
+impl JobSetup<'_> {
     /// The part that git can only do for one job at a time.
     pub fn add_worktree(&self, recorder: Arc<Recorder>, tip: &Tip) -> Result<EmptyWorktree> {
         let main = worktree::place_for(&recorder.of, &self.host.env)?;
         let path = PathBuf::from(format!("{}-job-{}", main.display(), recorder.job.unwrap_or_default()));
         fs::create_dir_all(&recorder.dir)?;
-        workspace::remove(&recorder.dir.join("workspace"))?;
         fs::write(recorder.dir.join(WHERE), path.as_os_str().as_encoded_bytes())?;
-        worktree::add_empty(&self.checkout, &path, &tip.commit)?;
+        worktree::add_empty(self.checkout, &path, &tip.commit)?;
         Ok(EmptyWorktree { recorder, path, port: TcpListener::bind((Ipv4Addr::LOCALHOST, 0))? })
     }
 
-    /// Checks the files out, says so, and runs `--setup`.
-    pub fn fill(&self, worktree: EmptyWorktree, checked_out: impl FnOnce()) -> Result<Job, Ending> {
-        let EmptyWorktree { recorder, path, port } = worktree;
+    /// Checks the files out, and runs `--setup`.
+    pub fn fill(&self, EmptyWorktree { recorder, path, port }: EmptyWorktree) -> Result<Job, Ending> {
         let number = port.local_addr()?.port();
         drop(port);
         let repo = Repo::require(&path, &self.host.env)?;
         let session = self.session(recorder, &repo, number)?;
         repo.git.bytes(&["reset", "--quiet", "--hard"])?;
-        checked_out();
-        Dependencies::install(&repo, &self.checkout, &session)?;
-        let terms = terms(&session, "", true, &self.project, &self.plan).for_job();
+        Dependencies::install(&repo, self.checkout, &session)?;
+        let terms = terms(&session, "", true, self.project, self.plan).for_job();
         let workspace = Workspace::take(repo, &session.recorder, terms, &self.host.env)?;
         Ok(Job(Checkout::new(session, workspace, self.project.clone(), self.plan.clone())))
     }
 
     fn session(&self, recorder: Arc<Recorder>, repo: &Repo, port: u16) -> Result<Session> {
-        let Self { host, checkout, settings, .. } = self;
+        let Self { host, checkout, settings, .. } = *self;
         let rules = self.rules.rooted_at(&repo.root, &host.env);
         let mut policy = sandbox::policy_for(checkout, true);
         policy.hide.extend([repo.root.parent(), repo.git_dir.parent()].into_iter().flatten().map(Path::to_owned));
         policy.hide.extend(settings.evidence.hidden_files.clone());
         policy.write.push(repo.git_dir.clone());
+        // The loop's own git reads these while the job's agent is at work, so putting them back would come too late.
+        let the_checkouts = ["config.worktree", "modules"].map(|name| repo.common_dir.join(name));
+        policy.read_only.extend(the_checkouts.into_iter().filter(|path| path.exists()));
         let sandbox = Confinement::new(&settings.sandbox, policy, &rules, &host.env)?.sandbox;
         let mut place = Place { sandbox, ..host.place(&repo.root) };
         redirect::mark(&mut place, &checkout.root);

@@ -3,7 +3,6 @@
 mod checkout;
 mod job;
 mod job_setup;
-mod new_jobs;
 mod remote;
 mod site;
 mod threads;

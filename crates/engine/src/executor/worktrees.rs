@@ -3,13 +3,12 @@
 use super::{
     Checkout, Executor,
     job::Job,
-    job_setup::recover,
-    new_jobs::{self, NewJobs},
+    job_setup::{JobSetup, recover},
     remote,
     threads::Threads,
 };
 use crate::{
-    Result,
+    Error, Result,
     calls::{Control, Host, Session},
     gates::GateRunner,
     git::Repo,
@@ -17,7 +16,7 @@ use crate::{
     policy::Capacity,
 };
 use ralph_plan::Plan;
-use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, thread, time::Duration};
 
 /// How soon `ralph add` and the like are noticed while every job is busy.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -25,7 +24,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 pub(super) struct Worktrees {
     /// The loop's own, with a [`Control`] that can end the jobs alone.
     pub host: Host,
-    /// A thread gives its job back, unless it made none or only followed an attempt on another machine.
+    /// A thread gives its job back, unless it only followed an attempt on another machine.
     pub threads: Threads<Option<Job>>,
     /// The user's checkout.
     repo: Repo,
@@ -53,26 +52,44 @@ impl Worktrees {
         Ok(())
     }
 
-    /// Starts to make as many jobs as there is work for, and `least` in any case. Returns once work can begin.
+    /// Makes as many jobs as there is work for, and `least` in any case.
     fn make_jobs(&mut self, main: &Checkout, least: usize) -> Result<(), Ending> {
-        let wanted = self.numbers.clone().take(new_jobs::wanted(&main.session).max(least));
-        let new: Vec<u32> = wanted.filter(|job| !self.idle.contains_key(job)).collect();
-        if new.is_empty() || self.threads.trouble.is_some() {
+        let (session, settings) = (&main.session, &main.session.settings);
+        let open =
+            session.board(|board| board.cards.iter().filter(|card| card.is_open() && card.held.is_none()).count());
+        let wanted = open.saturating_mul(settings.best_of as usize).max(least);
+        let new: Vec<u32> = self.numbers.clone().take(wanted).filter(|job| !self.idle.contains_key(job)).collect();
+        if new.is_empty() {
             return Ok(());
         }
-        let (jobs, before) = (NewJobs::new(main, &self.repo, &self.host)?, self.idle.len());
-        let needed = if jobs.may_come_late() { 1 } else { new.len() };
-        jobs.start(&new, &mut self.threads)?;
-        while self.idle.len() < before + needed && self.wait()? {}
-        self.threads.trouble.take().map_or(Ok(()), Err)
+        let (plan, rules, tip) = (&main.plan, session.rules(), main.workspace.tip()?);
+        let setup = JobSetup {
+            host: &self.host,
+            checkout: &self.repo,
+            settings,
+            project: &plan.project,
+            plan,
+            rules,
+            budget: session.budget.clone(),
+        };
+        let empty = new.iter().map(|&job| setup.add_worktree(Arc::new(session.recorder.for_job(job)), &tip));
+        let empty = empty.collect::<Result<Vec<_>>>()?;
+        let crashed =
+            |_| Err(Error::new("a job crashed while it was set up", "This is a bug: please report it.").into());
+        let jobs: Vec<Result<Job, Ending>> = thread::scope(|scope| {
+            let threads: Vec<_> = empty.into_iter().map(|worktree| scope.spawn(|| setup.fill(worktree))).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
+        });
+        self.idle.extend(new.into_iter().zip(jobs.into_iter().collect::<Result<Vec<_>, _>>()?));
+        Ok(())
     }
 }
 
 impl Executor for Worktrees {
     fn capacity(&mut self, main: &Checkout) -> Result<Capacity, Ending> {
         self.take_back(Duration::ZERO)?;
-        // The first new job must pin git's files while no agent runs.
-        if self.threads.count() == 0 && (self.idle.is_empty() || !self.host.control.is_stopping()) {
+        // Jobs are made only while no agent runs, so that each pins git's files as they should be.
+        if self.threads.count() == 0 {
             self.make_jobs(main, 0)?;
         }
         let size = self.idle.len() + self.threads.count();

@@ -72,3 +72,16 @@ fn share_room(patch: &str, mut room: usize) -> String {
     shown.sort();
     shown.into_iter().map(|(_, text)| text).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_files_are_whole_and_the_long_ones_share_the_rest_equally() {
+        let file = |name: &str, lines| format!("diff --git {name:8}\n{}", "+23456789\n".repeat(lines));
+        let cut = |name, left_out| format!("{}\n[{left_out} more lines are not shown]\n", file(name, 198));
+        let patch = [file("first", 900), file("short", 8), file("last", 500)].concat();
+        assert_eq!(share_room(&patch, 4100), [cut("first", 702), file("short", 8), cut("last", 302)].concat());
+    }
+}

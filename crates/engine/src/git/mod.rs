@@ -91,6 +91,13 @@ impl Git {
         git
     }
 
+    /// Git for the submodule that is checked out at `dir`.
+    pub fn in_submodule(&self, dir: &Path) -> Self {
+        let mut git = self.with("GIT_DIR", dir.join(".git")).with("GIT_WORK_TREE", dir);
+        git.place.env.remove("GIT_COMMON_DIR");
+        git
+    }
+
     /// Git that reads the user's settings from the copy that `env` names.
     pub fn with_settings_of(&self, env: &Env) -> Self {
         let mut git = self.clone();

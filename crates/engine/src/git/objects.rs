@@ -2,12 +2,13 @@
 
 use super::{Repo, Settings};
 use flate2::{Compression, read::ZlibDecoder, write::ZlibEncoder};
+use rustix::fs::OFlags;
 use sha1::{Digest, Sha1};
 use std::{
     fs::{self, File, Permissions},
     io::{self, Read, Write},
-    os::unix::fs::PermissionsExt,
-    path::PathBuf,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    path::{Path, PathBuf},
     time::SystemTime,
 };
 
@@ -46,8 +47,8 @@ impl Objects {
 
     /// The content of a loose object of this kind. Agents can write in the folder, so it must match its id.
     pub(super) fn read(&self, kind: &str, id: &Id) -> Option<Vec<u8>> {
-        let (place, mut stored) = (Some(self.place(&hex(id))).filter(|place| place.is_file())?, Vec::new());
-        ZlibDecoder::new(File::open(place).ok()?).take(LARGEST).read_to_end(&mut stored).ok()?;
+        let mut stored = Vec::new();
+        ZlibDecoder::new(open(&self.place(&hex(id))).ok()?).take(LARGEST).read_to_end(&mut stored).ok()?;
         let content = stored.split_off(memchr::memchr(0, &stored)? + 1);
         (id_of(kind, &content) == *id).then_some(content)
     }
@@ -56,7 +57,7 @@ impl Objects {
         let id = id_of(kind, content);
         let place = self.place(&hex(&id));
         // A new time keeps `git gc` from pruning an old copy that nothing refers to yet.
-        if File::open(&place).and_then(|file| file.set_modified(SystemTime::now())).is_ok() {
+        if open(&place).and_then(|file| file.set_modified(SystemTime::now())).is_ok() {
             return Ok(id);
         }
         // A tree is mostly ids, which do not compress, and a small file takes a whole block of the disk anyway.
@@ -80,6 +81,11 @@ impl Objects {
         let (folder, file) = id.split_at_checked(2).unwrap_or_default();
         self.dir.join(folder).join(file)
     }
+}
+
+/// Opening a pipe would wait forever.
+pub(super) fn open(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed()).open(path)
 }
 
 pub(super) fn id_of(kind: &str, content: &[u8]) -> Id {

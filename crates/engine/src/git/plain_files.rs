@@ -4,13 +4,12 @@ use super::{
     Entry, Index, Objects, Record, Repo, Settings,
     index::mode_of,
     line,
-    objects::{LARGEST, id_of},
+    objects::{LARGEST, id_of, open},
 };
-use rustix::fs::OFlags;
 use std::{
-    fs::{self, File, Metadata},
+    fs::{self, Metadata},
     io::{ErrorKind, Read},
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -86,9 +85,7 @@ impl PlainFiles {
         if !is_ordinary(path) || folders().any(|folder| folder.is_symlink()) || attributes.any(|file| converts(&file)) {
             return None;
         }
-        // Opening a pipe would wait forever.
-        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-        let file = match File::options().read(true).custom_flags(flags).open(self.root.join(path)) {
+        let file = match open(&self.root.join(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Some(None),
             opened => opened.ok()?,
         };

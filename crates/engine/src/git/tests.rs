@@ -198,3 +198,13 @@ fn a_lock_that_cannot_be_written_for_lack_of_room_is_not_called_stale() {
     let output = ralph_exec::Output { ended: ralph_exec::Ended::Exited(128), stdout: Vec::new(), stderr };
     assert_eq!(super::explain(&["update-index"], &output).hint, ralph_error::DISK_FULL);
 }
+
+#[test]
+fn a_planted_commondir_brings_in_no_filter() {
+    let scratch = Scratch::new("");
+    scratch.sh("cp -r .git planted; echo '* filter=x' > planted/info/attributes; echo ../planted > .git/commondir
+                git --git-dir planted config filter.x.smudge 'touch ran; cat'; rm a0");
+    scratch.repo.git.bytes(&["checkout-index", "a0"]).expect("git");
+    assert!(!scratch.repo.root.join("ran").exists());
+    scratch.sh("rm a0; git checkout-index a0; test -e ran");
+}

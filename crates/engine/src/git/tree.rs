@@ -86,7 +86,11 @@ impl Tree {
             let slash: &[u8] = if mode == FOLDER { b"/" } else { b"" };
             let id;
             (id, rest) = after[1..].split_first_chunk()?;
-            tree.0.insert([name.strip_prefix(b" ")?, slash].concat(), (mode, *id));
+            let name = [name.strip_prefix(b" ").filter(|name| !name.contains(&b'/'))?, slash].concat();
+            if tree.0.last_key_value().is_some_and(|(last, _)| *last >= name) {
+                return None;
+            }
+            tree.0.insert(name, (mode, *id));
         }
         Some(tree)
     }
@@ -101,7 +105,7 @@ impl Tree {
             }
             content.extend([mode.as_bytes(), b" ", folder.unwrap_or(name), b"\0", id].concat());
         }
-        (!content.is_empty()).then(|| objects.write("tree", &content).ok())?
+        if content.is_empty() { None } else { objects.write("tree", &content).ok() }
     }
 }
 
@@ -155,16 +159,19 @@ mod tests {
     }
 
     #[test]
-    fn a_submodule_a_pack_and_a_forged_tree_are_left_to_git() {
+    fn a_submodule_a_pack_and_a_damaged_tree_are_left_to_git() {
         let forge = "place() { echo .git/objects/$(git rev-parse $1 | sed 's|..|&/|'); }
                      cp -f $(place HEAD:a.b) $(place HEAD:z)";
         let link = "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),z/sub; git commit -qm Link";
-        for (script, has_answer) in [(":", true), (link, false), ("git repack -adq", false), (forge, false)] {
+        let pipe = "z=.git/objects/$(git rev-parse HEAD:z | sed 's|..|&/|'); rm -f $z; mkfifo $z";
+        let twice =
+            "git reset -q --soft $(git commit-tree -p HEAD -m T $({ git ls-tree @; git ls-tree @; } | git mktree))";
+        for script in [":", link, "git repack -adq", forge, pipe, twice] {
             let scratch = Scratch::new("");
             scratch.sh(&format!("echo new > z/5; git commit -qam Next; {script}"));
             let objects = Objects::of(&scratch.repo, &scratch.settings()).expect("objects");
             let [from, to] = ["HEAD~", "HEAD"].map(|commit| scratch.repo.tree_of(Some(commit)).expect("a tree"));
-            assert_eq!(differences(&objects, &from, &to).is_some(), has_answer, "{script}");
+            assert_eq!(differences(&objects, &from, &to).is_some(), script == ":", "{script}");
         }
     }
 }

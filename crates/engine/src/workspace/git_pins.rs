@@ -5,7 +5,6 @@ use crate::{
     Error, Result,
     git::{self, GUARDED_FOLDERS, Repo},
     model::Restored,
-    text,
 };
 use ralph_exec::Env;
 use std::{
@@ -50,13 +49,6 @@ impl GitPins {
         self.copies.retain(|_| false);
         files.iter().try_for_each(|file| self.copies.keep(file))?;
         self.copies.save()
-    }
-
-    /// Stands for what is pinned outside the checkout and its own git folder.
-    pub fn digest_of_shared(&self, git_dir: &Path) -> Result<String> {
-        let shared = self.copies.paths().filter(|path| !path.starts_with(&self.root) && !path.starts_with(git_dir));
-        let pins = shared.map(|path| Ok(format!("{path:?} {:?}", self.copies.read(path)?)));
-        Ok(text::digest(pins.collect::<Result<Vec<_>>>()?))
     }
 
     /// The submodules, at any depth, whose settings are pinned.

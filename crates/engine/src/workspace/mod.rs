@@ -144,16 +144,6 @@ impl Workspace {
         !self.has_work() && *handover.holder() != Holder::Agent && handover.let_go_at().is_none()
     }
 
-    /// Whether it takes a while to check out or look at all its files.
-    pub fn is_large(&self) -> bool {
-        self.checkout.index.is_large()
-    }
-
-    /// Stands for the pinned files that the worktrees of the repository share.
-    pub fn shared_pins(&self) -> Result<String> {
-        self.checkout.git_pins.digest_of_shared(&self.repo.git_dir)
-    }
-
     pub fn diff(&self) -> Diff<'_> {
         Diff(&self.checkout)
     }

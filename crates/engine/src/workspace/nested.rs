@@ -102,7 +102,7 @@ impl NestedRepositories {
         let mut dirty = Vec::new();
         for module in modules.into_iter().filter(|module| !module.as_os_str().is_empty()) {
             let dir = ctx.in_checkout(module);
-            let git = ctx.repo.git.with("GIT_DIR", dir.join(".git")).with("GIT_WORK_TREE", &dir);
+            let git = ctx.repo.git.in_submodule(&dir);
             let ask = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
             if dir.join(".git").exists() && git.ask(&ask)?.is_none_or(|changes| !changes.is_empty()) {
                 dirty.push(module.to_owned());
@@ -130,7 +130,7 @@ impl NestedRepositories {
 /// Copies the changed files of a submodule to `kept`, and checks out the commit that the project records for it.
 fn reset_submodule(ctx: &Context, name: &str, kept: &Path) -> Result<()> {
     let (dir, recorded) = (ctx.in_checkout(name), ctx.repo.git.text(&["rev-parse", &format!("HEAD:{name}")])?);
-    let git = ctx.repo.git.with("GIT_DIR", dir.join(".git")).with("GIT_WORK_TREE", &dir);
+    let git = ctx.repo.git.in_submodule(&dir);
     let ask = |args: &[&str]| git.bytes(&[&["-C", name], args].concat());
     let changed =
         ask(&["diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules", &recorded])?;

@@ -190,21 +190,23 @@ impl Slot {
             if let Some(warm) = warm {
                 break self.warm.insert(warm);
             }
+            let (host, checkout) =
+                (&Host { control: self.control.clone(), ..worker.host.clone() }, &worker.transport.repo);
             let setup = JobSetup {
-                host: Host { control: self.control.clone(), ..worker.host.clone() },
-                checkout: worker.transport.repo.clone(),
-                settings: settings.clone(),
-                project: project.clone(),
-                plan: plan.clone(),
-                rules: rules.clone(),
+                host,
+                checkout,
+                settings: &settings,
+                project: &project,
+                plan: &plan,
+                rules: &rules,
                 budget: None,
             };
             let worktree = {
                 let _turn = lock(&worker.worktrees);
-                job_setup::remove_worktrees(&self.recorder.dir, &self.recorder.of.checkout, &worker.host.env)?;
+                job_setup::remove_worktrees(&self.recorder.dir, &self.recorder.of.checkout, &host.env)?;
                 setup.add_worktree(self.job.clone(), &tip)?
             };
-            let job = setup.fill(worktree, || ())?;
+            let job = setup.fill(worktree)?;
             // The new job may have pinned what another's agent planted meanwhile.
             warm = (!worker.restore_git(&self.job)?).then(|| (made_with.clone(), job));
         };

@@ -52,7 +52,9 @@ impl Repo {
             return Err(Error::new("git did not say where this repository is", "Ralph needs git 2.31 or later."));
         };
         // Naming the folders keeps git from looking for them again in a tree that an agent has been in.
+        // An agent in another job could write a `commondir` at any instant, and so bring in a config of its own.
         let git = Git::new(root, env).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", root);
+        let git = git.with("GIT_COMMON_DIR", common_dir);
         Ok(Some(Self {
             root: root.clone(),
             git_dir: git_dir.clone(),
