@@ -120,7 +120,7 @@ fn a_testers_tests_run_with_their_usual_runner_where_no_check_would_run_them() {
     let project = calc(json!({}), TESTS);
     let (worker, tester) = (writes(&project, &[("calc.py", HARD_CODED)]), tester(&project, SECRET));
     let flags = ["--check", "test -f calc.py", "--tester", &tester];
-    project.run(&project.agent(&worker, PASS), &flags).exits(0).says("✗ the tester's tests");
+    project.run(&project.agent(&worker, PASS), &flags).exits(0).says("failed, so the judge decides");
 }
 
 #[test]
