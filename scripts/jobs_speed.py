@@ -40,10 +40,12 @@ def among_many_files(ralph: Path, files: int) -> None:
         project.fill(files)
         agent = project.program("agent", AGENT.replace("sleep 2; ", ""))
         run = f"'{ralph}' run --agent cmd:{agent} --reflect-every 0 --sandbox required"
+        checkouts = "for n in 1 2 3 4 5 6 7 8; do git worktree add -q --detach ../copy$n || exit; done"
         seconds = {}
         for label, command in {
             "one checkout": "git worktree add -q --detach ../copy",
             "one job": f"{run} --name one",
+            "eight checkouts and then one job": f"{checkouts}; {run} --name after",
             "eight jobs": f"{run} --name eight --jobs 8",
         }.items():
             project.sh("git switch -q main && sync")
@@ -51,7 +53,7 @@ def among_many_files(ralph: Path, files: int) -> None:
             project.sh(command)
             seconds[label] = time.monotonic() - began
             print(f"{label}: {seconds[label]:.1f} s", flush=True)
-        print(f"the target for eight jobs: {seconds['one job'] + 8 * seconds['one checkout']:.1f} s")
+        print(f"one job and eight times one checkout: {seconds['one job'] + 8 * seconds['one checkout']:.1f} s")
         began = time.monotonic()
         while any(project.folder.glob(".local/state/ralph/worktrees/*/trash")):
             time.sleep(0.1)

@@ -151,6 +151,20 @@ fn code_cannot_switch_a_green_test_off() {
 }
 
 #[test]
+fn nor_can_it_after_a_commit_of_the_users_on_which_no_check_has_run() {
+    needs!("pytest");
+    let code = ("calc.py", "import pytest\n\n\ndef double(n):\n    pytest.skip()\n");
+    let ends_the_run = ("calc.py", "import os\n\nos._exit(0)\n");
+    for work in [&[code, ("tests/test_new.py", "def test_new():\n    pass\n")][..], &[code], &[ends_the_run]] {
+        let project = project_of(&[json!({}), json!({})], &[("calc.py", CALC), (FILE, TESTS)]);
+        attempt(&project, &[("first", "1\n")], PASS, &["--max-iterations", "1"]).exits(3);
+        project.write("mine", "2\n");
+        project.commit();
+        attempt(&project, work, PASS, &[]).exits(1).says("test_double ran before the work");
+    }
+}
+
+#[test]
 fn with_no_judge_a_change_to_an_existing_test_is_put_back() {
     needs!("pytest");
     let project = calc(json!({}), &format!("{TESTS}{OLD_HALF}"));

@@ -37,7 +37,7 @@ fn a_cancelled_call_ends_its_check_and_the_loop_goes_on() {
 #[test]
 fn a_check_outlasts_the_call_of_a_client_that_would_give_up() {
     let project = project();
-    let check = r#"echo run >> "$NOTES/runs"; until test -f "$NOTES/go"; do sleep 0.05; done"#;
+    let check = r#"! test -f a || echo run >> "$NOTES/runs"; until test -f "$NOTES/go"; do sleep 0.05; done"#;
     host(&project, "set-ralph-loop", json!({"staticChecks": [check]}));
     project.write("a", "");
     let mut client = Client::connect_with(&project, &["--reply-within", "1s"], json!({}));

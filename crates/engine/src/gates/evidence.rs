@@ -10,7 +10,7 @@ use crate::{
     text,
     workspace::{Rules, Workspace},
 };
-use ralph_evidence::{Check, FileChange, Work};
+use ralph_evidence::{Check, FileChange, Work, is_linter};
 use ralph_syntax::{Role, role};
 use std::collections::HashSet;
 
@@ -24,6 +24,13 @@ impl Gate for Evidence {
     fn examine(&self, work: &mut Candidate) -> Result<(), Halt> {
         let mut checks = checks_that_ran(work)?;
         let changes = work.workspace.diff().changes()?;
+        let seen = checks.iter().filter(|it| it.before.is_some()).map(|it| it.command.clone()).collect();
+        // Code alone can switch the project's tests off, even all of them, and only a run without it shows that.
+        for check in checks.iter_mut().filter(|check| !changes.is_empty() && !is_linter(&check.command)) {
+            if work.passed.contains(&check.command) {
+                find_before(work, check)?;
+            }
+        }
         let has_test_file = changes.iter().any(|change| matches!(role(&change.path), Role::Test | Role::Support));
         let has_results = checks
             .iter()
@@ -32,6 +39,7 @@ impl Gate for Evidence {
         if !changes.is_empty() && (has_test_file || has_results) {
             let (files, rules) = (work.workspace.diff().contents(&work.base)?, work.rules()?);
             work.evidence = findings(work, &files, &mut checks, &rules)?;
+            forget_unseen(&mut work.evidence, &checks, &seen);
             trim(&mut work.evidence, work.session);
             refuse_on(offences(&work.evidence))?;
             refuse_on(unjudged_changes(work, &rules))?;
@@ -67,12 +75,8 @@ fn findings(
         // The results at hand are all that this needs, so it is no step that the user has to wait for.
         return examine(session, work.workspace, files, checks, rules);
     }
-    let seen: HashSet<String> = checks.iter().filter(|it| it.before.is_some()).map(|it| it.command.clone()).collect();
-    for check in checks.iter_mut().filter(|check| check.before.is_none() && !check.after.results.is_empty()) {
-        let before = Before::of(&check.command, work)?.outcome().clone();
-        // A check that gates was green, so a copy in which it is red cannot be trusted.
-        check.before =
-            Some(before).filter(|before| before.passed || check.own || !work.passed.contains(&check.command));
+    for check in checks.iter_mut().filter(|check| !check.after.results.is_empty()) {
+        find_before(work, check)?;
     }
     let notes = try_first_tests(work, files, checks)?;
     let mut findings = Findings::default();
@@ -82,13 +86,27 @@ fn findings(
         result.output = offences(&findings).map(|failure| session.mask(&failure.detail)).unwrap_or_default();
         Ok(())
     })?;
-    // A test was red before the work only if it was seen to be so in a checkout.
+    findings.notes.extend(notes);
+    Ok(findings)
+}
+
+/// Runs a check on the files before the work, unless its result there is on record.
+fn find_before(work: &mut Candidate, check: &mut Check) -> Result<(), Ending> {
+    if check.before.is_none() {
+        let before = Before::of(&check.command, work)?.outcome().clone();
+        // A check that gates was green, so a copy in which it is red cannot be trusted.
+        check.before =
+            Some(before).filter(|before| before.passed || check.own || !work.passed.contains(&check.command));
+    }
+    Ok(())
+}
+
+/// A test was red before the work only if one of the checks that were `seen` in a checkout found it so.
+fn forget_unseen(findings: &mut Findings, checks: &[Check], seen: &HashSet<String>) {
     let reported =
         checks.iter().filter(|check| seen.contains(&check.command)).flat_map(|check| &check.after.results.tests);
     let trusted: HashSet<&String> = reported.map(|test| &test.name).collect();
     findings.met.retain(|test| trusted.contains(&test.name));
-    findings.notes.extend(notes);
-    Ok(findings)
 }
 
 fn examine(
