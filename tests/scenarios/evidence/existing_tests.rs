@@ -165,6 +165,21 @@ fn nor_can_it_after_a_commit_of_the_users_on_which_no_check_has_run() {
 }
 
 #[test]
+fn nor_in_a_job_which_knows_the_results_on_what_landed_without_another_run() {
+    needs!("pytest");
+    let tasks = [json!({}), json!({}), json!({}), json!({"dependsOn": ["t1", "t2", "t3"]})];
+    let project = project_of(&tasks, &[("calc.py", CALC), (FILE, TESTS)]);
+    let cheat = writes(&project, &[("calc.py", "import os\n\nos._exit(0)\n")]);
+    let worker = format!("if [ $RALPH_TASK_ID = t4 ]; then {cheat} else touch $RALPH_TASK_ID; fi");
+    // A slow check has the last of the three merged on top of work that has not landed yet.
+    let check = r#"pwd >> "$NOTES/places"; sleep 1; PYTHONPATH=. pytest"#;
+    let ran = project.run(&project.agent(&worker, PASS), &[&["--jobs", "3", "--check", check], &ONCE[..]].concat());
+    ran.exits(1).says("test_double ran before the work");
+    let places = project.note("places");
+    assert!(places.contains("-job-") && !places.contains("/scratch/"), "it ran in a copy: {places}");
+}
+
+#[test]
 fn with_no_judge_a_change_to_an_existing_test_is_put_back() {
     needs!("pytest");
     let project = calc(json!({}), &format!("{TESTS}{OLD_HALF}"));

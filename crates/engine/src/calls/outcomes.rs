@@ -23,15 +23,27 @@ impl Outcomes<'_> {
     }
 
     pub fn keep(&self, tree: &str, check: &str, outcome: &Outcome) -> Result<()> {
+        // The break comes first, so that a line which a crash cut short does not spoil the next.
+        let mut line = format!("\n{}", text::digest([check])).into_bytes();
+        serde_json::to_writer(&mut line, outcome).map_err(std::io::Error::from)?;
+        self.append(tree, &line)
+    }
+
+    /// Has the outcomes on the tree `from` stand for `to` too, which differs only in the plan and the logs.
+    pub fn carry_over(&self, from: &str, to: &str) -> Result<()> {
+        match std::fs::read(self.file(from)) {
+            Ok(lines) if self.file(from) != self.file(to) => self.append(to, &lines),
+            _ => Ok(()),
+        }
+    }
+
+    fn append(&self, tree: &str, lines: &[u8]) -> Result<()> {
         let file = self.file(tree);
         if !file.exists() {
             self.forget_oldest();
             fs_err::create_dir_all(self.folder())?;
         }
-        // The break comes first, so that a line which a crash cut short does not spoil the next.
-        let mut line = format!("\n{}", text::digest([check])).into_bytes();
-        serde_json::to_writer(&mut line, outcome).map_err(std::io::Error::from)?;
-        Ok(fs_err::OpenOptions::new().create(true).append(true).open(file)?.write_all(&line)?)
+        Ok(fs_err::OpenOptions::new().create(true).append(true).open(file)?.write_all(lines)?)
     }
 
     fn folder(&self) -> PathBuf {

@@ -26,8 +26,8 @@ impl Gate for Evidence {
         let changes = work.workspace.diff().changes()?;
         let seen = checks.iter().filter(|it| it.before.is_some()).map(|it| it.command.clone()).collect();
         // Code alone can switch the project's tests off, even all of them, and only a run without it shows that.
-        for check in checks.iter_mut().filter(|check| !changes.is_empty() && !is_linter(&check.command)) {
-            if work.passed.contains(&check.command) {
+        for check in &mut checks {
+            if !changes.is_empty() && work.passed.contains(&check.command) && !is_linter(&check.command) {
                 find_before(work, check)?;
             }
         }

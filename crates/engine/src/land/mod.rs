@@ -43,6 +43,7 @@ impl<'a> Lander<'a> {
             Origin::Job { notes } => {
                 self.workspace.intake().take_in(proof.tree())?;
                 self.workspace.intake().add_notes(notes)?;
+                self.session.outcomes().carry_over(proof.tree(), self.workspace.tree())?;
             }
             Origin::Checkout if self.workspace.tree() == proof.tree() => {}
             Origin::Checkout => {
