@@ -4,6 +4,7 @@ use super::context::Context;
 use crate::{
     Result,
     git::{self, Repo, ref_files},
+    journal::Recorder,
     model::own_ref,
 };
 
@@ -11,16 +12,16 @@ const FOLDER: &str = "held";
 
 /// Holds `tree` in place of the last one with this label.
 pub(super) fn hold(ctx: &Context, label: &str, tree: &str) -> Result<()> {
-    let job = ctx.recorder.job.map(|job| format!("-{job}")).unwrap_or_default();
-    point(&ctx.repo, &own_ref(&ctx.recorder.of.name, &format!("{FOLDER}/{label}{job}")), tree)
-}
-
-/// Points one of Ralph's own refs at an object that has just been written.
-pub(super) fn point(repo: &Repo, name: &str, id: &str) -> Result<()> {
-    if ref_files::set(&repo.common_dir, name, id).is_none() {
-        repo.git.bytes(&["update-ref", name, id])?;
+    let name = name(&ctx.recorder, label);
+    if ref_files::set(&ctx.repo.common_dir, &name, tree).is_none() {
+        ctx.repo.git.bytes(&["update-ref", &name, tree])?;
     }
     Ok(())
+}
+
+pub(super) fn name(recorder: &Recorder, label: &str) -> String {
+    let job = recorder.job.map(|job| format!("-{job}")).unwrap_or_default();
+    own_ref(&recorder.of.name, &format!("{FOLDER}/{label}{job}"))
 }
 
 /// Lets go of all that a loop and its jobs hold. A ref whose commit was pruned as it was written goes too, since it

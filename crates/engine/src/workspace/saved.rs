@@ -33,7 +33,8 @@ impl SavedWork<'_> {
         let tree = if passed { self.0.tree().to_owned() } else { self.tree_without_secrets()? };
         let commit = self.commit(&tree, Some(&base), &attempt.tasks.join("-"))?;
         let saved = Work::ref_for(&self.0.ctx.recorder.of.name, attempt);
-        holds::point(&self.0.ctx.repo, &saved, &commit)?;
+        let updates = format!("update {saved} {commit}\ndelete {}\n", holds::name(&self.0.ctx.recorder, "work"));
+        self.0.ctx.repo.git.feed(&["update-ref", "--stdin"], updates)?;
         Ok(Some(Work { base, commit, tree, saved }))
     }
 
