@@ -37,7 +37,8 @@ fn a_cancelled_call_ends_its_check_and_the_loop_goes_on() {
 #[test]
 fn a_check_outlasts_the_call_of_a_client_that_would_give_up() {
     let project = project();
-    let check = r#"! test -f a || echo run >> "$NOTES/runs"; until test -f "$NOTES/go"; do sleep 0.05; done"#;
+    let check =
+        r#"{ test -f a && echo work || echo old; } >> "$NOTES/runs"; until test -f "$NOTES/go"; do sleep 0.05; done"#;
     host(&project, "set-ralph-loop", json!({"staticChecks": [check]}));
     project.write("a", "");
     let mut client = Client::connect_with(&project, &["--reply-within", "1s"], json!({}));
@@ -46,7 +47,7 @@ fn a_check_outlasts_the_call_of_a_client_that_would_give_up() {
     project.sh(r#"touch "$NOTES/go""#);
     wait_until("the turn has ended", || project.status()["status"] == "completed");
     client.gets("ralph_done", json!({"other": 1}), "This call of ralph_done was not run.\n\nThe conditions hold");
-    assert_eq!(project.note("runs"), "run\n");
+    assert_eq!(project.note("runs"), "work\nold\n");
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub(crate) use commits::Commits;
 pub(crate) use ignore_rules::IgnoreRules;
 pub(crate) use index::{Entry, Index, Record, in_folder};
 pub(crate) use ledger::{Ledger, Receipted};
-pub(crate) use objects::{Objects, from_hex, hex};
+pub(crate) use objects::{Id, Objects, from_hex, hex};
 pub(crate) use patch::Patch;
 pub(crate) use plain_files::PlainFiles;
 pub use repo::Repo;

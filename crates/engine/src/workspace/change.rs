@@ -4,7 +4,7 @@ use crate::{
     Result,
     git::{self, Git, Record},
 };
-use std::{collections::BTreeSet, fs::Metadata, path::PathBuf};
+use std::{collections::BTreeSet, fmt::Display, fs::Metadata, path::PathBuf};
 
 /// A path that differs between two trees.
 #[derive(Debug, Clone)]
@@ -48,17 +48,14 @@ impl Change {
     }
 
     pub(super) fn from_entries((old, new): (Option<git::Entry>, Option<git::Entry>)) -> Option<Self> {
-        Some(Self {
-            path: git::path(old.or(new)?.path),
-            old: old.map(|old| format!("{:o} {}", old.mode, git::hex(old.id))),
-            new: new.map(|new| format!("{:o} {}", new.mode, git::hex(new.id))),
-            deleted: new.is_none(),
-        })
+        let items = [old, new].map(|entry| entry.map(|entry| (format!("{:o}", entry.mode), *entry.id)));
+        Some(Self::of(old.or(new)?.path, items))
     }
 
-    pub(super) fn from_difference((path, items): git::tree::Difference) -> Self {
+    /// From the mode and the object id before and now, where the path exists.
+    pub(super) fn of(path: &[u8], items: [Option<(impl Display, git::Id)>; 2]) -> Self {
         let [old, new] = items.map(|item| item.map(|(mode, id)| format!("{mode} {}", git::hex(&id))));
-        Self { path: git::path(&path), deleted: new.is_none(), old, new }
+        Self { path: git::path(path), deleted: new.is_none(), old, new }
     }
 
     pub fn old_id(&self) -> Option<&str> {

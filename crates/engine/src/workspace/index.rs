@@ -217,7 +217,7 @@ impl PrivateIndex {
             return Ok(compared.changes.clone());
         }
         match self.objects.as_ref().filter(|_| from != to).and_then(|it| git::tree::differences(it, from, to)) {
-            Some(differences) => Ok(differences.into_iter().map(Change::from_difference).collect()),
+            Some(differences) => Ok(differences.into_iter().map(|(path, items)| Change::of(&path, items)).collect()),
             None => change::between_trees(&self.git, from, to),
         }
     }
